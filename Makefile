@@ -1,0 +1,81 @@
+# make            the library and the blasx command
+# make demo       an unmodified NumPy program, without and with blasx
+# make test       every test that needs no GPU
+# make test-gpu   the integration tests on real GPUs
+# make bench      the benchmark tables; BENCH_FLAGS=--help lists the options
+# make fake-cuda  the stand-in for CUDA, in build/fake_cuda
+# make lint       formatters, linters and the type checker
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CUDA_HOME ?= /usr/local/cuda
+VENV := .venv
+PYTHON ?= $(if $(wildcard $(VENV)/bin/python),$(VENV)/bin/python,python3)
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -fPIC -pthread -MMD -MP $(CFLAGS)
+LINK = $(CC) $(SANITIZER) -pthread $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
+
+.PHONY: all demo test test-gpu bench lint clean
+.SECONDARY:
+
+all: $(BUILD)/libblas.so $(BUILD)/libblasx.so $(BUILD)/blasx.conf $(BUILD)/blasx
+
+LIBRARY_OBJECTS := $(call objects,core/*.c policy/*.c shim/*.c \
+	$(foreach part,entry cpu plan engine memory cuda report,shim/$(part)/*.c))
+
+# No sibling calls: one rewrites the slots of string lengths that a C caller never passed.
+# Unwind tables: the program's error handler may throw through us.
+$(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
+	-fasynchronous-unwind-tables -ftls-model=initial-exec
+$(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3
+
+$(BUILD)/objects/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+# The SONAME is our own, or the loader would take us for the libblas that a program asks for.
+# Never unloaded, because our threads and exit handlers live here.
+$(BUILD)/libblas.so: $(LIBRARY_OBJECTS)
+	$(LINK) -shared -Wl,-soname,libblasx.so,-z,now,-z,nodelete,-z,defs,--as-needed $^ -ldl -o $@
+
+$(BUILD)/libblasx.so: | $(BUILD)/libblas.so
+	ln -sf libblas.so $@
+
+# The library reads the blasx.conf that lies beside it.
+$(BUILD)/blasx.conf: | $(BUILD)/libblas.so
+	ln -sfr blasx.conf $@
+
+$(BUILD)/blasx: $(call objects,shim/cli/*.c)
+	$(LINK) $^ -o $@
+
+include tests/tests.mk
+
+demo:
+	@scripts/setup.sh demo
+	@$(MAKE) -s all
+	@$(VENV)/bin/python scripts/demo.py $(BUILD)
+
+test:
+	@scripts/setup.sh test
+	@$(MAKE) -s all fake-cuda test-programs unit-tests
+	@$(VENV)/bin/python -m pytest --build $(BUILD) $(PYTEST_FLAGS)
+
+test-gpu: all test-programs
+	@$(PYTHON) -m pytest tests/integration --build $(BUILD) --gpu $(PYTEST_FLAGS)
+
+bench: all bench-programs
+	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH_FLAGS)
+
+lint:
+	@scripts/setup.sh lint
+	@scripts/lint.sh $(LANGUAGE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,35 @@
+#include "core/warn.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_WARNINGS = 32, LONGEST_LINE = 1024 };
+
+void warn_user(const char *format, ...) {
+    static atomic_int written;
+    if (written > MOST_WARNINGS)
+        return;
+
+    char line[LONGEST_LINE] = "blasx: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    if (written++ < MOST_WARNINGS)
+        vsnprintf(line + length, sizeof line - length, format, arguments);
+    else
+        snprintf(line + length, sizeof line - length, "further warnings are not shown");
+    va_end(arguments);
+
+    /* Values come from files and variables, and must not break the line or drive the terminal. */
+    for (; line[length]; length++)
+        if ((unsigned char)line[length] < ' ')
+            line[length] = '?';
+    line[length++] = '\n';
+
+    /* Not stdio: the program may hold stderr's lock or have changed its orientation. */
+    ssize_t ignored = write(STDERR_FILENO, line, length);
+    (void)ignored;
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+/* Writes "blasx: ..." to stderr as one line. After a few dozen, the rest are dropped. */
+__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);

@@ -1,0 +1,159 @@
+#include "shim/cpu/binding.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "core/arith.h"
+
+struct search {
+    struct objects objects;
+    struct symbol *symbol;
+    char name[LONGEST_SYMBOL];
+};
+
+static struct search search_begin(struct symbol *symbol) {
+    struct search search = {.objects = objects_snapshot(), .symbol = symbol};
+    spelling_name(symbol->spelling, symbol->op, symbol->type, search.name);
+    return search;
+}
+
+static void search_end(struct search *search) {
+    objects_free(&search->objects);
+    dlerror(); /* our failed look-ups are not the program's */
+}
+
+/* A definition ahead of ours has had its turn; binding to it could pass the call round for ever. */
+static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
+    const struct object *owner = objects_find(&search->objects, definition);
+    if (!owner || owner <= objects_find(&search->objects, (const void *)bind_to))
+        return false;
+    binding->forward = definition;
+    binding->library =
+        cpu_library_of(&search->objects, owner, search->symbol->spelling, search->symbol->type);
+    binding->wide = binding->library.wide;
+    return true;
+}
+
+/* The loader's order: libraries that were global when the caller came, then its dependencies. */
+static bool bind_as_loader_would(const struct search *search, const struct object *caller,
+                                 struct binding *binding) {
+    void *next = dlsym(RTLD_NEXT, search->name);
+    const struct object *owner = objects_find(&search->objects, next);
+    if (owner && owner->loaded_at_startup) {
+        binding->callers_start = 0;
+        binding->callers_end = UINTPTR_MAX;
+    }
+    if (owner && (owner->loaded_at_startup || !caller || owner < caller) &&
+        bind_to(search, next, binding))
+        return true;
+    return bind_to(search, object_symbol(caller, search->name), binding);
+}
+
+/*
+ * The caller names no BLAS itself, or a tail call hid it. Whoever loaded it is the best guess, so
+ * earlier objects come first, nearest first. Its integer width is then a guess too, and reading 32
+ * bits is right for both widths, so a 32-bit library is preferred and a 64-bit one is converted to.
+ */
+static bool bind_by_guess(const struct search *search, const struct object *caller,
+                          struct binding *binding) {
+    const struct objects *objects = &search->objects;
+    size_t before = caller ? (size_t)(caller - objects->list) : 0;
+    bool found = false;
+    for (size_t i = 0; i < objects->count; i++) {
+        const struct object *object = &objects->list[i < before ? before - 1 - i : i];
+        if (!bind_to(search, object_symbol(object, search->name), binding))
+            continue;
+        found = true;
+        if (!binding->wide || *search->symbol->spelling.suffix)
+            break;
+        binding->wide = false;
+        binding->forward = NULL;
+    }
+    return found;
+}
+
+/* Without memory for it, the binding is simply resolved again next time. */
+static void publish(const struct search *search, const struct binding *binding) {
+    const struct objects *objects = &search->objects;
+    object_keep_loaded(objects_find(objects, binding->forward));
+    for (enum operation op = 0; op < OPERATION_COUNT; op++)
+        object_keep_loaded(objects_find(objects, binding->library.routines[op]));
+
+    struct binding *copy = objects->count ? malloc(sizeof *copy) : NULL;
+    if (!copy)
+        return;
+    *copy = *binding;
+    copy->next = search->symbol->bindings;
+    while (!atomic_compare_exchange_weak(&search->symbol->bindings, &copy->next, copy))
+        continue;
+}
+
+bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *binding) {
+    struct search search = search_begin(symbol);
+    const struct object *object = objects_find(&search.objects, caller);
+    *binding = (struct binding){
+        .callers_start = object ? object->start : (uintptr_t)caller,
+        .callers_end = object ? object->end : (uintptr_t)caller + 1,
+    };
+    bool found =
+        bind_as_loader_would(&search, object, binding) || bind_by_guess(&search, object, binding);
+
+    /* Once unloaded, its addresses could pass to a plug-in with the other integer width. */
+    bool name_tells_width = *symbol->spelling.prefix || *symbol->spelling.suffix;
+    if (binding->callers_start != 0 && !name_tells_width)
+        object_keep_loaded(object);
+    if (found)
+        publish(&search, binding);
+    search_end(&search);
+    return found;
+}
+
+/* The library may spell its names the caller's way, or else plainly. */
+static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *binding) {
+    const struct spelling spellings[] = {
+        symbol->spelling, {"", "", symbol->spelling.cblas}, {"", "", false}};
+    struct search search = search_begin(symbol);
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(spellings) && !found; i++) {
+        spelling_name(spellings[i], symbol->op, symbol->type, search.name);
+        void *definition = dlsym(handle, search.name);
+        found = definition && !is_own_code(&search.objects, definition);
+        if (!found)
+            continue;
+        binding->library = cpu_library_of(
+            &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
+        if (i == 0)
+            binding->wide = binding->library.wide;
+        if (spellings[i].cblas == symbol->spelling.cblas && binding->wide == binding->library.wide)
+            binding->forward = definition;
+    }
+    search_end(&search);
+    return found;
+}
+
+static const char *bind_to_file(struct symbol *symbol, const char *path, struct binding *binding) {
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        return dlerror();
+    if (bind_to_opened(symbol, handle, binding))
+        return NULL;
+    dlclose(handle);
+    return "it is not a CPU BLAS library";
+}
+
+const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding) {
+    static const char *const system_libraries[] = {"libopenblas.so.0", "libopenblas.so",
+                                                   "libblas.so.3"};
+    binding->wide = *symbol->spelling.suffix;
+    const char *problem = path ? bind_to_file(symbol, path, binding) : NULL;
+    if (problem)
+        return problem;
+    for (size_t i = 0; !path && i < COUNT_OF(system_libraries); i++)
+        if (!bind_to_file(symbol, system_libraries[i], binding))
+            break;
+
+    struct search search = search_begin(symbol);
+    publish(&search, binding);
+    search_end(&search);
+    return NULL;
+}

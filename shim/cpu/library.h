@@ -1,0 +1,35 @@
+/* A CPU BLAS, as far as we call it ourselves. */
+#pragma once
+
+#include "core/piece.h"
+#include "shim/cpu/objects.h"
+
+/* How a library decorates its names: scipy_dgemm_64_ has the prefix "scipy_", the suffix "64_". */
+struct spelling {
+    const char *prefix, *suffix;
+    bool cblas;
+};
+
+/* The Fortran routines for one element type. Built-in loops stand in for any that are NULL. */
+struct cpu_library {
+    void *routines[OPERATION_COUNT];
+    bool wide; /* takes 64-bit integers */
+};
+
+enum { LONGEST_SYMBOL = 48 };
+
+void spelling_name(struct spelling spelling, enum operation op, enum element type,
+                   char name[LONGEST_SYMBOL]);
+
+/* Whether `address` lies in blasx, which must never be taken for the CPU's library. */
+bool is_own_code(const struct objects *objects, const void *address);
+
+struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
+                                  struct spelling spelling, enum element type);
+
+/* An invalid call goes to the library's error handler. */
+void cpu_run(const struct cpu_library *library, const struct call *call);
+
+/* Computes the `unfinished` parts of C, which still hold their input. Reorders the list. */
+void cpu_finish(const struct cpu_library *library, const struct call *call, struct rect *unfinished,
+                size_t count);

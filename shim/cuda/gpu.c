@@ -1,0 +1,216 @@
+#include "shim/cuda/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arith.h"
+#include "shim/cuda/loader.h"
+
+/* Saves a driver call for each operation while one GPU is at work. */
+static cuda_context current_context;
+
+static bool driver_succeeded(struct gpu *gpu, const char *function, cuda_status status) {
+    if (status != NV_CUDA_SUCCESS && !gpu->error.happened) {
+        gpu->error = (struct gpu_error){true, status == NV_CUDA_ERROR_OUT_OF_MEMORY, ""};
+        snprintf(gpu->error.text, sizeof gpu->error.text, "%s returned %s (%u)", function,
+                 cuda_status_name(status), status);
+    }
+    return status == NV_CUDA_SUCCESS;
+}
+
+static bool cublas_succeeded(struct gpu *gpu, const char *function, cuda_status status) {
+    if (status != NV_CUDA_SUCCESS && !gpu->error.happened) {
+        gpu->error = (struct gpu_error){true, status == NV_CUBLAS_STATUS_ALLOC_FAILED, ""};
+        snprintf(gpu->error.text, sizeof gpu->error.text, "%s returned cuBLAS status %u", function,
+                 status);
+    }
+    return status == NV_CUDA_SUCCESS;
+}
+
+#define DRIVER(gpu, function, ...) driver_succeeded(gpu, #function, cuda.function(__VA_ARGS__))
+#define CUBLAS(gpu, function, ...) cublas_succeeded(gpu, #function, cuda.function(__VA_ARGS__))
+
+bool gpu_visit_begin(struct gpu_visit *visit) {
+    /* Relaxed, or our calls would spoil a graph that another of the program's threads captures. */
+    visit->capture_mode = NV_CU_STREAM_CAPTURE_MODE_RELAXED;
+    current_context = NULL;
+    return cuda.cuCtxGetCurrent(&visit->context) == NV_CUDA_SUCCESS &&
+           cuda.cuThreadExchangeStreamCaptureMode(&visit->capture_mode) == NV_CUDA_SUCCESS;
+}
+
+void gpu_visit_end(struct gpu_visit *visit) {
+    cuda.cuCtxSetCurrent(visit->context);
+    cuda.cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
+}
+
+static bool enter(struct gpu *gpu) {
+    if (current_context != gpu->context && !DRIVER(gpu, cuCtxSetCurrent, gpu->context))
+        return false;
+    current_context = gpu->context;
+    return true;
+}
+
+static bool open_context(struct gpu *gpu) {
+    int device;
+    cuda_context popped;
+    /* Creating a context pushes it on the thread's stack, which belongs to the program. */
+    return gpu->context || (DRIVER(gpu, cuDeviceGet, &device, gpu->index) &&
+                            DRIVER(gpu, cuCtxCreate_v2, &gpu->context, 0, device) &&
+                            DRIVER(gpu, cuCtxPopCurrent_v2, &popped));
+}
+
+static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
+    if (!queue->stream && !DRIVER(gpu, cuStreamCreate, &queue->stream, NV_CU_STREAM_NON_BLOCKING))
+        return false;
+    for (size_t i = 0; i < GPU_QUEUE_DEPTH; i++)
+        if (!queue->events[i] &&
+            !DRIVER(gpu, cuEventCreate, &queue->events[i], NV_CU_EVENT_DISABLE_TIMING))
+            return false;
+    return true;
+}
+
+/*
+ * These variables make cuBLAS's default mode round to TF32 or emulate. The pedantic mode ignores
+ * them, but costs a quarter of Hopper's double-precision speed, so it is used only against them.
+ */
+static unsigned math_mode(void) {
+    static const char *const variables[] = {"NVIDIA_TF32_OVERRIDE",
+                                            "CUBLAS_EMULATE_SINGLE_PRECISION",
+                                            "CUBLAS_EMULATE_DOUBLE_PRECISION"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (value && strcmp(value, "0") != 0)
+            return NV_CUBLAS_PEDANTIC_MATH;
+    }
+    return NV_CUBLAS_DEFAULT_MATH;
+}
+
+static bool open_handle(struct gpu *gpu, size_t queue) {
+    cublas_handle *handle = &gpu->handles[queue];
+    return (*handle || CUBLAS(gpu, cublasCreate_v2, handle)) &&
+           CUBLAS(gpu, cublasSetStream_v2, *handle, gpu->queues[queue].stream) &&
+           CUBLAS(gpu, cublasSetMathMode, *handle, math_mode());
+}
+
+bool gpu_open(struct gpu *gpu) {
+    int64_t free_bytes;
+    if (!open_context(gpu) || !enter(gpu))
+        return false;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        if (!open_queue(gpu, &gpu->queues[i]) || (i < COMPUTE_QUEUE_COUNT && !open_handle(gpu, i)))
+            return false;
+    return gpu_free_memory(gpu, &free_bytes); /* also learns the total */
+}
+
+void gpu_reset(struct gpu *gpu) {
+    gpu->error.happened = gpu->error.out_of_memory = false;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        gpu->queues[i].submitted = gpu->queues[i].finished = 0;
+}
+
+bool gpu_free_memory(struct gpu *gpu, int64_t *bytes) {
+    size_t free_bytes, total;
+    if (!enter(gpu) || !DRIVER(gpu, cuMemGetInfo_v2, &free_bytes, &total))
+        return false;
+    *bytes = (int64_t)free_bytes;
+    gpu->total_memory = (int64_t)total;
+    return true;
+}
+
+bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer) {
+    return enter(gpu) && DRIVER(gpu, cuMemAlloc_v2, pointer, (size_t)bytes);
+}
+
+bool gpu_release(struct gpu *gpu, cuda_pointer pointer) {
+    return enter(gpu) && DRIVER(gpu, cuMemFree_v2, pointer);
+}
+
+bool gpu_pin(struct gpu *gpu, void *host, size_t bytes) {
+    return enter(gpu) &&
+           DRIVER(gpu, cuMemHostRegister_v2, host, bytes, NV_CU_MEMHOSTREGISTER_PORTABLE);
+}
+
+static bool mark_submitted(struct gpu *gpu, struct gpu_queue *queue) {
+    if (!DRIVER(gpu, cuEventRecord, queue->events[queue->submitted % GPU_QUEUE_DEPTH],
+                queue->stream))
+        return false;
+    queue->submitted++;
+    return true;
+}
+
+static bool submit_copy(struct gpu *gpu, bool up, const struct gpu_copy *copy, cuda_stream stream) {
+    size_t bytes = copy->column_bytes * copy->columns;
+    if (copy->pitch == copy->column_bytes)
+        return up ? DRIVER(gpu, cuMemcpyHtoDAsync_v2, copy->device, copy->host, bytes, stream)
+                  : DRIVER(gpu, cuMemcpyDtoHAsync_v2, copy->host, copy->device, bytes, stream);
+
+    struct cuda_copy_end host = {
+        .memory_type = NV_CU_MEMORYTYPE_HOST, .host = copy->host, .pitch = copy->column_bytes};
+    struct cuda_copy_end device = {
+        .memory_type = NV_CU_MEMORYTYPE_DEVICE, .device = copy->device, .pitch = copy->pitch};
+    struct cuda_copy_2d strided = {up ? host : device, up ? device : host, copy->column_bytes,
+                                   copy->columns};
+    return DRIVER(gpu, cuMemcpy2DAsync_v2, (const void *)&strided, stream);
+}
+
+bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy) {
+    return enter(gpu) && submit_copy(gpu, queue == QUEUE_UPLOAD, copy, gpu->queues[queue].stream) &&
+           mark_submitted(gpu, &gpu->queues[queue]);
+}
+
+static unsigned transpose_of(char trans) {
+    return trans == 'N' ? NV_CUBLAS_OP_N : trans == 'T' ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_C;
+}
+
+/* The four types' functions differ only in what their pointers point to. */
+#define KERNEL(routine, type)                                                          \
+    ((void *const[TYPE_COUNT]){cuda.cublasS##routine##_v2, cuda.cublasD##routine##_v2, \
+                               cuda.cublasC##routine##_v2, cuda.cublasZ##routine##_v2}[type])
+
+static cuda_status submit_kernel(cublas_handle handle, const struct call *call) {
+    const struct matrix *a = &call->matrices[OPERAND_A], *b = &call->matrices[OPERAND_B],
+                        *c = &call->matrices[OPERAND_C];
+    /* cuBLAS may load a double complex scalar with an aligned instruction. */
+    _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
+    if (call->op == OP_GEMM) {
+        cuda_status (*gemm)(CUBLAS_GEMM_PARAMETERS(void)) = KERNEL(gemm, call->type);
+        return gemm(handle, transpose_of(call->trans_a), transpose_of(call->trans_b), (int)call->m,
+                    (int)call->n, (int)call->k, &alpha, a->data, (int)a->ld, b->data, (int)b->ld,
+                    &beta, c->data, (int)c->ld);
+    }
+    cuda_status (*trsm)(CUBLAS_TRSM_PARAMETERS(void)) = KERNEL(trsm, call->type);
+    return trsm(handle, call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT,
+                call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER,
+                transpose_of(call->trans_a),
+                call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT, (int)call->m,
+                (int)call->n, &alpha, a->data, (int)a->ld, c->data, (int)c->ld);
+}
+
+bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call) {
+    return enter(gpu) &&
+           cublas_succeeded(gpu, operation_name(call->op),
+                            submit_kernel(gpu->handles[queue], call)) &&
+           mark_submitted(gpu, &gpu->queues[queue]);
+}
+
+bool gpu_poll(struct gpu *gpu, enum queue which) {
+    struct gpu_queue *queue = &gpu->queues[which];
+    for (; queue->finished < queue->submitted; queue->finished++) {
+        if (!enter(gpu))
+            return false;
+        cuda_status status = cuda.cuEventQuery(queue->events[queue->finished % GPU_QUEUE_DEPTH]);
+        if (status != NV_CUDA_SUCCESS)
+            return status == NV_CUDA_ERROR_NOT_READY ||
+                   driver_succeeded(gpu, "cuEventQuery", status);
+    }
+    return true;
+}
+
+bool gpu_drain(struct gpu *gpu) {
+    bool drained = true;
+    for (size_t i = 0; i < QUEUE_COUNT; i++)
+        if (gpu->queues[i].stream)
+            drained &= enter(gpu) && DRIVER(gpu, cuStreamSynchronize, gpu->queues[i].stream);
+    return drained;
+}

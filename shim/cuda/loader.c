@@ -1,0 +1,98 @@
+#include "shim/cuda/loader.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/arith.h"
+
+enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
+
+struct cuda_functions cuda;
+
+struct import {
+    const char *name;
+    void *member;
+};
+
+#define IMPORT(name, ...) {#name, &cuda.name},
+
+static char problem[256];
+
+static const char *describe(const char *what, const char *detail) {
+    snprintf(problem, sizeof problem, "%s%s", what, detail ? detail : "");
+    return problem;
+}
+
+static const char *import_all(void *library, const struct import *imports, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void *function = dlsym(library, imports[i].name);
+        if (!function)
+            return describe("", dlerror());
+        memcpy(imports[i].member, &function, sizeof function);
+    }
+    return NULL;
+}
+
+const char *cuda_status_name(cuda_status status) {
+    const char *name;
+    return cuda.cuGetErrorName(status, &name) == NV_CUDA_SUCCESS ? name : "an unknown error";
+}
+
+const char *cuda_load_driver(int *device_count) {
+    static const struct import imports[] = {DRIVER_FUNCTIONS(IMPORT)};
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return describe("no NVIDIA driver: ", dlerror());
+    if (import_all(library, imports, COUNT_OF(imports)))
+        return problem;
+
+    cuda_status status = cuda.cuInit(0);
+    if (status == NV_CUDA_SUCCESS)
+        status = cuda.cuDeviceGetCount(device_count);
+    if (status != NV_CUDA_SUCCESS)
+        return describe("the NVIDIA driver reports ", cuda_status_name(status));
+    return *device_count > 0 ? NULL : "no GPU is visible";
+}
+
+static void *open_cublas_in(const char *root, const char *directory, int major, int flags) {
+    char path[PATH_MAX];
+    if (!root || (*directory && *root != '/'))
+        return NULL;
+    snprintf(path, sizeof path, "%s%slibcublas.so.%d", root, directory, major);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+}
+
+static void *open_cublas(int newest) {
+    const struct {
+        const char *root, *directory;
+        int flags;
+    } places[] = {
+        {"", "", RTLD_NOLOAD}, /* the program's own copy */
+        {"", "", 0},
+        {secure_getenv("CUDA_HOME"), "/lib64/", 0},
+        {secure_getenv("CONDA_PREFIX"), "/lib/", 0},
+        {"/usr/local/cuda", "/lib64/", 0},
+    };
+    void *library = NULL;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        for (int major = newest; major >= OLDEST_CUDA && !library; major--)
+            library = open_cublas_in(places[i].root, places[i].directory, major, places[i].flags);
+    dlerror(); /* our failed attempts are not the program's */
+    return library;
+}
+
+const char *cuda_load_cublas(void) {
+    static const struct import imports[] = {CUBLAS_FUNCTIONS(IMPORT)};
+    int version = 0;
+    if (cuda.cuDriverGetVersion(&version) != NV_CUDA_SUCCESS || version / 1000 < OLDEST_CUDA)
+        return "the NVIDIA driver does not offer CUDA 12 or later";
+    /* A cuBLAS newer than the driver loads, and then fails. */
+    void *library = open_cublas((int)min64(version / 1000, NEWEST_CUDA));
+    if (!library)
+        return "no libcublas.so.12 or .13 that suits the driver is on LD_LIBRARY_PATH or under "
+               "CUDA_HOME";
+    return import_all(library, imports, COUNT_OF(imports));
+}

@@ -1,0 +1,21 @@
+/* Opens the CUDA libraries on first need. */
+#pragma once
+
+#include "shim/cuda/api.h"
+
+#define CUDA_MEMBER(name, ...) \
+    cuda_status (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
+
+struct cuda_functions {
+    DRIVER_FUNCTIONS(CUDA_MEMBER)
+    CUBLAS_FUNCTIONS(CUDA_MEMBER)
+};
+
+extern struct cuda_functions cuda;
+
+/* The driver's name for a status. */
+const char *cuda_status_name(cuda_status status);
+
+/* Each returns NULL, or what is missing. cuBLAS is large, so it is loaded only if a GPU exists. */
+const char *cuda_load_driver(int *device_count);
+const char *cuda_load_cublas(void);

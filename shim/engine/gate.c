@@ -1,0 +1,67 @@
+#include "shim/engine/gate.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 10 };
+
+/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static _Atomic pid_t owning_process;
+static atomic_bool exiting;
+static atomic_uint progress;
+
+/* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
+static bool is_forked_child(void) {
+    pid_t self = getpid(), owner = 0;
+    return !atomic_compare_exchange_strong(&owning_process, &owner, self) && owner != self;
+}
+
+/* The holder may be waiting for us: CUDA needs the loader's lock, and a constructor holds it. */
+static bool lock_unless_stalled(void) {
+    for (;;) {
+        unsigned seen = progress;
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += PATIENCE_SECONDS;
+        int error = pthread_mutex_timedlock(&lock, &deadline);
+        if (error != ETIMEDOUT || progress == seen)
+            return error == 0;
+    }
+}
+
+bool gate_enter(enum reason *refusal) {
+    if (is_forked_child()) {
+        *refusal = REASON_FORKED;
+        return false;
+    }
+    bool locked = !exiting && lock_unless_stalled();
+    if (locked && !exiting)
+        return true;
+    if (locked)
+        gate_leave();
+    *refusal = exiting ? REASON_EXITING : REASON_GPU_STALLED;
+    return false;
+}
+
+void gate_leave(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void gate_report_progress(void) {
+    atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
+}
+
+/* Lets another thread's call end before CUDA is torn down under it. */
+static void close_gate(void) {
+    if (!atomic_exchange(&exiting, true) && !is_forked_child() && lock_unless_stalled())
+        gate_leave();
+}
+
+void gate_close_first_at_exit(void) {
+    atexit(close_gate);
+}

@@ -1,0 +1,143 @@
+#include "shim/memory/copiers.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/arith.h"
+#include "core/clock.h"
+#include "shim/memory/prefault.h"
+#include "shim/memory/staging.h"
+
+enum {
+    PIECE_BYTES = 128 << 10,
+    TICKET_COUNT = STAGING_SLOT_COUNT * (STAGING_SLOT_BYTES / PIECE_BYTES),
+    MOST_AUTO_THREADS = 15, /* more add nothing once the memory bus is full */
+    SPIN_NS = 500000, /* covers the gaps within a call; waking takes far longer than a piece */
+    PAUSES_PER_LOOK = 16,
+    LOOKS_PER_YIELD = 32,
+    WOKEN_BY_EACH = 2,
+};
+
+/* A ticket is the right to one piece of a job. Each counter has a cache line to itself. */
+static struct {
+    _Atomic(struct copy_job *) tickets[TICKET_COUNT];
+    _Alignas(64) atomic_size_t issued;
+    _Alignas(64) atomic_size_t taken;
+    _Alignas(64) atomic_uint wake_count;
+    atomic_int sleepers;
+} pool;
+
+void spin_pause(void) {
+    for (int i = 0; i < PAUSES_PER_LOOK; i++)
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#else
+        __asm__ volatile("yield");
+#endif
+}
+
+static size_t job_bytes(const struct copy_job *job) {
+    return job->copy.column_bytes * job->copy.columns;
+}
+
+static struct copy_job *take_ticket(void) {
+    size_t ticket = pool.taken;
+    while (ticket < pool.issued) {
+        /* Read before the claim, because a claimed entry may be reused at once. */
+        struct copy_job *job = pool.tickets[ticket % TICKET_COUNT];
+        if (atomic_compare_exchange_weak(&pool.taken, &ticket, ticket + 1))
+            return job;
+    }
+    return NULL;
+}
+
+bool copiers_help(void) {
+    struct copy_job *job = take_ticket();
+    if (!job)
+        return false;
+    size_t start = job->next_piece++ * PIECE_BYTES, bytes = job_bytes(job);
+    copy_range(&job->copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
+    job->pieces_left--;
+    return true;
+}
+
+/* Each woken thread wakes the next few, since a wake-up costs the waker microseconds. */
+void copiers_wake(void) {
+    if (pool.sleepers == 0)
+        return;
+    pool.wake_count++;
+    syscall(SYS_futex, &pool.wake_count, FUTEX_WAKE_PRIVATE, WOKEN_BY_EACH, NULL, NULL, 0);
+}
+
+static bool work_is_waiting(void) {
+    return pool.taken < pool.issued || prefault_has_work();
+}
+
+static void sleep_until_work(void) {
+    unsigned seen = pool.wake_count;
+    pool.sleepers++;
+    if (!work_is_waiting())
+        syscall(SYS_futex, &pool.wake_count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    pool.sleepers--;
+    if (work_is_waiting())
+        copiers_wake();
+}
+
+static void wait_for_work(void) {
+    int64_t deadline = clock_ns() + SPIN_NS;
+    for (int look = 1; !work_is_waiting(); look++) {
+        spin_pause();
+        if (look % LOOKS_PER_YIELD)
+            continue;
+        if (clock_ns() > deadline) {
+            sleep_until_work();
+            return;
+        }
+        sched_yield();
+    }
+}
+
+static void *copier_main(void *unused) {
+    pthread_setname_np(pthread_self(), "blasx-copy");
+    for (;;)
+        if (!copiers_help() && !prefault_help())
+            wait_for_work();
+    return unused;
+}
+
+static int other_cpus(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return MOST_AUTO_THREADS; /* more CPUs than the set can hold */
+    return (int)min64(CPU_COUNT(&allowed) - 1, MOST_AUTO_THREADS);
+}
+
+/* Any number of threads will do, even none, because the calling thread helps. */
+void copiers_start(int wanted) {
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    pthread_t thread;
+    for (int left = wanted ? wanted : other_cpus(); left > 0; left--)
+        if (pthread_create(&thread, NULL, copier_main, NULL) == 0)
+            pthread_detach(thread);
+}
+
+void copiers_submit(struct copy_job *job) {
+    size_t pieces = (job_bytes(job) + PIECE_BYTES - 1) / PIECE_BYTES;
+    if (pieces == 1) {
+        copy_range(&job->copy, 0, job_bytes(job));
+        return;
+    }
+    job->next_piece = 0;
+    job->pieces_left = pieces;
+    size_t first = pool.issued;
+    for (size_t i = first; i < first + pieces; i++)
+        atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
+    pool.issued = first + pieces;
+    copiers_wake();
+}

@@ -1,0 +1,34 @@
+/*
+ * The staging threads. They all work on the oldest job, a piece each, so that a slot is full in
+ * microseconds and is sent while it is still in the cache. They never call CUDA or allocate.
+ * Everything here is for one thread at a time: the one that runs the call.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "shim/memory/copy.h"
+
+/* At most one job for each staging slot may be unfinished. */
+struct copy_job {
+    struct copy copy;
+    atomic_size_t next_piece, pieces_left;
+};
+
+/* Starts `wanted` threads once; 0 means one for each other CPU. They inherit the signal mask. */
+void copiers_start(int wanted);
+
+void copiers_submit(struct copy_job *job);
+
+static inline bool copy_job_done(struct copy_job *job) {
+    return atomic_load_explicit(&job->pieces_left, memory_order_acquire) == 0;
+}
+
+/* Has sleeping threads look for work that was not submitted as a job. */
+void copiers_wake(void);
+
+/* Does one piece on this thread, if there is one. */
+bool copiers_help(void);
+
+/* What to do between two looks at something that another thread will change. */
+void spin_pause(void);

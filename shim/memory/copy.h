@@ -1,0 +1,23 @@
+/* Copies between a strided part of the program's matrix and a packed staging slot. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The part of a square block that a call references. `uplo` is 0 where all of it is. */
+struct triangle {
+    char uplo;
+    bool without_diagonal;
+    size_t first_column; /* of this copy, within the block */
+    size_t element_size;
+};
+
+struct copy {
+    char *matrix, *slot;
+    size_t pitch, column_bytes, columns;
+    bool into_matrix;
+    struct triangle triangle;
+};
+
+/* Does the part of the copy that covers the slot's bytes from `start` up to `end`. */
+void copy_range(const struct copy *copy, size_t start, size_t end);

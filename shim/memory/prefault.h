@@ -1,0 +1,21 @@
+/*
+ * Maps the pages of a fresh output while the staging threads have nothing to copy. Left to the
+ * copies, several threads would fault on the same huge page, and each would clear one for it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* For the thread that runs the call. Returns false, and does nothing, if the pages exist. */
+bool prefault_begin(char *start, size_t bytes);
+
+/* Whether the memory below `address` has been seen to. */
+bool prefault_is_past(const char *address);
+
+/* Drops what is left, and waits until no thread is touching the range. */
+void prefault_end(void);
+
+/* For any thread. */
+bool prefault_has_work(void);
+bool prefault_help(void);

@@ -1,0 +1,11 @@
+/* The pinned ring that all data crosses the link through. Made once, and shared by all GPUs. */
+#pragma once
+
+#include "shim/cuda/gpu.h"
+
+enum { STAGING_SLOT_BYTES = 2 << 20, STAGING_SLOT_COUNT = 32 };
+
+/* Maps and pins the ring, unless that is done. On failure see the GPU's error. */
+bool staging_open(struct gpu *gpu);
+
+char *staging_slot(size_t index);

@@ -1,0 +1,194 @@
+#include "shim/plan/builder.h"
+
+#include <stdlib.h>
+
+#include "core/arith.h"
+
+enum { BUFFER_ALIGNMENT = 256, COLUMN_ALIGNMENT = 128, SHORTEST_PADDED_COLUMN = 512 };
+
+struct access {
+    struct rect rect; /* within the buffer */
+    enum queue queue;
+    size_t steps_to_finish;
+    bool writes;
+};
+
+struct buffer {
+    struct place place;
+    struct access *accesses;
+    size_t access_count, access_capacity;
+    struct buffer *next_in_ring, *next_in_builder;
+};
+
+/* cuBLAS's fastest kernels need aligned columns. */
+static int64_t padded_rows(enum element type, int64_t rows) {
+    int64_t size = (int64_t)element_size(type);
+    return rows * size < SHORTEST_PADDED_COLUMN ? rows : round_up(rows, COLUMN_ALIGNMENT / size);
+}
+
+static int64_t buffer_bytes(enum element type, struct ring_shape shape) {
+    return round_up(padded_rows(type, shape.rows) * shape.cols * (int64_t)element_size(type),
+                    BUFFER_ALIGNMENT);
+}
+
+int64_t rings_bytes(enum element type, const struct ring_shape *shapes, size_t count) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += shapes[i].count * buffer_bytes(type, shapes[i]);
+    return bytes;
+}
+
+static struct ring ring_create(struct builder *builder, struct ring_shape shape) {
+    struct buffer *last = NULL;
+    for (int64_t i = 0; i < shape.count; i++) {
+        struct buffer *buffer = calloc(1, sizeof *buffer);
+        if (!buffer) {
+            builder->failed = true;
+            break;
+        }
+        buffer->place =
+            (struct place){builder->plan->device_bytes, padded_rows(builder->type, shape.rows)};
+        builder->plan->device_bytes += buffer_bytes(builder->type, shape);
+        buffer->next_in_builder = builder->buffers;
+        builder->buffers = buffer;
+        buffer->next_in_ring = last ? last->next_in_ring : buffer;
+        if (last)
+            last->next_in_ring = buffer;
+        last = buffer;
+    }
+    return (struct ring){last ? last->next_in_ring : NULL};
+}
+
+void rings_create(struct builder *builder, const struct ring_shape *shapes, size_t count,
+                  struct ring *rings) {
+    for (size_t i = 0; i < count; i++)
+        rings[i] = ring_create(builder, shapes[i]);
+}
+
+struct window ring_take(struct ring *ring, struct rect rect) {
+    struct window window = {ring->next, rect.rows.start, rect.cols.start};
+    if (ring->next)
+        ring->next = ring->next->next_in_ring;
+    return window;
+}
+
+static bool spans_overlap(struct span a, struct span b) {
+    return a.start < span_end(b) && b.start < span_end(a);
+}
+
+static bool span_covers(struct span outer, struct span inner) {
+    return outer.start <= inner.start && span_end(inner) <= span_end(outer);
+}
+
+static bool conflicts(const struct access *a, const struct access *b) {
+    return (a->writes || b->writes) && spans_overlap(a->rect.rows, b->rect.rows) &&
+           spans_overlap(a->rect.cols, b->rect.cols);
+}
+
+/* Whatever would wait for `earlier` will wait for `later`, which cannot finish before it. */
+static bool supersedes(const struct access *later, const struct access *earlier) {
+    return (later->writes || (!earlier->writes && later->queue == earlier->queue)) &&
+           span_covers(later->rect.rows, earlier->rect.rows) &&
+           span_covers(later->rect.cols, earlier->rect.cols);
+}
+
+/* Returns the list, which may have moved, with room for one more; NULL if there is none. */
+static void *with_room(void *list, size_t count, size_t *capacity, size_t item_size) {
+    if (count < *capacity)
+        return list;
+    size_t larger = count + count / 2 + 8;
+    list = realloc(list, larger * item_size);
+    if (list)
+        *capacity = larger;
+    return list;
+}
+
+static struct step *add_step(struct builder *builder, enum queue queue) {
+    struct steps *steps = &builder->plan->queues[queue];
+    struct step *list = builder->failed || builder->steps_left == 0
+                            ? NULL
+                            : with_room(steps->list, steps->count, &steps->capacity, sizeof *list);
+    if (!list) {
+        builder->failed = true;
+        return NULL;
+    }
+    builder->steps_left--;
+    steps->list = list;
+    list[steps->count] = (struct step){0};
+    return &list[steps->count++];
+}
+
+/* Makes the queue's latest step wait for whatever conflicts with this use of the window. */
+static struct place add_access(struct builder *builder, enum queue queue, struct window window,
+                               struct rect rect, bool writes) {
+    struct steps *steps = &builder->plan->queues[queue];
+    size_t *after = steps->list[steps->count - 1].after;
+    struct buffer *buffer = window.buffer;
+    rect.rows.start -= window.row;
+    rect.cols.start -= window.col;
+    struct access access = {rect, queue, steps->count, writes};
+
+    size_t kept = 0;
+    for (size_t i = 0; i < buffer->access_count; i++) {
+        struct access earlier = buffer->accesses[i];
+        if (earlier.queue != queue && conflicts(&access, &earlier) &&
+            earlier.steps_to_finish > after[earlier.queue])
+            after[earlier.queue] = earlier.steps_to_finish;
+        if (!supersedes(&access, &earlier))
+            buffer->accesses[kept++] = earlier;
+    }
+    struct access *list = with_room(buffer->accesses, kept, &buffer->access_capacity, sizeof *list);
+    if (list) {
+        list[kept] = access;
+        buffer->accesses = list;
+        buffer->access_count = kept + 1;
+    } else {
+        builder->failed = true;
+    }
+
+    int64_t first = rect.cols.start * buffer->place.ld + rect.rows.start;
+    return (struct place){buffer->place.offset + first * (int64_t)element_size(builder->type),
+                          buffer->place.ld};
+}
+
+static void add_transfer(struct builder *builder, enum queue queue, struct window window,
+                         struct region region, bool triangle) {
+    struct step *step = add_step(builder, queue);
+    if (step)
+        step->transfer = (struct transfer){
+            region, add_access(builder, queue, window, region.rect, queue == QUEUE_UPLOAD),
+            triangle};
+}
+
+void builder_upload(struct builder *builder, struct window window, struct region region) {
+    add_transfer(builder, QUEUE_UPLOAD, window, region, false);
+}
+
+void builder_upload_triangle(struct builder *builder, struct window window, struct region region) {
+    add_transfer(builder, QUEUE_UPLOAD, window, region, true);
+}
+
+void builder_download(struct builder *builder, struct window window, struct region region) {
+    add_transfer(builder, QUEUE_DOWNLOAD, window, region, false);
+}
+
+void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
+                    const struct window windows[OPERAND_COUNT]) {
+    struct step *step = add_step(builder, queue);
+    if (!step)
+        return;
+    step->kernel = (struct kernel){.call = piece->call};
+    for (enum operand role = 0; role < OPERAND_COUNT; role++)
+        if (!rect_is_empty(piece->regions[role].rect))
+            step->kernel.places[role] = add_access(builder, queue, windows[role],
+                                                   piece->regions[role].rect, role == OPERAND_C);
+}
+
+void builder_free(struct builder *builder) {
+    while (builder->buffers) {
+        struct buffer *buffer = builder->buffers;
+        builder->buffers = buffer->next_in_builder;
+        free(buffer->accesses);
+        free(buffer);
+    }
+}

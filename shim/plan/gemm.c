@@ -1,0 +1,100 @@
+/* Turns a gemm layout into steps. */
+#include "shim/plan/gemm_layout.h"
+#include "shim/plan/schedules.h"
+
+struct schedule {
+    struct builder *builder;
+    struct gemm_sweep sweep;
+    struct gemm_layout layout;
+    struct ring rings[GEMM_RING_COUNT];
+    struct window windows[OPERAND_COUNT];
+    struct span kept; /* the block in hand */
+};
+
+/* Uploads part of an input, into the next buffer of `ring` or for NULL into the one in use. */
+static void upload_input(struct schedule *schedule, struct ring *ring, enum operand input,
+                         struct span along, struct span depth) {
+    struct rect rect = gemm_input_rect(&schedule->sweep, input, along, depth);
+    if (ring)
+        schedule->windows[input] = ring_take(ring, rect);
+    builder_upload(schedule->builder, schedule->windows[input], (struct region){input, rect});
+}
+
+static void take_output(struct schedule *schedule, enum gemm_ring ring, struct span swept) {
+    schedule->windows[OPERAND_C] = ring_take(
+        &schedule->rings[ring], gemm_output_rect(&schedule->sweep, schedule->kept, swept));
+}
+
+/* One kernel, with C's upload before its first terms and its download after the last. */
+static void multiply(struct schedule *schedule, enum queue queue, struct span swept,
+                     struct span depth) {
+    const struct call *call = schedule->sweep.call;
+    struct rect out = gemm_output_rect(&schedule->sweep, schedule->kept, swept);
+    struct piece piece = piece_of_gemm(call, out, depth, depth.start == 0);
+    if (depth.start == 0 && call_reads_output(call))
+        builder_upload(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
+    builder_kernel(schedule->builder, queue, &piece, schedule->windows);
+    if (span_end(depth) == call->k)
+        builder_download(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
+}
+
+static void add_head(struct schedule *schedule, struct span head) {
+    const struct gemm_sweep *sweep = &schedule->sweep;
+    struct span all = {0, sweep->call->k};
+    struct ring *kept_ring = &schedule->rings[KEPT_IN];
+    if (gemm_has_tail(&schedule->layout)) {
+        schedule->windows[sweep->kept_input] =
+            ring_take(kept_ring, gemm_input_rect(sweep, sweep->kept_input, schedule->kept, all));
+        kept_ring = NULL;
+    }
+    take_output(schedule, HEAD_OUT, head);
+
+    for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += schedule->layout.depth) {
+        struct span depth = span_slice(all, l, schedule->layout.depth);
+        upload_input(schedule, kept_ring, sweep->kept_input, schedule->kept, depth);
+        if (head.count == 0)
+            continue;
+        upload_input(schedule, &schedule->rings[HEAD_IN], sweep->swept_input, head, depth);
+        /* A step that moves C goes in panels, so that its copies and kernels overlap. */
+        bool moves_output =
+            (l == 0 && call_reads_output(sweep->call)) || span_end(depth) == all.count;
+        int64_t width = moves_output ? schedule->layout.panel : head.count;
+        for (int64_t j = 0; j < head.count; j += width)
+            multiply(schedule, QUEUE_COMPUTE_0, span_slice(head, j, width), depth);
+    }
+}
+
+/* Panels alternate between the queues, so that one fills the card while the other winds down. */
+static void add_tail(struct schedule *schedule, struct span tail) {
+    struct span all = {0, schedule->sweep.call->k};
+    int64_t width = schedule->layout.panel;
+    for (int64_t j = 0; j < tail.count && !schedule->builder->failed; j += width) {
+        struct span panel = span_slice(tail, j, width);
+        upload_input(schedule, &schedule->rings[TAIL_IN], schedule->sweep.swept_input, panel, all);
+        take_output(schedule, TAIL_OUT, panel);
+        multiply(schedule, j / width % 2 ? QUEUE_COMPUTE_1 : QUEUE_COMPUTE_0, panel, all);
+    }
+}
+
+bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
+                   const struct plan_target *target) {
+    struct schedule schedule = {.builder = builder, .sweep = gemm_sweep_of(call, share)};
+    const struct gemm_sweep *sweep = &schedule.sweep;
+    const struct gemm_layout *layout = &schedule.layout;
+    if (!gemm_choose_layout(sweep, target, &schedule.layout))
+        return false;
+    struct ring_shape shapes[GEMM_RING_COUNT];
+    gemm_ring_shapes(sweep, layout, shapes);
+    rings_create(builder, shapes, GEMM_RING_COUNT, schedule.rings);
+
+    for (int64_t i = 0; i < sweep->kept.count; i += layout->kept_block) {
+        schedule.kept = span_slice(sweep->kept, i, layout->kept_block);
+        for (int64_t j = 0; j < sweep->swept.count && !builder->failed; j += layout->swept_block) {
+            struct span block = span_slice(sweep->swept, j, layout->swept_block);
+            struct span head = span_slice(block, 0, layout->head);
+            add_head(&schedule, head);
+            add_tail(&schedule, span_slice(block, head.count, block.count));
+        }
+    }
+    return true;
+}

@@ -1,0 +1,174 @@
+#include "shim/plan/gemm_layout.h"
+
+#include "core/arith.h"
+#include "shim/plan/schedules.h"
+
+enum {
+    RING_LENGTH = 3, /* one buffer filling, one in use, one emptying */
+    PANELS_PER_SWEEP = 16,
+    WIDEST_PANEL = 512,
+    DEEPEST_STEP = 1024,
+    /* A kernel takes as long as if its narrow dimension were larger by this much. */
+    PANEL_OVERHEAD = 24,
+    DEPTH_OVERHEAD = 64,
+};
+
+/* Smaller steps spend more time on launching and polling than on the link. */
+#define SMALLEST_STEP_BYTES (2 * MIB)
+#define SECONDS_PER_STEP 20e-6
+
+struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share) {
+    /* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
+    if (2 * share.rows.count > 3 * share.cols.count)
+        return (struct gemm_sweep){call, OPERAND_B, OPERAND_A, share.cols, share.rows};
+    return (struct gemm_sweep){call, OPERAND_A, OPERAND_B, share.rows, share.cols};
+}
+
+struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,
+                            struct span depth) {
+    return input == OPERAND_A ? rect_stored(sweep->call->trans_a, along, depth)
+                              : rect_stored(sweep->call->trans_b, depth, along);
+}
+
+struct rect gemm_output_rect(const struct gemm_sweep *sweep, struct span kept, struct span swept) {
+    return sweep->kept_input == OPERAND_A ? (struct rect){kept, swept} : (struct rect){swept, kept};
+}
+
+void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
+                      struct ring_shape shapes[GEMM_RING_COUNT]) {
+    struct span kept = {0, layout->kept_block}, head = {0, layout->head},
+                panel = {0, layout->panel}, depth = {0, layout->depth}, all = {0, sweep->call->k};
+    bool tail = gemm_has_tail(layout);
+    int64_t blocks = divide_up(sweep->kept.count, layout->kept_block) *
+                     divide_up(sweep->swept.count, layout->swept_block);
+    int64_t head_buffers =
+        layout->head ? min64(RING_LENGTH, blocks * divide_up(all.count, depth.count)) : 0;
+    int64_t tail_panels = blocks * divide_up(layout->swept_block - layout->head, layout->panel);
+
+    shapes[KEPT_IN] =
+        ring_shape_for(gemm_input_rect(sweep, sweep->kept_input, kept, tail ? all : depth),
+                       tail ? 1 : head_buffers);
+    shapes[HEAD_IN] =
+        ring_shape_for(gemm_input_rect(sweep, sweep->swept_input, head, depth), head_buffers);
+    shapes[HEAD_OUT] = ring_shape_for(gemm_output_rect(sweep, kept, head), layout->head > 0);
+    shapes[TAIL_IN] = ring_shape_for(gemm_input_rect(sweep, sweep->swept_input, panel, all),
+                                     min64(RING_LENGTH + 1, tail_panels));
+    /* The tail's first results queue up behind the head's download. */
+    shapes[TAIL_OUT] =
+        ring_shape_for(gemm_output_rect(sweep, kept, panel),
+                       min64(RING_LENGTH + 1 + layout->head / layout->panel / 2, tail_panels));
+}
+
+static double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+/* Two overlapped activities of `steps` steps each: the longer, plus one step of the shorter. */
+static double overlapped(double a, double b, double steps) {
+    return larger(a, b) + (a + b - larger(a, b)) / larger(steps, 1);
+}
+
+static double estimate_seconds(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
+                               const struct plan_target *target) {
+    const struct call *call = sweep->call;
+    double per_element = (double)element_size(call->type) / target->link_bytes_per_second;
+    double per_term = (element_is_complex(call->type) ? 8 : 2) / target->flops;
+    double kept = (double)layout->kept_block, head = (double)layout->head, k = (double)call->k,
+           tail = (double)(layout->swept_block - layout->head), panel = (double)layout->panel,
+           depth = (double)layout->depth, reads_output = call_reads_output(call);
+
+    double head_seconds =
+        reads_output * kept * head * per_element +
+        overlapped((kept + head) * k * per_element,
+                   kept * head * k * per_term * (1 + DEPTH_OVERHEAD / depth), k / depth);
+    double tail_link = larger(tail * (k + reads_output * kept), kept * (head + tail)) * per_element;
+    double tail_seconds = overlapped(
+        tail_link, kept * tail * k * per_term * (1 + PANEL_OVERHEAD / panel), tail / panel);
+    double steps = k / depth + (head + tail) / panel;
+    return overlapped(head_seconds + tail_seconds, steps * SECONDS_PER_STEP, steps) *
+           (double)divide_up(sweep->kept.count, layout->kept_block) *
+           (double)divide_up(sweep->swept.count, layout->swept_block);
+}
+
+struct search {
+    const struct gemm_sweep *sweep;
+    const struct plan_target *target;
+    struct gemm_layout best;
+    double best_seconds;
+    bool found, cramped;
+};
+
+static void consider(struct search *search, struct gemm_layout layout) {
+    if (layout.kept_block > PLAN_LONGEST_EDGE || layout.head > PLAN_LONGEST_EDGE ||
+        (gemm_has_tail(&layout) && search->sweep->call->k > PLAN_LONGEST_EDGE))
+        return;
+    struct ring_shape shapes[GEMM_RING_COUNT];
+    gemm_ring_shapes(search->sweep, &layout, shapes);
+    if (rings_bytes(search->sweep->call->type, shapes, GEMM_RING_COUNT) > search->target->memory) {
+        search->cramped = true;
+        return;
+    }
+    double seconds = estimate_seconds(search->sweep, &layout, search->target);
+    if (!search->found || seconds < search->best_seconds) {
+        search->best = layout;
+        search->best_seconds = seconds;
+        search->found = true;
+    }
+}
+
+static void consider_heads(struct search *search, struct gemm_layout layout) {
+    int64_t swept = search->sweep->swept.count;
+    for (int64_t head = 0;; head += round_up(head / 6 + 1, layout.panel)) {
+        layout.head = min64(head, swept);
+        layout.swept_block = swept;
+        consider(search, layout);
+        if (head >= swept)
+            return;
+        layout.swept_block = head;
+        if (head > 0)
+            consider(search, layout);
+    }
+}
+
+static void consider_blocks(struct search *search, int64_t panel, int64_t depth) {
+    int64_t kept = search->sweep->kept.count;
+    for (int64_t blocks = 1;; blocks += 1 + blocks / 6) {
+        int64_t block = min64(kept, round_up(divide_up(kept, blocks), panel));
+        consider_heads(search,
+                       (struct gemm_layout){.kept_block = block, .panel = panel, .depth = depth});
+        if (block <= panel || (search->found && !search->cramped))
+            return;
+    }
+}
+
+/* A step along `extent` that moves `elements_per_unit` for each unit of its length. */
+static int64_t step_length(const struct call *call, int64_t extent, int64_t longest,
+                           int64_t elements_per_unit) {
+    int64_t usual = min64(extent / PANELS_PER_SWEEP, longest);
+    int64_t least = SMALLEST_STEP_BYTES / (int64_t)element_size(call->type) / elements_per_unit;
+    return min64(round_up(max64(1, max64(usual, least)), NARROWEST_PANEL), PLAN_LONGEST_EDGE);
+}
+
+bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target *target,
+                        struct gemm_layout *layout) {
+    const struct call *call = sweep->call;
+    int64_t panel = target->tile, depth = target->tile;
+    if (!target->tile) {
+        panel = step_length(call, sweep->swept.count, WIDEST_PANEL, call->k + sweep->kept.count);
+        depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept.count + sweep->swept.count);
+    }
+    panel = min64(panel, sweep->swept.count);
+    depth = min64(depth, call->k);
+
+    struct search search = {.sweep = sweep, .target = target};
+    for (;;) {
+        consider_blocks(&search, panel, depth);
+        /* Narrower steps leave room for larger blocks, but a tile that was asked for is kept. */
+        if ((search.found && (!search.cramped || target->tile)) || (panel == 1 && depth == 1))
+            break;
+        panel = divide_up(panel, 2);
+        depth = divide_up(depth, 2);
+    }
+    *layout = search.best;
+    return search.found;
+}

@@ -1,0 +1,46 @@
+/*
+ * The shape of a gemm schedule.
+ *
+ * One input, normally A, is "kept" on the GPU while the other is "swept" past it. While the kept
+ * one arrives, rank-k steps work on the "head", the first columns of C, so that the GPU need not
+ * wait for all of it. The rest of C, the "tail", then takes one full-depth kernel for each panel.
+ *
+ * When memory is short, the kept input goes in blocks and the other is swept once for each. When k
+ * is very long there is no tail: C goes in blocks that are all head, and both inputs stream.
+ */
+#pragma once
+
+#include "shim/plan/builder.h"
+
+struct gemm_sweep {
+    const struct call *call;
+    enum operand kept_input, swept_input;
+    struct span kept, swept; /* the share's extent along each input's side of C */
+};
+
+struct gemm_layout {
+    int64_t kept_block, swept_block;
+    int64_t head;  /* at most swept_block */
+    int64_t panel; /* width of one step of the tail */
+    int64_t depth; /* k of one step of the head */
+};
+
+enum gemm_ring { KEPT_IN, HEAD_IN, HEAD_OUT, TAIL_IN, TAIL_OUT, GEMM_RING_COUNT };
+
+static inline bool gemm_has_tail(const struct gemm_layout *layout) {
+    return layout->head < layout->swept_block;
+}
+
+struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share);
+
+/* The part of an input for `along` its side of C and `depth` of k, and the part of C itself. */
+struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,
+                            struct span depth);
+struct rect gemm_output_rect(const struct gemm_sweep *sweep, struct span kept, struct span swept);
+
+void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
+                      struct ring_shape shapes[GEMM_RING_COUNT]);
+
+/* The layout with the least estimated time among those that fit. */
+bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target *target,
+                        struct gemm_layout *layout);

@@ -1,0 +1,21 @@
+/* One JSON line for each call. */
+#pragma once
+
+#include "core/call.h"
+#include "core/reason.h"
+
+struct trace_record {
+    bool on_gpu;
+    enum reason reason;
+    int64_t elapsed_ns;
+    int64_t bytes_up, bytes_down;
+    int *gpus;
+    size_t gpu_count;
+};
+
+/*
+ * Appends to `path`, where %p is the process id, or for NULL to stderr. With `transposed`, m and n
+ * are swapped back to what the caller passed. Returns 0 or an errno value.
+ */
+int trace_write(const char *path, const struct call *call, bool transposed,
+                const struct trace_record *record);

@@ -1,0 +1,215 @@
+"""Times OpenBLAS, tuned NVBLAS and blasx against ceilings measured in the same run."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+NVBLAS_TILES = (512, 1024, 2048, 4096, 8192, 16384)
+NUMPY_SIZE = 8192
+MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class Case:
+    routine: str
+    n: int
+
+    def argument(self, calls: int) -> str:
+        options = "NN" if self.routine.endswith("gemm") else "LLN"
+        return f"{self.routine}:{options}:{self.n}:{self.n}:{self.n}:{calls}"
+
+    def link_bytes(self) -> tuple[float, float]:
+        """The least that must go up, and down."""
+        matrix = self.n**2 * (4 if self.routine.startswith("s") else 8)
+        return (2 if self.routine.endswith("gemm") else 1.5) * matrix, matrix
+
+
+def run(command: list[Any], **variables: Any) -> list[Any]:
+    """Runs with default settings but for `variables`, and returns the JSON lines printed."""
+    unwanted = ("BLASX_", "NVBLAS_", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_PRELOAD")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
+    environment.update({name: str(value) for name, value in variables.items()})
+    # The programs' own OpenMP threads must not spin while a call is being timed.
+    environment.update(XDG_CONFIG_HOME="/nonexistent", OMP_WAIT_POLICY="passive")
+    words = [str(word) for word in command]
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"bench: {' '.join(words)} failed:\n{done.stderr}")
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+
+
+def warm(seconds: list[float]) -> float:
+    return statistics.median(seconds[1:] or seconds)
+
+
+def ms(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)
+
+
+class Bench:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.programs = build / "bench"
+        self.library = build / "libblas.so"
+        self.scratch = scratch
+
+    def time_calls(self, calls: dict[Case, int], **variables: Any) -> dict[Case, Any]:
+        arguments = [case.argument(count) for case, count in calls.items()]
+        results = run([self.programs / "time_calls", *arguments], **variables)
+        return dict(zip(calls, results, strict=True))
+
+    def on_gpu(self, command: list[Any], calls: int, **variables: Any) -> Any:
+        """Runs under blasx, and insists that the GPU did every call."""
+        trace = self.scratch / "trace"
+        trace.write_text("")
+        (result,) = run(command, LD_PRELOAD=self.library, BLASX_TRACE=trace, **variables)
+        records = [json.loads(line) for line in trace.read_text().splitlines()]
+        if [record["route"] for record in records] != ["gpu"] * calls:
+            sys.exit(f"bench: not every call ran on the GPU: {records}")
+        return result
+
+    def blasx(self, case: Case) -> Any:
+        """A process of its own, so that the first call pays the whole start-up."""
+        calls = 12 if case.n <= 4096 else 6
+        variables = {"BLASX_MODE": "gpu"} if case.n < 2048 else {}
+        return self.on_gpu([self.programs / "time_calls", case.argument(calls)], calls, **variables)
+
+    def openblas(self, cases: list[Case]) -> dict[Case, Any]:
+        return self.time_calls({case: 6 if case.n <= 4096 else 1 for case in cases})
+
+    def nvblas(self, cases: list[Case]) -> dict[Case, tuple[float, int]]:
+        """The best warm time, and the tile that gave it."""
+        cuda_lib = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
+        library = min(cuda_lib.glob("libnvblas.so*"), default=None)
+        if library is None:
+            print(f"No NVBLAS in {cuda_lib}; set CUDA_HOME to compare with it.\n")
+            return {}
+        best: dict[Case, tuple[float, int]] = {}
+        config = self.scratch / "nvblas.conf"
+        for tile in NVBLAS_TILES:
+            config.write_text(
+                f"NVBLAS_LOGFILE {self.scratch}/nvblas.log\nNVBLAS_CPU_BLAS_LIB libopenblas.so.0\n"
+                f"NVBLAS_GPU_LIST ALL\nNVBLAS_TILE_DIM {tile}\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
+            )
+            calls = {c: 6 if c.n <= 4096 else 4 for c in cases if c.n / 8 < tile < c.n * 2}
+            if not calls:
+                continue
+            results = self.time_calls(calls, LD_PRELOAD=library, NVBLAS_CONFIG_FILE=config)
+            for case, result in results.items():
+                candidate = (warm(result["seconds"]), tile)
+                best[case] = min(best.get(case, candidate), candidate)
+        return best
+
+    def report_calls(self, cases: list[Case], with_peers: bool) -> None:
+        (ceilings,) = run([self.programs / "ceilings", *(f"{c.routine}:{c.n}" for c in cases)])
+        rates = ", ".join(f"{k} {ceilings[k] / 1e9:.1f}" for k in ("up", "down", "both", "host"))
+        print(f"Ceilings in GB/s: {rates}.", flush=True)
+        cpu = self.openblas(cases) if with_peers else {}
+        nvblas = self.nvblas(cases) if with_peers else {}
+        ours = {case: self.blasx(case) for case in cases}
+        print(f"OpenBLAS kernel: {ours[cases[0]]['cpu_kernel']}. Times in ms.\n")
+
+        rows = []
+        for case in cases:
+            seconds = warm(ours[case]["seconds"])
+            floor, staged_floor = floors(case, ceilings)
+            peer = nvblas.get(case)
+            rows.append(
+                [
+                    f"{case.routine} {case.n}",
+                    ms(warm(cpu[case]["seconds"]) if cpu else None),
+                    f"{ms(peer[0])} ({peer[1]})" if peer else "-",
+                    ms(ours[case]["seconds"][0]),
+                    ms(seconds),
+                    ms(floor),
+                    ms(staged_floor),
+                    f"{peer[0] / seconds:.1f}x" if peer else "-",
+                    f"{floor / seconds:.0%}",
+                ]
+            )
+        header = "call,OpenBLAS,NVBLAS (tile),first call,blasx,floor,staged floor,vs NVBLAS,of floor"
+        print_table(header.split(","), rows)
+        self.report_memory(ours, ceilings["cuda_bytes"])
+
+    def report_memory(self, ours: dict[Case, Any], cuda_bytes: int) -> None:
+        added = max(result["peak_bytes"] - result["operand_bytes"] for result in ours.values())
+        print(
+            f"Most host memory beyond the operands: {added / MIB:.0f} MiB. A process that only "
+            f"runs cuBLAS takes {cuda_bytes / MIB:.0f}, which leaves "
+            f"{(added - cuda_bytes) / MIB:.0f}.\n",
+            flush=True,
+        )
+
+    def report_numpy(self) -> None:
+        command = [sys.executable, ROOT / "scripts/matmul.py", NUMPY_SIZE]
+        plain = run([*command, 3])[0]["seconds"]
+        ours = self.on_gpu([*command, 8], 8)["seconds"]
+        print(
+            f"NumPy a @ b at n={NUMPY_SIZE}: {ms(warm(plain))} ms plain, {ms(warm(ours))} ms with "
+            f"blasx ({warm(plain) / warm(ours):.1f}x); first call {ms(ours[0])} ms.\n",
+            flush=True,
+        )
+
+    def report_overhead(self) -> None:
+        (call,) = run([self.programs / "overhead"], LD_PRELOAD=self.library)
+        (true,) = run([self.programs / "overhead", f"LD_PRELOAD={self.library}"])
+        rows = [
+            [name, *(f"{value / unit:.{digits}f}" for value in (plain, ours, ours - plain))]
+            for name, plain, ours, unit, digits in (
+                ("4x4 dgemm, ns", call["plain_ns"], call["preloaded_ns"], 1, 1),
+                ("/bin/true, ms", true["plain_ns"], true["preloaded_ns"], 1e6, 2),
+                ("/bin/true, MB", true["plain_bytes"], true["preloaded_bytes"], 1e6, 2),
+            )
+        ]
+        print_table(["", "plain", "preloaded", "added"], rows)
+
+
+def floors(case: Case, ceilings: Any) -> tuple[float, float]:
+    """The least time for any implementation, and for one that copies through staging."""
+    up, down = case.link_bytes()
+    link = down / ceilings["both"] + (up - down) / ceilings["up"]
+    floor = max(link, ceilings["resident"][f"{case.routine}:{case.n}"])
+    return floor, max(floor, (up + down) / ceilings["host"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    routines = ["dgemm", "sgemm", "dtrsm"]
+    parser.add_argument("--routines", nargs="+", choices=[*routines, "strsm"], default=routines)
+    sizes = [512, 1024, 2048, 4096, 7001, 8192, 16384]
+    parser.add_argument("--sizes", nargs="+", type=int, default=sizes)
+    parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
+    parts = ["overhead", "calls", "numpy"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.build.resolve(), Path(scratch))
+        if "overhead" in options.parts:
+            bench.report_overhead()
+        if "calls" in options.parts:
+            cases = [Case(routine, n) for routine in options.routines for n in options.sizes]
+            bench.report_calls(cases, with_peers=not options.no_peers)
+        if "numpy" in options.parts:
+            bench.report_numpy()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+/*
+ * Measures what bounds any implementation: the link, the host's copy rate, and cuBLAS on operands
+ * that are already on the GPU. Usage: ceilings ROUTINE:N...   Prints one JSON object.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "core/arith.h"
+#include "core/clock.h"
+#include "shim/cuda/gpu.h"
+#include "shim/cuda/loader.h"
+
+enum { TRIALS = 5, COPIES = 8 };
+
+#define COPY_BYTES (32 * MIB)
+#define PINNED_BYTES (2 * COPY_BYTES)
+#define HOST_BYTES (1024 * MIB)
+#define HOST_PIECE (256 * KIB)
+
+static struct gpu gpu;
+static char *pinned;
+
+static void require(bool succeeded, const char *problem) {
+    if (!succeeded) {
+        fprintf(stderr, "ceilings: %s\n", problem);
+        exit(1);
+    }
+}
+
+#define GPU(call) require(call, gpu.error.text)
+
+static char *map(int64_t bytes, int advice) {
+    char *memory =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(memory != MAP_FAILED, "out of memory");
+    madvise(memory, (size_t)bytes, advice);
+    return memory;
+}
+
+static void finish(void) {
+    GPU(gpu_drain(&gpu));
+    gpu_reset(&gpu);
+}
+
+static void transfer(enum queue queue, cuda_pointer device, int64_t bytes) {
+    struct gpu_copy copy = {pinned + (queue == QUEUE_DOWNLOAD ? COPY_BYTES : 0), device,
+                            (size_t)bytes, (size_t)bytes, 1};
+    GPU(gpu_copy(&gpu, queue, &copy));
+}
+
+/* Bytes a second in each direction that is used. */
+static double link_rate(bool up, bool down) {
+    cuda_pointer device;
+    GPU(gpu_allocate(&gpu, PINNED_BYTES, &device));
+    int64_t best = INT64_MAX;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        int64_t started = clock_ns();
+        for (int i = 0; i < COPIES; i++) {
+            if (up)
+                transfer(QUEUE_UPLOAD, device, COPY_BYTES);
+            if (down)
+                transfer(QUEUE_DOWNLOAD, device + COPY_BYTES, COPY_BYTES);
+        }
+        finish();
+        best = min64(best, clock_ns() - started);
+    }
+    GPU(gpu_release(&gpu, device));
+    return (double)(COPIES * COPY_BYTES) * NS_PER_SECOND / (double)best;
+}
+
+/* memcpy on every core, from ordinary memory into pinned. */
+static double host_rate(void) {
+    char *source = map(HOST_BYTES, MADV_NORMAL);
+    int64_t best = INT64_MAX;
+#pragma omp parallel for
+    for (int64_t at = 0; at < HOST_BYTES; at += HOST_PIECE)
+        memset(source + at, 1, HOST_PIECE);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        int64_t started = clock_ns();
+#pragma omp parallel for schedule(dynamic)
+        for (int64_t at = 0; at < HOST_BYTES; at += HOST_PIECE)
+            memcpy(pinned + at % (COPY_BYTES / 2), source + at, HOST_PIECE);
+        best = min64(best, clock_ns() - started);
+    }
+    munmap(source, HOST_BYTES);
+    return (double)HOST_BYTES * NS_PER_SECOND / (double)best;
+}
+
+/* Random data, because zeros draw less power and run faster. */
+static void fill_device(enum element type, cuda_pointer device, int64_t bytes, double scale) {
+    for (size_t i = 0; i < COPY_BYTES / element_size(type); i++) {
+        if (type == TYPE_S)
+            ((float *)pinned)[i] = (float)(scale * (drand48() - 0.5));
+        else
+            ((double *)pinned)[i] = scale * (drand48() - 0.5);
+    }
+    for (int64_t at = 0; at < bytes; at += COPY_BYTES) {
+        transfer(QUEUE_UPLOAD, device + (size_t)at, min64(COPY_BYTES, bytes - at));
+        finish();
+    }
+}
+
+/* The triangle is small beside its unit diagonal, so that repeated solves stay finite. */
+static double resident_seconds(enum operation op, enum element type, int64_t n) {
+    struct call call = {
+        op, type, 'N', 'N', 'L', 'L', 'U', n, n, n, scalar_of(type, 1), scalar_of(type, 0), {{0}}};
+    int64_t ld = round_up(n, 32), bytes = ld * n * (int64_t)element_size(type), best = INT64_MAX;
+    cuda_pointer device;
+    GPU(gpu_allocate(&gpu, OPERAND_COUNT * bytes, &device));
+    for (enum operand i = 0; i < OPERAND_COUNT; i++) {
+        cuda_pointer start = device + (size_t)(i * bytes);
+        fill_device(type, start, bytes, i == OPERAND_A ? 1 / (double)n : 1);
+        call.matrices[i] = (struct matrix){(void *)start, ld}; // NOLINT(performance-no-int-to-ptr)
+    }
+    for (int trial = 0; trial < TRIALS; trial++) {
+        int64_t started = clock_ns();
+        GPU(gpu_launch(&gpu, QUEUE_COMPUTE_0, &call));
+        finish();
+        best = min64(best, clock_ns() - started);
+    }
+    GPU(gpu_release(&gpu, device));
+    return (double)best / NS_PER_SECOND;
+}
+
+static void start(void) {
+    static struct gpu_visit visit;
+    int count;
+    const char *problem = cuda_load_driver(&count);
+    if (!problem)
+        problem = cuda_load_cublas();
+    require(!problem, problem);
+    require(gpu_visit_begin(&visit), "the driver is failing");
+    pinned = memset(map(PINNED_BYTES, MADV_HUGEPAGE), 0, PINNED_BYTES);
+    GPU(gpu_open(&gpu) && gpu_pin(&gpu, pinned, PINNED_BYTES));
+}
+
+int main(int argc, char **argv) {
+    start();
+    printf("{\"resident\":{");
+    for (int i = 1; i < argc; i++) {
+        const char *size = strchr(argv[i], ':');
+        require(size != NULL, "expected ROUTINE:N");
+        printf("%s\"%s\":%.9f", i > 1 ? "," : "", argv[i],
+               resident_seconds(strstr(argv[i], "gemm") ? OP_GEMM : OP_TRSM,
+                                *argv[i] == 's' ? TYPE_S : TYPE_D, strtoll(size + 1, NULL, 10)));
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("},\"cuda_bytes\":%ld", usage.ru_maxrss * 1024 - PINNED_BYTES);
+    printf(",\"up\":%.0f", link_rate(true, false));
+    printf(",\"both\":%.0f", link_rate(true, true));
+    printf(",\"down\":%.0f", link_rate(false, true));
+    printf(",\"host\":%.0f}\n", host_rate());
+    return 0;
+}

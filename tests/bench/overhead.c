@@ -1,0 +1,94 @@
+/* What the preload costs a program that gains nothing from it. Prints one JSON object. */
+#include <dlfcn.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "shim/cpu/signatures.h"
+
+enum { ROUNDS = 301, CALLS_PER_ROUND = 10000, ORDER = 4 };
+
+typedef void gemm_function(FORTRAN_PARAMETERS_gemm);
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double samples[ROUNDS]) {
+    qsort(samples, ROUNDS, sizeof *samples, ascending);
+    return samples[ROUNDS / 2];
+}
+
+static double nanoseconds_per_call(gemm_function *gemm) {
+    static double a[ORDER * ORDER] = {1, 2, 3}, b[ORDER * ORDER] = {4, 5, 6}, c[ORDER * ORDER];
+    const double one = 1, zero = 0;
+    const int n = ORDER;
+    c[0] = 0;
+    int64_t started = clock_ns();
+    for (int i = 0; i < CALLS_PER_ROUND; i++)
+        gemm("N", "N", &n, &n, &n, &one, a, &n, b, &n, &zero, c, &n, 1, 1);
+    int64_t elapsed = clock_ns() - started;
+    if (c[0] != 4) {
+        fprintf(stderr, "overhead: dgemm is wrong\n");
+        exit(1);
+    }
+    return (double)elapsed / CALLS_PER_ROUND;
+}
+
+/* Run under the preload: the same OpenBLAS, by its own handle and through the shim, in turns. */
+static int measure_small_call(void) {
+    static double direct[ROUNDS], through[ROUNDS];
+    void *openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_GLOBAL);
+    gemm_function *own = openblas ? dlsym(openblas, "dgemm_") : NULL;
+    gemm_function *shim = dlsym(RTLD_DEFAULT, "dgemm_");
+    if (!own || !shim || own == shim) {
+        fprintf(stderr, "overhead: this needs OpenBLAS and the preload\n");
+        return 1;
+    }
+    for (int i = 0; i < ROUNDS; i++) {
+        direct[i] = nanoseconds_per_call(own);
+        through[i] = nanoseconds_per_call(shim);
+    }
+    printf("{\"plain_ns\":%.1f,\"preloaded_ns\":%.1f}\n", median(direct), median(through));
+    return 0;
+}
+
+/* Forked, not spawned: a child that shares our memory reports our peak as its own. */
+static void run_true(char *variable, double *nanoseconds, double *bytes) {
+    char *arguments[] = {"/bin/true", NULL}, *environment[] = {variable, NULL};
+    int64_t started = clock_ns();
+    pid_t child = fork();
+    if (child == 0) {
+        execve(arguments[0], arguments, environment);
+        _exit(1);
+    }
+    int status;
+    struct rusage usage;
+    if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0) {
+        fprintf(stderr, "overhead: /bin/true failed\n");
+        exit(1);
+    }
+    *nanoseconds = (double)(clock_ns() - started);
+    *bytes = (double)usage.ru_maxrss * 1024;
+}
+
+static int measure_process(char *preload) {
+    static double nanoseconds[2][ROUNDS], bytes[2][ROUNDS];
+    for (int i = 0; i < ROUNDS; i++)
+        for (int with = 0; with < 2; with++)
+            run_true(with ? preload : NULL, &nanoseconds[with][i], &bytes[with][i]);
+    printf("{\"plain_ns\":%.0f,\"preloaded_ns\":%.0f,", median(nanoseconds[0]),
+           median(nanoseconds[1]));
+    printf("\"plain_bytes\":%.0f,\"preloaded_bytes\":%.0f}\n", median(bytes[0]), median(bytes[1]));
+    return 0;
+}
+
+/* Usage: overhead              a 4x4 dgemm
+ *        overhead LD_PRELOAD=  /bin/true without and with that variable */
+int main(int argc, char **argv) {
+    return argc > 1 ? measure_process(argv[1]) : measure_small_call();
+}

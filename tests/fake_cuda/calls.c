@@ -1,0 +1,110 @@
+/* What every call goes through: the lock, the rules of the process's life, the log, and faults. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/fake_cuda/fake.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic pid_t initialised_in;
+static atomic_bool torn_down;
+static int64_t calls, fail_at, fail_once, fail_device;
+
+void fake_require(bool condition, const char *rule) {
+    if (condition)
+        return;
+    fprintf(stderr, "fake CUDA: misuse: %s\n", rule);
+    abort();
+}
+
+void *fake_allocate(size_t bytes) {
+    void *memory = calloc(1, bytes);
+    fake_require(memory != NULL, "the host is out of memory");
+    return memory;
+}
+
+int64_t fake_variable(const char *name, int64_t fallback) {
+    static const char units[] = "KMG";
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return fallback;
+    char *end;
+    int64_t value = strtoll(text, &end, 10);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    fake_require(end != text && (!*end || (unit && !end[1])),
+                 "FAKE_CUDA_* variables take a number, with an optional K, M or G");
+    return unit ? value << (10 * (unit - units + 1)) : value;
+}
+
+static void tear_down(void) {
+    torn_down = true;
+}
+
+void fake_tear_down_at_exit(void) {
+    atexit(tear_down);
+}
+
+static void initialise(void) {
+    initialised_in = getpid();
+    fail_at = fake_variable("FAKE_CUDA_FAIL_AT", 0);
+    fail_once = fake_variable("FAKE_CUDA_FAIL_ONCE", 0);
+    fail_device = fake_variable("FAKE_CUDA_FAIL_DEVICE", NO_DEVICE);
+    fake_tear_down_at_exit();
+}
+
+static void log_call(const char *function, int device) {
+    const char *path = getenv("FAKE_CUDA_LOG");
+    int descriptor = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0644) : -1;
+    if (descriptor < 0)
+        return;
+    dprintf(descriptor, "%s %d\n", function, device);
+    close(descriptor);
+}
+
+/* The real libraries are free to do this, so the shim must shield the program from it. */
+static void disturb_the_thread(void) {
+    volatile double zero = 0, undefined = zero / zero, infinite = 1 / zero;
+    (void)undefined, (void)infinite;
+    errno = ENOENT;
+}
+
+static bool counts_for_faults(int device) {
+    return fail_device == NO_DEVICE || fail_device == device;
+}
+
+bool fake_device_is_dead(int device) {
+    return counts_for_faults(device) && fail_at && calls >= fail_at;
+}
+
+bool fake_enter(const char *function, int device) {
+    fake_require(!initialised_in || initialised_in == getpid(), "a call in a forked child");
+    fake_require(!torn_down, "a call after CUDA's exit handlers");
+    pthread_mutex_lock(&lock);
+    if (!initialised_in) {
+        fake_require(strcmp(function, "cuInit") == 0, "a call before cuInit");
+        initialise();
+    }
+    log_call(function, device);
+    disturb_the_thread();
+    if (!counts_for_faults(device))
+        return false;
+    calls++;
+    return calls == fail_once || fake_device_is_dead(device);
+}
+
+void fake_leave(const bool *is_faulty) {
+    (void)is_faulty;
+    pthread_mutex_unlock(&lock);
+}
+
+cuda_status cuGetErrorName(cuda_status status, const char **name) {
+    *name = status == NV_CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY"
+            : status == NV_CUDA_ERROR_NO_DEVICE   ? "CUDA_ERROR_NO_DEVICE"
+                                                  : "CUDA_ERROR_LAUNCH_FAILED";
+    return NV_CUDA_SUCCESS;
+}

@@ -1,0 +1,51 @@
+/*
+ * A strict stand-in for the driver and cuBLAS; docs/testing.md lists its variables. It computes
+ * real results, as late and as far out of order as streams allow, and aborts on any misuse.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "shim/cuda/api.h"
+
+#define FAKE_DECLARE(name, ...) cuda_status name(__VA_ARGS__);
+DRIVER_FUNCTIONS(FAKE_DECLARE)
+CUBLAS_FUNCTIONS(FAKE_DECLARE)
+
+struct CUctx_st {
+    int device;
+};
+
+enum { NO_DEVICE = -1 };
+
+/* Takes the fake's one lock until the function returns, and returns `error` for an injected fault.
+ */
+#define FAKE_CALL(device, error)                                                          \
+    __attribute__((cleanup(fake_leave))) bool is_faulty = fake_enter(__func__, (device)); \
+    if (is_faulty)                                                                        \
+    return (error)
+
+/* The same, for a call that works in the current context. */
+#define FAKE_CONTEXT_CALL(error) FAKE_CALL(fake_current_context()->device, error)
+
+bool fake_enter(const char *function, int device);
+void fake_leave(const bool *is_faulty);
+
+/* Aborts unless `condition` holds. */
+void fake_require(bool condition, const char *rule);
+
+/* Like CUDA's own destructors: any call after this exit handler has run is misuse. */
+void fake_tear_down_at_exit(void);
+
+bool fake_device_is_dead(int device);
+int64_t fake_variable(const char *name, int64_t fallback);
+void *fake_allocate(size_t bytes);
+
+cuda_context fake_current_context(void);
+
+/* Where the fake keeps this range, which must lie in one allocation of the current context. */
+char *fake_device_range(cuda_pointer start, size_t bytes);
+
+/* `work` later gets a copy of the payload. The stream must belong to the current context. */
+void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload, size_t bytes);
+void fake_finish_context(cuda_context context);

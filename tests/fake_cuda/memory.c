@@ -1,0 +1,169 @@
+/* Device memory, pinned host memory, and copies between them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/fake_cuda/fake.h"
+
+/* Not a valid host address, so that touching a device pointer crashes. */
+#define FIRST_DEVICE_ADDRESS 0x00DE000000000000
+#define DEFAULT_MEMORY ((int64_t)4 << 30)
+
+enum { ALLOCATION_GAP = 1 << 20, NAN_BYTE = 0xFF };
+
+struct range {
+    cuda_pointer start;
+    size_t bytes;
+    cuda_context context;
+    char *backing;
+    bool portable;
+    struct range *next;
+};
+
+static struct range *allocations, *registrations;
+
+static struct range *range_holding(struct range *list, cuda_pointer start, size_t bytes) {
+    while (list && !(start >= list->start && start + bytes <= list->start + list->bytes))
+        list = list->next;
+    return list;
+}
+
+static struct range *range_add(struct range **list, cuda_pointer start, size_t bytes) {
+    struct range *range = fake_allocate(sizeof *range);
+    *range = (struct range){
+        .start = start, .bytes = bytes, .context = fake_current_context(), .next = *list};
+    *list = range;
+    return range;
+}
+
+char *fake_device_range(cuda_pointer start, size_t bytes) {
+    const struct range *range = range_holding(allocations, start, bytes);
+    fake_require(range != NULL, "device memory out of range");
+    fake_require(range->context == fake_current_context(), "another context's memory");
+    return range->backing + (start - range->start);
+}
+
+static size_t total_memory(void) {
+    return (size_t)fake_variable("FAKE_CUDA_MEMORY", DEFAULT_MEMORY);
+}
+
+static size_t free_memory(void) {
+    size_t bytes = total_memory();
+    for (const struct range *range = allocations; range; range = range->next)
+        if (range->context->device == fake_current_context()->device)
+            bytes -= range->bytes;
+    return bytes;
+}
+
+cuda_status cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    *free_bytes = free_memory();
+    *total_bytes = total_memory();
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuMemAlloc_v2(cuda_pointer *pointer, size_t bytes) {
+    static cuda_pointer next_address = FIRST_DEVICE_ADDRESS;
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
+    fake_require(bytes > 0, "an empty allocation");
+    if (bytes > free_memory())
+        return NV_CUDA_ERROR_OUT_OF_MEMORY;
+    struct range *range = range_add(&allocations, next_address, bytes);
+    range->backing = memset(fake_allocate(bytes), NAN_BYTE, bytes);
+    next_address += (bytes / ALLOCATION_GAP + 2) * ALLOCATION_GAP;
+    *pointer = range->start;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuMemFree_v2(cuda_pointer pointer) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    struct range **link = &allocations;
+    while (*link && (*link)->start != pointer)
+        link = &(*link)->next;
+    struct range *range = *link;
+    fake_require(range && range->context == fake_current_context(),
+                 "freeing what this context did not allocate");
+    fake_finish_context(range->context);
+    *link = range->next;
+    free(range->backing);
+    free(range);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuMemHostRegister_v2(void *host, size_t bytes, unsigned flags) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
+    cuda_pointer start = (uintptr_t)host;
+    for (const struct range *range = registrations; range; range = range->next)
+        fake_require(start + bytes <= range->start || range->start + range->bytes <= start,
+                     "host memory registered twice");
+    range_add(&registrations, start, bytes)->portable = flags & NV_CU_MEMHOSTREGISTER_PORTABLE;
+    return NV_CUDA_SUCCESS;
+}
+
+struct copy {
+    char *to, *from;
+    size_t to_pitch, from_pitch, width, height;
+};
+
+static void run_copy(void *payload) {
+    const struct copy *copy = payload;
+    for (size_t i = 0; i < copy->height; i++)
+        memcpy(copy->to + i * copy->to_pitch, copy->from + i * copy->from_pitch, copy->width);
+}
+
+static char *resolve_end(const struct cuda_copy_end *end, size_t width, size_t height) {
+    fake_require(!end->x_bytes && !end->y, "offsets in a copy are not modelled");
+    fake_require(width > 0 && height > 0 && end->pitch >= width, "a malformed copy");
+    size_t bytes = (height - 1) * end->pitch + width;
+    if (end->memory_type == NV_CU_MEMORYTYPE_DEVICE)
+        return fake_device_range(end->device, bytes);
+    const struct range *pinned = range_holding(registrations, (uintptr_t)end->host, bytes);
+    fake_require(end->memory_type == NV_CU_MEMORYTYPE_HOST && pinned &&
+                     (pinned->portable || pinned->context == fake_current_context()),
+                 "an asynchronous copy of host memory that is not pinned for this context");
+    return end->host;
+}
+
+static void enqueue_copy(const struct cuda_copy_2d *request, cuda_stream stream) {
+    size_t width = request->width_bytes, height = request->height;
+    struct copy copy = {resolve_end(&request->to, width, height),
+                        resolve_end(&request->from, width, height),
+                        request->to.pitch,
+                        request->from.pitch,
+                        width,
+                        height};
+    fake_enqueue(stream, run_copy, &copy, sizeof copy);
+}
+
+static struct cuda_copy_end host_end(const void *host, size_t bytes) {
+    return (struct cuda_copy_end){
+        .memory_type = NV_CU_MEMORYTYPE_HOST, .host = (void *)host, .pitch = bytes};
+}
+
+static struct cuda_copy_end device_end(cuda_pointer device, size_t bytes) {
+    return (struct cuda_copy_end){
+        .memory_type = NV_CU_MEMORYTYPE_DEVICE, .device = device, .pitch = bytes};
+}
+
+cuda_status cuMemcpyHtoDAsync_v2(cuda_pointer to, const void *from, size_t bytes,
+                                 cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    enqueue_copy(&(struct cuda_copy_2d){host_end(from, bytes), device_end(to, bytes), bytes, 1},
+                 stream);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuMemcpyDtoHAsync_v2(void *to, cuda_pointer from, size_t bytes, cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    enqueue_copy(&(struct cuda_copy_2d){device_end(from, bytes), host_end(to, bytes), bytes, 1},
+                 stream);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuMemcpy2DAsync_v2(const struct CUDA_MEMCPY2D_st *description, cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    const struct cuda_copy_2d *request = (const void *)description;
+    fake_require(request->from.pitch <= INT32_MAX && request->to.pitch <= INT32_MAX,
+                 "a pitch past the limit");
+    enqueue_copy(request, stream);
+    return NV_CUDA_SUCCESS;
+}

@@ -1,0 +1,123 @@
+/* Streams and events. Work runs only when someone asks after it, in an order drawn at random. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/fake_cuda/fake.h"
+
+struct operation {
+    struct operation *next;
+    void (*work)(void *);
+    _Alignas(16) char payload[];
+};
+
+struct CUstream_st {
+    cuda_context context;
+    struct operation *first, *last;
+    uint64_t submitted, finished;
+    unsigned eagerness;
+    cuda_stream next;
+};
+
+struct CUevent_st {
+    cuda_context context;
+    cuda_stream stream;
+    uint64_t position;
+};
+
+static cuda_stream streams;
+
+static unsigned draw(unsigned limit) {
+    static unsigned seed;
+    if (!seed)
+        seed = (unsigned)fake_variable("FAKE_CUDA_SEED", 1);
+    return (unsigned)rand_r(&seed) / 16 % limit;
+}
+
+static bool can_run(cuda_stream stream) {
+    return stream->first && !fake_device_is_dead(stream->context->device);
+}
+
+static void run_one(cuda_stream stream) {
+    struct operation *operation = stream->first;
+    stream->first = operation->next;
+    operation->work(operation->payload);
+    free(operation);
+    stream->finished++;
+}
+
+/* The most eager stream runs. Eagerness changes slowly, so that others fall far behind. */
+static void run_something(void) {
+    cuda_stream chosen = NULL;
+    for (cuda_stream stream = streams; stream; stream = stream->next) {
+        if (draw(16) == 0)
+            stream->eagerness = draw(1000);
+        if (can_run(stream) && (!chosen || stream->eagerness > chosen->eagerness))
+            chosen = stream;
+    }
+    if (chosen)
+        run_one(chosen);
+}
+
+static void require_own_stream(cuda_stream stream) {
+    fake_require(stream != NULL, "the default stream, which would serialise the program's work");
+    fake_require(stream->context == fake_current_context(), "another context's stream");
+}
+
+void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload, size_t bytes) {
+    require_own_stream(stream);
+    struct operation *operation = fake_allocate(sizeof *operation + bytes);
+    operation->work = work;
+    memcpy(operation->payload, payload, bytes);
+    *(stream->first ? &stream->last->next : &stream->first) = operation;
+    stream->last = operation;
+    stream->submitted++;
+}
+
+void fake_finish_context(cuda_context context) {
+    for (cuda_stream stream = streams; stream; stream = stream->next)
+        while (stream->context == context && can_run(stream))
+            run_one(stream);
+}
+
+cuda_status cuStreamCreate(cuda_stream *stream, unsigned flags) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
+    fake_require(flags == NV_CU_STREAM_NON_BLOCKING, "a stream that waits for the default one");
+    *stream = fake_allocate(sizeof **stream);
+    **stream = (struct CUstream_st){.context = fake_current_context(), .next = streams};
+    streams = *stream;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuStreamSynchronize(cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    require_own_stream(stream);
+    while (can_run(stream))
+        run_one(stream);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuEventCreate(cuda_event *event, unsigned flags) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
+    (void)flags;
+    *event = fake_allocate(sizeof **event);
+    (*event)->context = fake_current_context();
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuEventRecord(cuda_event event, cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    require_own_stream(stream);
+    fake_require(event->context == stream->context, "another context's event");
+    event->stream = stream;
+    event->position = stream->submitted;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuEventQuery(cuda_event event) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require(event->context == fake_current_context(), "another context's event");
+    fake_require(event->stream != NULL, "a query of an event that was never recorded");
+    if (event->stream->finished < event->position && draw(2))
+        run_something();
+    return event->stream->finished < event->position ? NV_CUDA_ERROR_NOT_READY : NV_CUDA_SUCCESS;
+}

@@ -1,0 +1,25 @@
+# How the fake CUDA, the test programs and the benchmark programs are built.
+
+.PHONY: fake-cuda test-programs unit-tests bench-programs
+
+FAKE := $(BUILD)/fake_cuda
+fake-cuda: $(FAKE)/libcuda.so.1 $(FAKE)/libcublas.so.13
+
+$(FAKE)/libcuda.so.1: $(call objects,$(filter-out %/cublas.c,$(wildcard tests/fake_cuda/*.c)))
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(@F) $^ -o $@
+
+$(FAKE)/libcublas.so.13: \
+		$(call objects,tests/fake_cuda/cublas.c shim/cpu/builtin.c core/call.c core/piece.c) \
+		$(FAKE)/libcuda.so.1
+	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ -o $@
+
+bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead)
+
+$(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
+$(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c core/call.c)
+$(BUILD)/bench/time_calls: LDLIBS := -lopenblas -lm
+
+$(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
+	@mkdir -p $(@D)
+	$(LINK) -fopenmp -Wl,--as-needed $^ $(LDLIBS) -ldl -o $@

@@ -1,0 +1,34 @@
+/* Compiles only if shim/cuda/api.h agrees with the toolkit's headers. */
+#define __CUDA_API_VERSION_INTERNAL /* declares every exported version of each function */
+#include <cuda.h>
+#undef __CUDA_API_VERSION_INTERNAL
+#include <cublas_v2.h>
+
+#include "shim/cuda/api.h"
+
+#define SAME_TYPE(a, b) _Static_assert(__builtin_types_compatible_p(a, b), #a);
+#define SAME_SIGNATURE(name, ...) SAME_TYPE(__typeof__(name), cuda_status(__VA_ARGS__))
+#define SAME_VALUE(name, value) _Static_assert((int)(name) == (value), #name);
+
+#define SAME_FIELD(theirs, ours)                                                                   \
+    _Static_assert(offsetof(CUDA_MEMCPY2D, theirs) == offsetof(struct cuda_copy_2d, ours) &&       \
+                       sizeof((CUDA_MEMCPY2D){0}.theirs) == sizeof((struct cuda_copy_2d){0}.ours), \
+                   #theirs);
+#define SAME_END(prefix, end)                       \
+    SAME_FIELD(prefix##XInBytes, end.x_bytes)       \
+    SAME_FIELD(prefix##Y, end.y)                    \
+    SAME_FIELD(prefix##MemoryType, end.memory_type) \
+    SAME_FIELD(prefix##Host, end.host)              \
+    SAME_FIELD(prefix##Device, end.device)          \
+    SAME_FIELD(prefix##Array, end.array)            \
+    SAME_FIELD(prefix##Pitch, end.pitch)
+
+DRIVER_FUNCTIONS(SAME_SIGNATURE)
+CUBLAS_FUNCTIONS(SAME_SIGNATURE)
+CUDA_CONSTANTS(SAME_VALUE)
+SAME_END(src, from)
+SAME_END(dst, to)
+SAME_FIELD(WidthInBytes, width_bytes)
+SAME_FIELD(Height, height)
+_Static_assert(sizeof(CUDA_MEMCPY2D) == sizeof(struct cuda_copy_2d), "CUDA_MEMCPY2D");
+_Static_assert((int)CUBLAS_STATUS_SUCCESS == (int)CUDA_SUCCESS, "one value stands for both");
