@@ -62,10 +62,10 @@ demo:
 
 test:
 	@scripts/setup.sh test
-	@$(MAKE) -s all fake-cuda test-programs unit-tests
+	@$(MAKE) -s all fake-cuda unit-tests
 	@$(VENV)/bin/python -m pytest --build $(BUILD) $(PYTEST_FLAGS)
 
-test-gpu: all test-programs
+test-gpu: all
 	@$(PYTHON) -m pytest tests/integration --build $(BUILD) --gpu $(PYTEST_FLAGS)
 
 bench: all bench-programs

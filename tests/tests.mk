@@ -1,6 +1,6 @@
-# How the fake CUDA, the test programs and the benchmark programs are built.
+# How the fake CUDA, the unit tests and the benchmark programs are built.
 
-.PHONY: fake-cuda test-programs unit-tests bench-programs
+.PHONY: fake-cuda unit-tests bench-programs
 
 FAKE := $(BUILD)/fake_cuda
 fake-cuda: $(FAKE)/libcuda.so.1 $(FAKE)/libcublas.so.13

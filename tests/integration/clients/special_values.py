@@ -1,0 +1,62 @@
+"""Usage: special_values.py CASE"""
+
+import ctypes
+import mmap
+import sys
+
+import blas
+import numpy as np
+
+rng = np.random.default_rng(0)
+
+
+def nan_in_unread_operands():
+    for letter in "sdcz":
+        problem = blas.random_gemm(rng, letter, "NN", 30, 20, 10, beta=0)
+        product = np.einsum("ik,kj", problem.a, problem.b)
+        blas.assert_close(problem.solve(), problem.alpha * product, "beta = 0")
+
+        problem = blas.random_gemm(rng, letter, "NN", 130, 120, 110, beta=2)
+        problem.alpha, problem.a[:] = -0.0, np.nan
+        assert np.array_equal(problem.solve(), 2 * problem.c)
+
+        problem = blas.random_gemm(rng, letter, "NN", 30, 20, 0, beta=2)
+        assert np.array_equal(problem.solve(), 2 * problem.c)
+
+        problem = blas.random_trsm(rng, letter, "LLNN", 30, 20)
+        problem.alpha, problem.a[:] = 0, np.nan
+        assert not problem.solve().any()
+
+
+def infinity_in_an_operand():
+    problem = blas.random_gemm(rng, "d", "NN", 30, 20, 10, beta=1)
+    problem.a[:5] = 0
+    problem.b[3, 4] = np.inf
+    result, expected = problem.solve(), problem.solve(blas.reference_library())
+    assert np.array_equal(np.isnan(result), np.isnan(expected))
+    assert np.array_equal(np.isinf(result), np.isinf(expected))
+
+
+def full_precision():
+    for letter, step in [("s", 2**-20), ("c", 2**-20), ("d", 2**-50), ("z", 2**-50)]:
+        identity = np.eye(512, dtype=blas.TYPES[letter])
+        b = np.full_like(identity, 1 + step)
+        assert np.array_equal(blas.Problem(f"{letter}gemm", "NN", 1, identity, 0 * b, b).solve(), b)
+
+
+def huge_leading_dimension():
+    """Four columns, 8 GiB apart."""
+    ld, size = 2**30, 4
+    no_reserve = 0x4000
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve
+    columns = np.frombuffer(mmap.mmap(-1, 8 * ld * size, flags)).reshape(size, ld)
+    a, b, c = (columns[:, start : start + size].T for start in (0, 8, 16))
+    a[:], b[:] = rng.integers(9, size=(2, size, size))
+    operands = [(ctypes.c_void_p(x.ctypes.data), ld) for x in (a, b, c)]
+    one, zero = ctypes.c_double(1), ctypes.c_double(0)
+    arguments = [size, size, size, one, *operands[0], *operands[1], zero, *operands[2]]
+    blas.PROCESS.cblas_dgemm(102, 111, 111, *arguments)
+    assert np.array_equal(c, np.einsum("ik,kj", a, b))
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,38 @@
+import functools
+import subprocess
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import HERE, ROOT, Shim  # noqa: E402
+
+COMPILERS = {"c": "cc", "cpp": "c++", "f90": "gfortran"}
+
+
+@pytest.fixture
+def shim(request, build, tmp_path):
+    option = request.config.getoption
+    return Shim(build, tmp_path, option("--gpu"), option("--sanitizer-runtime"))
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """Builds a file of programs/, once for each set of flags. OpenBLAS is the default BLAS."""
+
+    @functools.cache
+    def build_program(source, *flags):
+        name, language = source.split(".")
+        output = tmp_path_factory.mktemp(name) / name
+        command = [COMPILERS[language], "-O2", "-fPIC", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}"]
+        command += [HERE / "programs" / source, "-o", output, *(flags or ["-lopenblas"])]
+        subprocess.run([*command, "-lm", "-ldl"], check=True)
+        return output
+
+    return build_program
+
+
+@pytest.fixture(scope="session")
+def product(program):
+    """`product N...` multiplies and checks matrices of each order."""
+    return program("product.c")

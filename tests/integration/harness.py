@@ -1,0 +1,104 @@
+"""Runs real programs under the preload, and collects what they printed and traced."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+SYSTEM_LIBRARIES = Path("/usr/lib") / (sysconfig.get_config_var("MULTIARCH") or "")
+REFERENCE_BLAS = SYSTEM_LIBRARIES / "blas"
+
+
+@dataclass
+class Result:
+    stdout: str
+    stderr: str
+    trace: list
+    cuda_calls: Counter
+
+    def field(self, name):
+        return [record[name] for record in self.trace]
+
+    @property
+    def routes(self):
+        return self.field("route")
+
+    @property
+    def reasons(self):
+        return self.field("reason")
+
+    def only_warning(self):
+        (line,) = self.stderr.splitlines()
+        assert line.startswith("blasx: ")
+        return line
+
+
+class Shim:
+    def __init__(self, build, scratch, on_gpu, sanitizer_runtime):
+        self.build = build
+        self.scratch = scratch
+        self.on_gpu = on_gpu
+        self.sanitizer_runtime = sanitizer_runtime
+
+    def needs_fake(self):
+        if self.on_gpu:
+            pytest.skip("needs the fake CUDA's controls")
+
+    def needs(self, present, what):
+        """`make test` installs everything; a GPU host is taken as it comes."""
+        if not present and self.on_gpu:
+            pytest.skip(f"{what} is not installed")
+        assert present, f"{what} is not installed; run make test"
+
+    def environment(self, preload, libraries):
+        unwanted = ("BLASX_", "FAKE_CUDA_")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
+        fake = [] if self.on_gpu else [self.build / "fake_cuda"]
+        search = [*libraries, *fake, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        preloads = [self.sanitizer_runtime, self.build / "libblas.so" if preload else ""]
+        reference = REFERENCE_BLAS / "libblas.so.3"
+        return environment | {
+            "LD_LIBRARY_PATH": ":".join(map(str, search)),
+            "LD_PRELOAD": ":".join(str(path) for path in preloads if path),
+            "XDG_CONFIG_HOME": self.scratch / "config",
+            "REFERENCE_BLAS": reference if reference.exists() else "libopenblas.so.0",
+            "BLASX_TRACE": self.scratch / "trace.jsonl",
+        }
+
+    def run(self, *command, preload=True, libraries=(), stdin="", quiet=True, **variables):
+        """Lower-case keywords are settings, upper-case ones variables; None unsets either."""
+        environment = self.environment(preload, libraries)
+        for name, value in variables.items():
+            environment[name if name.isupper() else f"BLASX_{name.upper()}"] = value
+        trace, log = self.scratch / "trace.jsonl", self.scratch / "cuda.log"
+        trace.unlink(missing_ok=True)
+        log.unlink(missing_ok=True)
+        done = subprocess.run(
+            [str(word) for word in command],
+            env={name: str(value) for name, value in environment.items() if value is not None},
+            cwd=self.scratch,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert not (quiet and done.stderr), done.stderr
+        calls = Counter(line.split()[0] for line in lines_of(log))
+        return Result(done.stdout, done.stderr, [json.loads(x) for x in lines_of(trace)], calls)
+
+    def client(self, script, *arguments, **options):
+        return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)
+
+
+def lines_of(path):
+    return path.read_text().splitlines() if path.exists() else []

@@ -1,0 +1,99 @@
+"""The GPU route gives the reference BLAS's results."""
+
+import re
+
+import pytest
+from harness import REFERENCE_BLAS
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("interface", ["fortran", "cblas"])
+def test_netlib_level_3(shim, letter, interface):
+    shim.needs((REFERENCE_BLAS / "xblat3d").exists(), "libblas-test")
+    cblas = interface == "cblas"
+    program = REFERENCE_BLAS / (f"x{letter}cblat3" if cblas else f"xblat3{letter}")
+    settings = (REFERENCE_BLAS / (f"{letter}in3" if cblas else f"{letter}blat3.in")).read_text()
+    settings, changed = re.subn(r"(?m)^(\d+ ){6} *(?=VALUES OF N)", "0 1 2 5 9 17 ", settings)
+    assert changed == 1
+
+    result = shim.run(
+        program, stdin=settings, libraries=[REFERENCE_BLAS], mode="gpu", tile=4, quiet=False
+    )
+
+    # These programs exit 0 whatever happens.
+    report = result.stdout if cblas else (shim.scratch / f"{letter}blat3.out").read_text()
+    assert not re.search(r"\*\*\*|fail|suspect", report, re.IGNORECASE), report
+    assert "blasx" not in result.stderr
+    for routine in (f"{letter}gemm", f"{letter}trsm"):
+        passes = re.findall(rf"{routine} +PASSED", report, re.IGNORECASE)
+        assert len(passes) == (3 if cblas else 2), report
+        records = [record for record in result.trace if record["routine"] == routine]
+        assert sum(record["route"] == "gpu" for record in records) > 1000
+        on_cpu = {record["reason"] for record in records if record["route"] == "cpu"}
+        assert on_cpu == {"invalid", "no_arithmetic"}
+
+
+@pytest.mark.parametrize(
+    ("seed", "count", "largest", "settings"),
+    [
+        (1, 300, 40, {"tile": 7}),
+        (2, 48, 300, {}),
+        (3, 120, 90, {"tile": 16, "gpus": "0,0,0"}),
+        (4, 120, 90, {"device_memory": "48K"}),
+        (5, 120, 70, {"device_memory": "24K", "tile": 8, "threads": 3}),
+    ],
+)
+def test_random_calls_in_every_spelling(shim, seed, count, largest, settings):
+    result = shim.client("random_calls.py", seed, count, largest, mode="gpu", **settings)
+    assert result.routes == ["gpu"] * count
+
+
+@pytest.mark.parametrize("devices", [2, 3, 8])
+def test_random_calls_on_several_small_gpus(shim, devices):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_MEMORY": "64K"}
+    result = shim.client("random_calls.py", devices, 96, 80, mode="gpu", tile=8, **fake)
+    assert result.routes == ["gpu"] * 96
+    assert list(range(devices)) in result.field("gpus")
+
+
+def test_random_calls_on_the_cpu_in_every_spelling(shim):
+    result = shim.client("random_calls.py", 6, 200, 30, mode="cpu")
+    assert result.reasons == ["mode_cpu"] * 200
+
+
+def test_large_numpy_products_with_default_settings(shim):
+    result = shim.client("numpy_and_scipy.py", "large_products")
+    assert result.routes == ["gpu"] * 3
+    matrix_bytes = 8 * 1100**2
+    assert result.field("bytes_down") == [matrix_bytes] * 3
+    if len(result.trace[0]["gpus"]) == 1:
+        assert result.field("bytes_up") == [2 * matrix_bytes] * 3
+
+
+def test_nan_in_operands_that_must_not_be_read(shim):
+    result = shim.client("special_values.py", "nan_in_unread_operands", mode="gpu", tile=8)
+    assert result.reasons == (["mode_gpu"] + ["no_arithmetic"] * 3) * 4
+    assert result.routes == ["gpu", "cpu", "cpu", "cpu"] * 4
+
+
+def test_infinity_spreads_as_on_the_cpu(shim):
+    result = shim.client("special_values.py", "infinity_in_an_operand", mode="gpu", tile=8)
+    assert result.routes == ["gpu"]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {},
+        {"NVIDIA_TF32_OVERRIDE": 1},
+        {"CUBLAS_EMULATE_SINGLE_PRECISION": 1, "CUBLAS_EMULATE_DOUBLE_PRECISION": 1},
+    ],
+)
+def test_no_precision_is_lost(shim, variables):
+    result = shim.client("special_values.py", "full_precision", mode="gpu", **variables)
+    assert result.routes == ["gpu"] * 4
+
+
+def test_huge_leading_dimension(shim):
+    assert shim.client("special_values.py", "huge_leading_dimension", mode="gpu").routes == ["gpu"]

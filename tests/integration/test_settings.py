@@ -1,0 +1,108 @@
+"""Settings files, variables and the trace, as a program's user meets them."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def test_each_layer_overrides_the_one_before(shim, product):
+    library = shutil.copy(shim.build / "libblas.so", shim.scratch)
+    options = {"LD_PRELOAD": f"{shim.sanitizer_runtime} {library}"}
+
+    def threshold():
+        result = shim.run(product, 10, 20, 30, 40, 50, 60, **options)
+        return result.field("n")[result.routes.index("gpu")]
+
+    write(shim.scratch / "blasx.conf", "[dgemm]\nmin_size = 60\n")
+    assert threshold() == 60
+    write(shim.scratch / "config/blasx/blasx.conf", "min_size = 50\n")
+    assert threshold() == 50
+    options["config"] = write(shim.scratch / "named.conf", "[gemm]\nmin_size = 40\n")
+    assert threshold() == 40
+    for name, size in [("min_size", 30), ("gemm_min_size", 20), ("dgemm_min_size", 10)]:
+        options[name] = size
+        assert threshold() == size
+
+
+def test_the_working_directory_is_never_searched(shim, product):
+    for path in ("blasx.conf", "blasx/blasx.conf"):
+        write(shim.scratch / path, "mode = gpu\n")
+    assert shim.run(product, 10, XDG_CONFIG_HOME=".", HOME=shim.scratch).reasons == ["small"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "allowed"),
+    [
+        ("mode", "fast", "auto, cpu or gpu"),
+        ("min_size", "4,096", "a whole number"),
+        ("tile", "0", "from 1 to 65536"),
+        ("threads", "-2", "from 1 to 256"),
+        ("gpus", "first", "a list of GPU indices"),
+        ("gpus", "0,99", "a list of GPU indices"),
+        ("device_memory", "150%", "a percentage"),
+        ("cpu_blas", "/no/such.so", "an existing BLAS library"),
+        ("trace", "/no/such/trace", "a writable file"),
+        ("speed", "11", "mode, min_size"),
+    ],
+)
+@pytest.mark.parametrize("source", ["file", "variable"])
+def test_a_bad_setting_is_named_and_the_earlier_one_holds(shim, product, source, name, value, allowed):
+    write(shim.scratch / "config/blasx/blasx.conf", "mode = gpu\ngpus = 0\ntrace = trace.jsonl\n")
+    if source == "file":
+        path = write(shim.scratch / "named.conf", f"# mine\n\n{name} = {value}\n")
+        origin, options = f"{path}:3: ", {"config": path}
+    else:
+        origin, options = f"BLASX_{name.upper()}: ", {name: value}
+    result = shim.run(product, 10, 12, quiet=False, **{"trace": None, **options})
+    assert all(part in result.only_warning() for part in (origin, f'"{value}"', allowed))
+    assert result.field("gpus") == [[0], [0]]
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (os.mkfifo, "not a regular file"),
+        (lambda path: path.write_bytes(b"#" * (2 << 20)), "larger than 1 MiB"),
+        (lambda path: path.write_bytes(b"mode = gpu\0"), "not UTF-8 text"),
+    ],
+)
+def test_an_unreadable_config_file_is_named(shim, product, make, cause):
+    path = shim.scratch / "named.conf"
+    make(path)
+    result = shim.run(product, 10, config=path, quiet=False)
+    assert f'BLASX_CONFIG: ignoring "{path}": {cause}' in result.only_warning()
+    assert result.reasons == ["small"]
+
+
+def test_a_trace_line(shim, product):
+    result = shim.run(product, 32, mode="gpu", gpus=0, trace="stderr", quiet=False)
+    record = json.loads(result.stderr)
+    assert record.pop("seconds") > 0
+    assert record.pop("pid") > 0
+    assert record == {
+        **{"routine": "dgemm", "route": "gpu", "reason": "mode_gpu", "m": 32, "n": 32, "k": 32},
+        **{"bytes_up": 3 * 8192, "bytes_down": 8192, "gpus": [0]},
+    }
+
+
+def test_the_trace_has_a_row_major_callers_own_dimensions(shim):
+    result = shim.client("numpy_and_scipy.py", "thread_pools")
+    assert [result.trace[1][name] for name in "mnk"] == [8, 96, 96]
+
+
+def test_each_process_may_have_its_own_trace(shim, program):
+    shim.run(program("process_life.c"), "fork", trace="calls.%p", OPENBLAS_NUM_THREADS=1)
+    traces = {path.suffix: path.read_text().splitlines() for path in shim.scratch.glob("calls.*")}
+    assert sorted(map(len, traces.values())) == [1, 2]
+    for suffix, lines in traces.items():
+        assert {f".{json.loads(line)['pid']}" for line in lines} == {suffix}
