@@ -63,10 +63,10 @@ demo:
 test:
 	@scripts/setup.sh test
 	@$(MAKE) -s all fake-cuda unit-tests
-	@$(VENV)/bin/python -m pytest --build $(BUILD) $(PYTEST_FLAGS)
+	@$(VENV)/bin/python -m pytest tests --build=$(BUILD) $(PYTEST_FLAGS)
 
 test-gpu: all
-	@$(PYTHON) -m pytest tests/integration --build $(BUILD) --gpu $(PYTEST_FLAGS)
+	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu $(PYTEST_FLAGS)
 
 bench: all bench-programs
 	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH_FLAGS)

@@ -23,3 +23,10 @@ $(BUILD)/bench/time_calls: LDLIBS := -lopenblas -lm
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 	@mkdir -p $(@D)
 	$(LINK) -fopenmp -Wl,--as-needed $^ $(LDLIBS) -ldl -o $@
+
+unit-tests: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(call objects,core/*.c policy/*.c \
+		shim/plan/*.c shim/cpu/builtin.c shim/memory/copy.c)
+	@mkdir -p $(@D)
+	$(LINK) $^ -lcmocka -lm -ldl -o $@

@@ -45,6 +45,11 @@ struct gpu_visit {
     unsigned capture_mode;
 };
 
+/* cuBLAS takes device addresses as pointers. */
+static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {
+    return (struct matrix){(void *)start, ld}; // NOLINT(performance-no-int-to-ptr)
+}
+
 bool gpu_visit_begin(struct gpu_visit *visit);
 void gpu_visit_end(struct gpu_visit *visit);
 

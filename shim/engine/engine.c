@@ -11,9 +11,9 @@
 /* Bounds the plans' host memory. Only a tiny tile or memory cap comes near it. */
 enum { MOST_STEPS = 400000 };
 
-/* A Hopper card on PCIe 5. On a slower card the plans are still right, and nearly as good. */
+/* What a Hopper card on PCIe 5 sustains in the pipeline. They only steer the order of work. */
 #define NOMINAL_FLOPS 56e12
-#define NOMINAL_LINK_BYTES_PER_SECOND 46e9
+#define NOMINAL_LINK_BYTES_PER_SECOND 38e9
 
 /* The devices that work on one call, each with its run. */
 struct team {

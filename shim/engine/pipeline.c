@@ -13,6 +13,7 @@ enum {
     MOST_SLOTS_PER_LANE = 8,
     SPIN_NS = 2000000, /* after so long a wait, a nap's delay is small beside it */
     NAP_NS = 20000,
+    PATIENCE_NS_PER_COPIER = 10000,
 };
 
 _Static_assert(PLAN_LONGEST_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
@@ -183,9 +184,7 @@ static bool advance_kernels(struct runner *runner, enum queue which) {
     struct call call = step->kernel.call;
     for (enum operand role = 0; role < OPERAND_COUNT; role++) {
         struct place place = step->kernel.places[role];
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): cuBLAS takes device addresses as pointers
-        call.matrices[role] =
-            (struct matrix){(void *)(run->arena + (size_t)place.offset), place.ld};
+        call.matrices[role] = gpu_matrix(run->arena + (size_t)place.offset, place.ld);
     }
     runner->moved = true;
     return gpu_launch(run->gpu, which, &call);
@@ -200,11 +199,15 @@ static bool advance(struct runner *runner) {
            advance_kernels(runner, QUEUE_COMPUTE_1) && advance_downloads(runner);
 }
 
+/* The more staging threads there are, the less our help is worth beside a late start of a step. */
 static void idle(int64_t *idle_since) {
     int64_t now = clock_ns();
     if (!*idle_since)
         *idle_since = now;
-    if (now - *idle_since < SPIN_NS)
+    int64_t waited = now - *idle_since;
+    if (waited >= copiers_count() * PATIENCE_NS_PER_COPIER && copiers_help())
+        return;
+    if (waited < SPIN_NS)
         spin_pause();
     else if (!prefault_help())
         nanosleep(&(struct timespec){0, NAP_NS}, NULL);
@@ -220,7 +223,7 @@ static void advance_all(struct runner *runners, size_t count) {
             moved |= runners[i].moved;
         }
         gate_report_progress();
-        if (moved || copiers_help())
+        if (moved)
             idle_since = 0;
         else
             idle(&idle_since);

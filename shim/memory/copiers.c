@@ -30,6 +30,8 @@ static struct {
     atomic_int sleepers;
 } pool;
 
+static int thread_count;
+
 void spin_pause(void) {
     for (int i = 0; i < PAUSES_PER_LOOK; i++)
 #if defined(__x86_64__)
@@ -124,7 +126,11 @@ void copiers_start(int wanted) {
     pthread_t thread;
     for (int left = wanted ? wanted : other_cpus(); left > 0; left--)
         if (pthread_create(&thread, NULL, copier_main, NULL) == 0)
-            pthread_detach(thread);
+            thread_count += pthread_detach(thread) == 0;
+}
+
+int64_t copiers_count(void) {
+    return thread_count;
 }
 
 void copiers_submit(struct copy_job *job) {

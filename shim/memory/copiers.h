@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdint.h>
 
 #include "shim/memory/copy.h"
 
@@ -17,6 +18,7 @@ struct copy_job {
 
 /* Starts `wanted` threads once; 0 means one for each other CPU. They inherit the signal mask. */
 void copiers_start(int wanted);
+int64_t copiers_count(void);
 
 void copiers_submit(struct copy_job *job);
 

@@ -6,7 +6,18 @@
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#include <emmintrin.h>
+#include <immintrin.h>
+
+__attribute__((target("avx512f"))) static void stream_avx512(char *to, const char *from,
+                                                             size_t bytes) {
+    for (size_t i = 0; i < bytes; i += sizeof(__m512i))
+        _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
+}
+
+static void stream_sse2(char *to, const char *from, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += sizeof(__m128i))
+        _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+}
 
 /* Results go around the cache: an ordinary store first reads the line, which halves the speed. */
 static void write_out(char *to, const char *from, size_t bytes) {
@@ -14,9 +25,10 @@ static void write_out(char *to, const char *from, size_t bytes) {
     if (at > bytes)
         at = bytes;
     memcpy(to, from, at);
-    for (; at + CACHE_LINE <= bytes; at += CACHE_LINE)
-        for (size_t i = at; i < at + CACHE_LINE; i += sizeof(__m128i))
-            _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+    size_t whole_lines = (bytes - at) / CACHE_LINE * CACHE_LINE;
+    (__builtin_cpu_supports("avx512f") ? stream_avx512 : stream_sse2)(to + at, from + at,
+                                                                      whole_lines);
+    at += whole_lines;
     memcpy(to + at, from + at, bytes - at);
 }
 

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14; before that it fails, and the copies fault instead \
-                                */
+#define MADV_POPULATE_WRITE                                              \
+    23 /* Linux 5.14; before that it fails, and the copies fault instead \
+        */
 #endif
 
 enum { PIECE_BYTES = 2 << 20, FEWEST_PIECES = 2 };

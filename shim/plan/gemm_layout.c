@@ -6,16 +6,21 @@
 enum {
     RING_LENGTH = 3, /* one buffer filling, one in use, one emptying */
     PANELS_PER_SWEEP = 16,
+
     WIDEST_PANEL = 512,
     DEEPEST_STEP = 1024,
     /* A kernel takes as long as if its narrow dimension were larger by this much. */
     PANEL_OVERHEAD = 24,
     DEPTH_OVERHEAD = 64,
+    DUPLEX_STEPS = 4, /* the link's two directions overlap about as well as that many steps */
 };
 
 /* Smaller steps spend more time on launching and polling than on the link. */
 #define SMALLEST_STEP_BYTES (2 * MIB)
 #define SECONDS_PER_STEP 20e-6
+
+/* Lets the link run ahead while the GPU catches up on the head. */
+#define LOOK_AHEAD_BYTES (128 * MIB)
 
 struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share) {
     /* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
@@ -43,6 +48,9 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
                      divide_up(sweep->swept.count, layout->swept_block);
     int64_t head_buffers =
         layout->head ? min64(RING_LENGTH, blocks * divide_up(all.count, depth.count)) : 0;
+    int64_t panel_bytes =
+        layout->panel * (all.count + kept.count) * (int64_t)element_size(sweep->call->type);
+    int64_t ahead = clamp64(layout->look_ahead / panel_bytes, RING_LENGTH + 1, PANELS_PER_SWEEP);
     int64_t tail_panels = blocks * divide_up(layout->swept_block - layout->head, layout->panel);
 
     shapes[KEPT_IN] =
@@ -52,11 +60,10 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
         ring_shape_for(gemm_input_rect(sweep, sweep->swept_input, head, depth), head_buffers);
     shapes[HEAD_OUT] = ring_shape_for(gemm_output_rect(sweep, kept, head), layout->head > 0);
     shapes[TAIL_IN] = ring_shape_for(gemm_input_rect(sweep, sweep->swept_input, panel, all),
-                                     min64(RING_LENGTH + 1, tail_panels));
+                                     min64(ahead, tail_panels));
     /* The tail's first results queue up behind the head's download. */
-    shapes[TAIL_OUT] =
-        ring_shape_for(gemm_output_rect(sweep, kept, panel),
-                       min64(RING_LENGTH + 1 + layout->head / layout->panel / 2, tail_panels));
+    shapes[TAIL_OUT] = ring_shape_for(gemm_output_rect(sweep, kept, panel),
+                                      min64(ahead + layout->head / layout->panel / 2, tail_panels));
 }
 
 static double larger(double a, double b) {
@@ -81,7 +88,9 @@ static double estimate_seconds(const struct gemm_sweep *sweep, const struct gemm
         reads_output * kept * head * per_element +
         overlapped((kept + head) * k * per_element,
                    kept * head * k * per_term * (1 + DEPTH_OVERHEAD / depth), k / depth);
-    double tail_link = larger(tail * (k + reads_output * kept), kept * (head + tail)) * per_element;
+    double tail_link =
+        overlapped(tail * (k + reads_output * kept), kept * (head + tail), DUPLEX_STEPS) *
+        per_element;
     double tail_seconds = overlapped(
         tail_link, kept * tail * k * per_term * (1 + PANEL_OVERHEAD / panel), tail / panel);
     double steps = k / depth + (head + tail) / panel;
@@ -135,7 +144,11 @@ static void consider_blocks(struct search *search, int64_t panel, int64_t depth)
     for (int64_t blocks = 1;; blocks += 1 + blocks / 6) {
         int64_t block = min64(kept, round_up(divide_up(kept, blocks), panel));
         consider_heads(search,
-                       (struct gemm_layout){.kept_block = block, .panel = panel, .depth = depth});
+                       (struct gemm_layout){
+                           .kept_block = block,
+                           .panel = panel,
+                           .depth = depth,
+                           .look_ahead = min64(LOOK_AHEAD_BYTES, search->target->memory / 8)});
         if (block <= panel || (search->found && !search->cramped))
             return;
     }
@@ -143,8 +156,10 @@ static void consider_blocks(struct search *search, int64_t panel, int64_t depth)
 
 /* A step along `extent` that moves `elements_per_unit` for each unit of its length. */
 static int64_t step_length(const struct call *call, int64_t extent, int64_t longest,
-                           int64_t elements_per_unit) {
+                           int64_t elements_per_unit, bool cuts_rows) {
     int64_t usual = min64(extent / PANELS_PER_SWEEP, longest);
+    if (cuts_rows)
+        usual = max64(usual, min64(long_run(call->type), extent / FEWEST_PANELS));
     int64_t least = SMALLEST_STEP_BYTES / (int64_t)element_size(call->type) / elements_per_unit;
     return min64(round_up(max64(1, max64(usual, least)), NARROWEST_PANEL), PLAN_LONGEST_EDGE);
 }
@@ -154,8 +169,11 @@ bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target
     const struct call *call = sweep->call;
     int64_t panel = target->tile, depth = target->tile;
     if (!target->tile) {
-        panel = step_length(call, sweep->swept.count, WIDEST_PANEL, call->k + sweep->kept.count);
-        depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept.count + sweep->swept.count);
+        bool keeps_a = sweep->kept_input == OPERAND_A;
+        panel = step_length(call, sweep->swept.count, WIDEST_PANEL, call->k + sweep->kept.count,
+                            !keeps_a || call->trans_b != 'N');
+        depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept.count + sweep->swept.count,
+                            call->trans_a != 'N' || call->trans_b == 'N');
     }
     panel = min64(panel, sweep->swept.count);
     depth = min64(depth, call->k);

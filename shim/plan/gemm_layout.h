@@ -20,9 +20,10 @@ struct gemm_sweep {
 
 struct gemm_layout {
     int64_t kept_block, swept_block;
-    int64_t head;  /* at most swept_block */
-    int64_t panel; /* width of one step of the tail */
-    int64_t depth; /* k of one step of the head */
+    int64_t head;       /* at most swept_block */
+    int64_t panel;      /* width of one step of the tail */
+    int64_t depth;      /* k of one step of the head */
+    int64_t look_ahead; /* bytes to spare for more tail buffers */
 };
 
 enum gemm_ring { KEPT_IN, HEAD_IN, HEAD_OUT, TAIL_IN, TAIL_OUT, GEMM_RING_COUNT };

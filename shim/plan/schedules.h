@@ -3,8 +3,15 @@
 
 #include "shim/plan/builder.h"
 
-/* cuBLAS falls well short of its speed on narrower ones. */
-enum { NARROWEST_PANEL = 256 };
+enum {
+    NARROWEST_PANEL = 256, /* cuBLAS falls well short of its speed on narrower ones */
+    FEWEST_PANELS = 4,     /* with fewer, copies and kernels hardly overlap */
+};
+
+/* A panel of rows is a short run in each column. Runs under a page copy at half the speed. */
+static inline int64_t long_run(enum element type) {
+    return 4096 / (int64_t)element_size(type);
+}
 
 bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
                    const struct plan_target *target);

@@ -8,9 +8,8 @@
 
 enum {
     RING_LENGTH = 4,
-    STEPS_WANTED = 8, /* with fewer, copies and kernels hardly overlap */
-    PANELS_PER_TRIANGLE = 16,
-    WIDEST_PANEL = 512,
+    STEPS_WANTED = 2 * FEWEST_PANELS,
+
     PANELS_PER_UPDATE = 16,
     FEWEST_SIDES = 1024,
     RINGS_SHARE = 4, /* when memory is short, the triangle gets this fraction of it */
@@ -61,7 +60,8 @@ static bool fits(const struct call *call, const struct layout *layout, int64_t m
 static struct layout roomy_layout(const struct call *call, int64_t sides, int64_t tile) {
     int64_t panel = tile;
     if (!tile)
-        panel = min64(round_up(call->k / PANELS_PER_TRIANGLE + 1, NARROWEST_PANEL), WIDEST_PANEL);
+        panel = min64(round_up(divide_up(call->k, FEWEST_PANELS), NARROWEST_PANEL),
+                      long_run(call->type));
     panel = min64(panel, call->k);
     int64_t blocks = STEPS_WANTED / divide_up(call->k, panel);
     blocks = max64(min64(blocks, sides / (tile ? tile : FEWEST_SIDES)),

@@ -143,7 +143,9 @@ class Bench:
                     f"{floor / seconds:.0%}",
                 ]
             )
-        header = "call,OpenBLAS,NVBLAS (tile),first call,blasx,floor,staged floor,vs NVBLAS,of floor"
+        header = (
+            "call,OpenBLAS,NVBLAS (tile),first call,blasx,floor,staged floor,vs NVBLAS,of floor"
+        )
         print_table(header.split(","), rows)
         self.report_memory(ours, ceilings["cuda_bytes"])
 

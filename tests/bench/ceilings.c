@@ -113,7 +113,7 @@ static double resident_seconds(enum operation op, enum element type, int64_t n) 
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
         cuda_pointer start = device + (size_t)(i * bytes);
         fill_device(type, start, bytes, i == OPERAND_A ? 1 / (double)n : 1);
-        call.matrices[i] = (struct matrix){(void *)start, ld}; // NOLINT(performance-no-int-to-ptr)
+        call.matrices[i] = gpu_matrix(start, ld);
     }
     for (int trial = 0; trial < TRIALS; trial++) {
         int64_t started = clock_ns();

@@ -41,6 +41,11 @@ static void *allocate(size_t bytes) {
     return memory;
 }
 
+static double *zeros(int length) {
+    size_t bytes = sizeof(double) * (size_t)length;
+    return memset(allocate(bytes), 0, bytes);
+}
+
 static struct matrix matrix_new(bool single, bool transposed, int rows, int cols) {
     void *data = allocate((size_t)rows * (size_t)cols * (single ? sizeof(float) : sizeof(double)));
     return (struct matrix){data, transposed ? cols : rows, transposed ? rows : cols, single};
@@ -71,7 +76,7 @@ static void fill(struct matrix x, uint64_t seed, double scale, double diagonal, 
 /* Frees `v`, and returns op(x) v. Our own loops: the check must not rest on what it checks. */
 static double *times(struct matrix x, char trans, double *v) {
     int length = trans == 'N' ? x.rows : x.cols;
-    double *product = memset(allocate(sizeof *v * (size_t)length), 0, sizeof *v * (size_t)length);
+    double *product = zeros(length);
 #pragma omp parallel for reduction(+ : product[:length])
     for (int j = 0; j < x.cols; j++) {
         for (int i = 0; i < x.rows; i++) {
@@ -86,7 +91,7 @@ static double *times(struct matrix x, char trans, double *v) {
 
 /* Entries of magnitude 1 or more, so that no column of C escapes the check. */
 static double *probe(int length) {
-    double *v = allocate(sizeof *v * (size_t)length);
+    double *v = zeros(length);
     for (int i = 0; i < length; i++)
         v[i] = noise((uint64_t)i) + copysign(1, noise((uint64_t)i));
     return v;

@@ -15,9 +15,7 @@ static _Atomic pid_t initialised_in;
 static atomic_bool torn_down;
 static int64_t calls, fail_at, fail_once, fail_device;
 
-void fake_require(bool condition, const char *rule) {
-    if (condition)
-        return;
+void fake_abort(const char *rule) {
     fprintf(stderr, "fake CUDA: misuse: %s\n", rule);
     abort();
 }

@@ -31,8 +31,12 @@ enum { NO_DEVICE = -1 };
 bool fake_enter(const char *function, int device);
 void fake_leave(const bool *is_faulty);
 
-/* Aborts unless `condition` holds. */
-void fake_require(bool condition, const char *rule);
+_Noreturn void fake_abort(const char *rule);
+
+static inline void fake_require(bool condition, const char *rule) {
+    if (!condition)
+        fake_abort(rule);
+}
 
 /* Like CUDA's own destructors: any call after this exit handler has run is misuse. */
 void fake_tear_down_at_exit(void);

@@ -30,7 +30,9 @@ def test_threadpoolctl_sees_no_difference(shim):
 def test_plugins_with_either_integer_width(shim, program, widths, close):
     def plugin(width):
         integer = "-DINTEGER=" + {32: "int", 64: "long"}[width]
-        return program("plugin.c", "-shared", integer, program("talking_blas.c", "-shared", integer))
+        return program(
+            "plugin.c", "-shared", integer, program("talking_blas.c", "-shared", integer)
+        )
 
     host = program("plugin_host.c", "-ldl")
     result = shim.run(host, *map(plugin, widths), min_size=20, CLOSE=close)
@@ -80,8 +82,9 @@ def test_an_invalid_call_goes_to_the_programs_handler(shim, program, source, arg
     assert result.routes == ["cpu", "gpu"]
 
 
-def test_a_cblas_call_served_by_fortran_counts_once(shim, program):
+@pytest.mark.parametrize(("min_size", "reason"), [(20, "large"), (100, "small")])
+def test_a_cblas_call_served_by_fortran_counts_once(shim, program, min_size, reason):
     shim.needs(REFERENCE_BLAS.exists(), "libblas3")
     caller = program("jumping_handler.c", REFERENCE_BLAS / "libblas.so.3")
-    result = shim.run(caller, "cblas", min_size=20, libraries=[REFERENCE_BLAS])
-    assert result.reasons == ["invalid", "large"]
+    result = shim.run(caller, "cblas", min_size=min_size, libraries=[REFERENCE_BLAS])
+    assert result.reasons == ["invalid", reason]

@@ -12,7 +12,9 @@ def tool_output(*command):
 
 
 def test_exports_every_spelling_and_nothing_else(build):
-    exported = tool_output("nm", "-D", "--defined-only", "--format=just-symbols", build / "libblas.so")
+    exported = tool_output(
+        "nm", "-D", "--defined-only", "--format=just-symbols", build / "libblas.so"
+    )
     assert set(exported.split()) == {
         prefix + name + suffix
         for routine in (letter + op for letter in "sdcz" for op in ("gemm", "trsm"))
@@ -86,7 +88,9 @@ def test_without_a_gpu_mode_gpu_warns_once(shim, product, no_gpu):
 
 @pytest.fixture
 def linked_to_shim(program, build):
-    return program("product.c", f"-L{build}", "-lblas", f"-Wl,-rpath,{build},--allow-shlib-undefined")
+    return program(
+        "product.c", f"-L{build}", "-lblas", f"-Wl,-rpath,{build},--allow-shlib-undefined"
+    )
 
 
 def test_a_program_linked_to_the_shim_gets_openblas(shim, linked_to_shim):
@@ -160,6 +164,8 @@ def test_blasx_run_preloads_the_library(shim, product):
     ],
 )
 def test_blasx_names_what_is_wrong(build, arguments, status, message):
-    done = subprocess.run([build / "blasx", *arguments], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [build / "blasx", *arguments], capture_output=True, text=True, check=False
+    )
     assert done.returncode == status
     assert message in done.stderr

@@ -54,7 +54,9 @@ def test_the_working_directory_is_never_searched(shim, product):
     ],
 )
 @pytest.mark.parametrize("source", ["file", "variable"])
-def test_a_bad_setting_is_named_and_the_earlier_one_holds(shim, product, source, name, value, allowed):
+def test_a_bad_setting_is_named_and_the_earlier_one_holds(
+    shim, product, source, name, value, allowed
+):
     write(shim.scratch / "config/blasx/blasx.conf", "mode = gpu\ngpus = 0\ntrace = trace.jsonl\n")
     if source == "file":
         path = write(shim.scratch / "named.conf", f"# mine\n\n{name} = {value}\n")

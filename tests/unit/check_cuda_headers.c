@@ -6,6 +6,7 @@
 
 #include "shim/cuda/api.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression): members, not values
 #define SAME_TYPE(a, b) _Static_assert(__builtin_types_compatible_p(a, b), #a);
 #define SAME_SIGNATURE(name, ...) SAME_TYPE(__typeof__(name), cuda_status(__VA_ARGS__))
 #define SAME_VALUE(name, value) _Static_assert((int)(name) == (value), #name);
@@ -32,3 +33,4 @@ SAME_FIELD(WidthInBytes, width_bytes)
 SAME_FIELD(Height, height)
 _Static_assert(sizeof(CUDA_MEMCPY2D) == sizeof(struct cuda_copy_2d), "CUDA_MEMCPY2D");
 _Static_assert((int)CUBLAS_STATUS_SUCCESS == (int)CUDA_SUCCESS, "one value stands for both");
+// NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression)

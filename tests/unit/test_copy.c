@@ -1,0 +1,56 @@
+#include "shim/memory/copy.h"
+#include "tests/unit/unit.h"
+
+enum { ROOM = 1 << 15, ELEMENT = 8 };
+
+static bool is_copied(const struct copy *copy, size_t byte, size_t column) {
+    size_t row = byte / ELEMENT, diagonal = copy->triangle.first_column + column;
+    if (copy->triangle.uplo && row == diagonal)
+        return !copy->triangle.without_diagonal;
+    return !copy->triangle.uplo || (copy->triangle.uplo == 'L') == (row > diagonal);
+}
+
+TEST(pieces_copy_exactly_the_bytes_that_they_should) {
+    static char matrix[ROOM], slot[ROOM], expected[ROOM];
+    for (int trial = 0; trial < 500; trial++) {
+        for (size_t i = 0; i < ROOM; i++) {
+            matrix[i] = (char)(i % 113);
+            slot[i] = (char)-(i % 127 + 1);
+        }
+        size_t rows = (size_t)draw(50) + 1, first = (size_t)draw((int64_t)rows);
+        size_t shift = (size_t)draw(8) * ELEMENT;
+        struct copy copy = {
+            .matrix = matrix + shift,
+            .slot = slot,
+            .pitch = (rows + (size_t)draw(2) * 3) * ELEMENT,
+            .column_bytes = rows * ELEMENT,
+            .columns = rows - first,
+            .into_matrix = draw(2),
+            .triangle = {"LU\0"[draw(4)], draw(2), first, ELEMENT},
+        };
+        const char *written = copy.into_matrix ? matrix : slot;
+        memcpy(expected, written, ROOM);
+        for (size_t i = 0; i < copy.column_bytes * copy.columns; i++) {
+            size_t column = i / copy.column_bytes, byte = i % copy.column_bytes;
+            size_t at = shift + column * copy.pitch + byte;
+            if (is_copied(&copy, byte, column) && copy.into_matrix)
+                expected[at] = slot[i];
+            else if (is_copied(&copy, byte, column))
+                expected[i] = matrix[at];
+        }
+
+        for (int64_t start = 0, end, all = (int64_t)(copy.column_bytes * copy.columns); start < all;
+             start = end) {
+            end = min64(start + 1 + draw(900), all);
+            copy_range(&copy, (size_t)start, (size_t)end);
+        }
+        assert_memory_equal(written, expected, ROOM);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pieces_copy_exactly_the_bytes_that_they_should),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
