@@ -6,7 +6,7 @@
 # make fake-cuda  the stand-in for CUDA, in build/fake_cuda
 # make lint       formatters, linters and the type checker
 
-BUILD ?= build
+BUILD := build
 CFLAGS ?= -O2 -g
 CUDA_HOME ?= /usr/local/cuda
 VENV := .venv
@@ -32,7 +32,8 @@ LIBRARY_OBJECTS := $(call objects,core/*.c policy/*.c shim/*.c \
 # Unwind tables: the program's error handler may throw through us.
 $(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
 	-fasynchronous-unwind-tables -ftls-model=initial-exec
-$(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3
+# These loops do the fake's arithmetic too, under its lock, and ThreadSanitizer makes them crawl.
+$(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3 $(if $(SANITIZE),-fno-sanitize=thread)
 
 $(BUILD)/objects/%.o: %.c Makefile
 	@mkdir -p $(@D)

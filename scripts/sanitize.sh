@@ -5,8 +5,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-}" in
-address) sanitizers=address,undefined runtime=libasan.so ;;
-thread) sanitizers=thread runtime=libtsan.so ;;
+address) sanitizers=address,undefined runtime=libasan.so tests='' ;;
+# netlib's matrices are too small to reach the staging threads.
+thread) sanitizers=thread runtime=libtsan.so tests='not netlib' ;;
 *)
     echo "Usage: $0 address|thread" >&2
     exit 2
@@ -22,4 +23,4 @@ export OPENBLAS_NUM_THREADS=1
 make -s -j"$(nproc)" CC=gcc BUILD="build/$1" SANITIZE="$sanitizers" all fake-cuda unit-tests
 # Older runtimes cannot cope with a newer kernel's address randomisation.
 setarch --addr-no-randomize .venv/bin/python -m pytest tests --build="build/$1" -m 'not uninstrumented' \
-    --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"
+    -k "$tests" --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"

@@ -48,11 +48,14 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 
 static void offload(const struct request *request, struct outcome *outcome) {
     const struct value *memory = &setting_for(request, KEY_DEVICE_MEMORY)->value;
+    int64_t mode = setting_for(request, KEY_MODE)->value.number;
     struct engine_options options = {
         .tile = setting_for(request, KEY_TILE)->value.number,
         .threads = (int)setting_for(request, KEY_THREADS)->value.number,
         .memory = {memory->number, memory->millionths},
-        .gpu_demanded = setting_for(request, KEY_MODE)->value.number == MODE_GPU,
+        .let_program_start_cuda =
+            mode == MODE_AUTO && !setting_for(request, KEY_MIN_SIZE)->value.is_set,
+        .gpu_demanded = mode == MODE_GPU,
     };
     for (;;) {
         struct setting *gpus = setting_for(request, KEY_GPUS);

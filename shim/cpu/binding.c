@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/arith.h"
 
@@ -100,8 +101,11 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
 
     /* Once unloaded, its addresses could pass to a plug-in with the other integer width. */
     bool name_tells_width = *symbol->spelling.prefix || *symbol->spelling.suffix;
-    if (binding->callers_start != 0 && !name_tells_width)
-        object_keep_loaded(object);
+    if (object && *object->path && binding->callers_start != 0 && !name_tells_width) {
+        binding->caller_path = object_path_is_checkable() ? strdup(object->path) : NULL;
+        if (!binding->caller_path)
+            object_keep_loaded(object);
+    }
     if (found)
         publish(&search, binding);
     search_end(&search);

@@ -8,8 +8,9 @@
 /* The answer for one exported symbol and one range of callers. Immutable once published. */
 struct binding {
     uintptr_t callers_start, callers_end;
-    void *forward; /* takes the original arguments; if NULL, use cpu_run */
-    bool wide;     /* the caller's integers have 64 bits */
+    const char *caller_path; /* set if a plug-in that differs could take over those addresses */
+    void *forward;           /* takes the original arguments; if NULL, use cpu_run */
+    bool wide;               /* the caller's integers have 64 bits */
     struct cpu_library library;
     const struct binding *next;
 };
@@ -21,11 +22,16 @@ struct symbol {
     struct spelling spelling;
 };
 
+static inline bool binding_serves(const struct binding *binding, const void *caller) {
+    return (uintptr_t)caller >= binding->callers_start &&
+           (uintptr_t)caller < binding->callers_end &&
+           (!binding->caller_path || object_at_has_path(caller, binding->caller_path));
+}
+
 /* Lock-free. NULL until binding_resolve has remembered an answer for this caller. */
 static inline const struct binding *binding_cached(struct symbol *symbol, const void *caller) {
     const struct binding *binding = atomic_load_explicit(&symbol->bindings, memory_order_acquire);
-    while (binding && ((uintptr_t)caller < binding->callers_start ||
-                       (uintptr_t)caller >= binding->callers_end))
+    while (binding && !binding_serves(binding, caller))
         binding = binding->next;
     return binding;
 }

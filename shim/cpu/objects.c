@@ -12,7 +12,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
     return 0;
 }
 
-/* Start-up objects are never unloaded, so they stay the first in the loader's list. */
+/* These come first in the loader's list. What other constructors opened is counted with them. */
 static size_t startup_object_count(void) {
     static atomic_size_t known;
     if (!known) {
@@ -23,7 +23,7 @@ static size_t startup_object_count(void) {
     return known;
 }
 
-__attribute__((constructor)) static void count_objects_before_any_dlopen(void) {
+__attribute__((constructor)) static void count_objects_before_main(void) {
     startup_object_count();
 }
 
@@ -86,6 +86,31 @@ void *object_symbol(const struct object *object, const char *name) {
 }
 
 void object_keep_loaded(const struct object *object) {
-    if (object && !object->loaded_at_startup)
-        object_open(object);
+    object_open(object);
 }
+
+/* Lock-free, but only in glibc 2.35 and later. */
+#if __GLIBC_PREREQ(2, 35)
+
+bool object_path_is_checkable(void) {
+    return true;
+}
+
+bool object_at_has_path(const void *address, const char *path) {
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 &&
+           strcmp(found.dlfo_link_map->l_name, path) == 0;
+}
+
+#else
+
+bool object_path_is_checkable(void) {
+    return false;
+}
+
+bool object_at_has_path(const void *address, const char *path) {
+    (void)address, (void)path;
+    return true;
+}
+
+#endif

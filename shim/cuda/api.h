@@ -21,6 +21,7 @@ struct double2;
 #define CUDA_CONSTANTS(X)                 \
     X(CUDA_SUCCESS, 0)                    \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)        \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3)      \
     X(CUDA_ERROR_NO_DEVICE, 100)          \
     X(CUDA_ERROR_NOT_READY, 600)          \
     X(CUDA_ERROR_LAUNCH_FAILED, 719)      \

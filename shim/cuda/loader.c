@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/arith.h"
+
+#define DRIVER_LIBRARY "libcuda.so.1"
 
 enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
@@ -41,9 +44,27 @@ const char *cuda_status_name(cuda_status status) {
     return cuda.cuGetErrorName(status, &name) == NV_CUDA_SUCCESS ? name : "an unknown error";
 }
 
+static int is_cuda_runtime(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    return strstr(object->dlpi_name, "/libcudart") != NULL;
+}
+
+bool cuda_awaits_program(void) {
+    if (cuda.cuInit || !dl_iterate_phdr(is_cuda_runtime, NULL))
+        return false;
+    void *driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    __typeof__(cuda.cuDeviceGetCount) get_count = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
+    int count;
+    bool awaits = !get_count || get_count(&count) == NV_CUDA_ERROR_NOT_INITIALIZED;
+    if (driver)
+        dlclose(driver);
+    dlerror();
+    return awaits;
+}
+
 const char *cuda_load_driver(int *device_count) {
     static const struct import imports[] = {DRIVER_FUNCTIONS(IMPORT)};
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return describe("no NVIDIA driver: ", dlerror());
     if (import_all(library, imports, COUNT_OF(imports)))

@@ -16,6 +16,12 @@ extern struct cuda_functions cuda;
 /* The driver's name for a status. */
 const char *cuda_status_name(cuda_status status);
 
+/*
+ * Whether the program has loaded a CUDA runtime that nobody has started yet. Starting it would fix
+ * CUDA_VISIBLE_DEVICES and bar forked children from CUDA, which is the program's to decide.
+ */
+bool cuda_awaits_program(void);
+
 /* Each returns NULL, or what is missing. cuBLAS is large, so it is loaded only if a GPU exists. */
 const char *cuda_load_driver(int *device_count);
 const char *cuda_load_cublas(void);

@@ -3,13 +3,17 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "core/clock.h"
 #include "core/warn.h"
 #include "shim/cuda/loader.h"
 #include "shim/engine/gate.h"
 #include "shim/memory/copiers.h"
 #include "shim/memory/staging.h"
 
-enum { MOST_FAILURES = 3 };
+enum {
+    MOST_FAILURES = 3,
+    REST_PER_FAILED_OPEN = 50, /* so a card that stays full takes 2% of the program's time */
+};
 
 static struct device *devices;
 
@@ -65,10 +69,13 @@ static struct device *device_for(struct gpu_list list, size_t position) {
 }
 
 static bool device_open(struct device *device, int threads) {
+    int64_t started = clock_ns();
     sigset_t mask = start_up_begin();
     device->ready = gpu_open(&device->gpu) && staging_open(&device->gpu);
     if (device->ready)
         copiers_start(threads);
+    else if (++device->failed_opens > 1)
+        device->next_open_ns = started + REST_PER_FAILED_OPEN * (clock_ns() - started);
     start_up_end(&mask);
     return device->ready;
 }
@@ -76,8 +83,8 @@ static bool device_open(struct device *device, int threads) {
 struct device *device_acquire(struct gpu_list list, size_t position, int threads,
                               enum reason *failure) {
     struct device *device = device_for(list, position);
-    if (!device || device->dropped) {
-        *failure = device ? REASON_GPU_FAILED : REASON_NO_MEMORY;
+    if (!device || device->dropped || clock_ns() < device->next_open_ns) {
+        *failure = device && device->dropped ? REASON_GPU_FAILED : REASON_NO_MEMORY;
         return NULL;
     }
     gpu_reset(&device->gpu);
@@ -94,7 +101,7 @@ enum reason device_recover(struct device *device) {
     device->dropped = !responds || (!only_memory && ++device->failures == MOST_FAILURES);
     if (device->dropped)
         arena_resize(&device->arena, gpu, 0);
-    if (!device->warned)
+    if (!device->warned || (device->dropped && device->failures < MOST_FAILURES))
         warn_user("GPU %d: %s; its work is done elsewhere%s", gpu->index, gpu->error.text,
                   device->dropped ? " from now on" : "");
     device->warned = true;

@@ -8,7 +8,8 @@ struct device {
     struct gpu gpu;
     struct arena arena;
     int occurrence;
-    int failures;
+    int failures, failed_opens;
+    int64_t next_open_ns;
     bool ready, dropped, warned;
     struct device *next;
 };

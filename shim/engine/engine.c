@@ -4,6 +4,7 @@
 
 #include "core/arith.h"
 #include "core/warn.h"
+#include "shim/cuda/loader.h"
 #include "shim/engine/devices.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/pipeline.h"
@@ -54,7 +55,8 @@ static bool plan_and_reserve(const struct call *call, struct rect share, struct 
         gpu_reset(gpu);
         target.memory = needed > room ? room : needed / 2;
     }
-    gpu->error = (struct gpu_error){true, true, "too little device memory for this call and tile"};
+    gpu->error = (struct gpu_error){true, true,
+                                    "too little device memory, or too small a tile, for this call"};
     return false;
 }
 
@@ -121,17 +123,13 @@ static void collect_outcome(struct team *team, struct outcome *outcome) {
 
 static void run_on_team(const struct call *call, const struct engine_options *options,
                         size_t listed, struct outcome *outcome) {
-    static bool has_run[OPERATION_COUNT][TYPE_COUNT];
+
     struct team team = {0};
     team_gather(&team, call, options, listed, &outcome->failure);
     team_plan(&team, call, options, &outcome->failure);
     if (team.count > 0 && prepare_outcome(&team, outcome)) {
         pipeline_execute(call, team.runs, team.count);
         collect_outcome(&team, outcome);
-        /* cuBLAS builds state, with destructors, on a routine's first use. */
-        if (!has_run[call->op][call->type])
-            gate_close_first_at_exit();
-        has_run[call->op][call->type] = true;
     }
     team_free_plans(&team);
     if (outcome->finished || outcome->gpus.count == 0) {
@@ -143,6 +141,10 @@ static void run_on_team(const struct call *call, const struct engine_options *op
 static bool run_inside_gate(const struct call *call, const struct engine_options *options,
                             struct outcome *outcome) {
     static bool warned;
+    if (options->let_program_start_cuda && cuda_awaits_program()) {
+        outcome->failure = REASON_PROGRAM_CUDA;
+        return true;
+    }
     const char *problem;
     int visible = devices_count(&problem);
     for (size_t i = 0; i < options->gpus.count && visible; i++)

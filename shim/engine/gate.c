@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@ enum { PATIENCE_SECONDS = 10 };
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
 static atomic_bool exiting;
-static atomic_uint progress;
+static _Atomic int64_t progress, stalled_at = -1;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
 static bool is_forked_child(void) {
@@ -24,13 +25,17 @@ static bool is_forked_child(void) {
 /* The holder may be waiting for us: CUDA needs the loader's lock, and a constructor holds it. */
 static bool lock_unless_stalled(void) {
     for (;;) {
-        unsigned seen = progress;
+        int64_t seen = progress;
         struct timespec deadline;
         clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += PATIENCE_SECONDS;
+        deadline.tv_sec += seen == stalled_at ? 0 : PATIENCE_SECONDS;
         int error = pthread_mutex_timedlock(&lock, &deadline);
-        if (error != ETIMEDOUT || progress == seen)
+        if (error != ETIMEDOUT)
             return error == 0;
+        if (progress == seen) {
+            stalled_at = seen;
+            return false;
+        }
     }
 }
 

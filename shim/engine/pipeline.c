@@ -170,6 +170,16 @@ static bool advance_downloads(struct runner *runner) {
     return true;
 }
 
+static bool launch(struct gpu *gpu, enum queue queue, const struct call *call) {
+    static bool has_run[OPERATION_COUNT][TYPE_COUNT];
+    bool launched = gpu_launch(gpu, queue, call);
+    /* cuBLAS builds state, with destructors, on a routine's first use. */
+    if (!has_run[call->op][call->type])
+        gate_close_first_at_exit();
+    has_run[call->op][call->type] = true;
+    return launched;
+}
+
 static bool advance_kernels(struct runner *runner, enum queue which) {
     struct run *run = runner->run;
     const struct gpu_queue *queue = &run->gpu->queues[which];
@@ -187,7 +197,7 @@ static bool advance_kernels(struct runner *runner, enum queue which) {
         call.matrices[role] = gpu_matrix(run->arena + (size_t)place.offset, place.ld);
     }
     runner->moved = true;
-    return gpu_launch(run->gpu, which, &call);
+    return launch(run->gpu, which, &call);
 }
 
 /* Returns whether the runner has more to do. */
@@ -222,18 +232,19 @@ static void advance_all(struct runner *runners, size_t count) {
             busy |= advance(&runners[i]);
             moved |= runners[i].moved;
         }
-        gate_report_progress();
-        if (moved)
+        if (moved) {
+            gate_report_progress();
             idle_since = 0;
-        else
+        } else {
             idle(&idle_since);
+        }
     }
 }
 
 static void prefault_output(const struct call *call) {
     struct matrix c = call->matrices[OPERAND_C];
     /* Wide gaps between columns are not ours to populate. */
-    if (call_reads_output(call) || c.ld > call->m + call->m / 8)
+    if (copiers_count() == 0 || call_reads_output(call) || c.ld > call->m + call->m / 8)
         return;
     char *end = matrix_at(c, call->type, call->m, call->n - 1);
     if (prefault_begin(c.data, (size_t)(end - (char *)c.data)))

@@ -55,6 +55,10 @@ static void initialise(void) {
     fake_tear_down_at_exit();
 }
 
+bool fake_is_initialised(void) {
+    return initialised_in;
+}
+
 static void log_call(const char *function, int device) {
     const char *path = getenv("FAKE_CUDA_LOG");
     int descriptor = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0644) : -1;

@@ -50,6 +50,8 @@ cuda_status cuThreadExchangeStreamCaptureMode(unsigned *mode) {
 }
 
 cuda_status cuDeviceGetCount(int *count) {
+    if (!fake_is_initialised())
+        return NV_CUDA_ERROR_NOT_INITIALIZED;
     FAKE_CALL(NO_DEVICE, NV_CUDA_ERROR_LAUNCH_FAILED);
     *count = visible_devices();
     return NV_CUDA_SUCCESS;

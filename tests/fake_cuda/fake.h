@@ -41,6 +41,7 @@ static inline void fake_require(bool condition, const char *rule) {
 /* Like CUDA's own destructors: any call after this exit handler has run is misuse. */
 void fake_tear_down_at_exit(void);
 
+bool fake_is_initialised(void);
 bool fake_device_is_dead(int device);
 int64_t fake_variable(const char *name, int64_t fallback);
 void *fake_allocate(size_t bytes);

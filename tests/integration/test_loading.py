@@ -87,10 +87,9 @@ def test_without_a_gpu_mode_gpu_warns_once(shim, product, no_gpu):
 
 
 @pytest.fixture
-def linked_to_shim(program, build):
-    return program(
-        "product.c", f"-L{build}", "-lblas", f"-Wl,-rpath,{build},--allow-shlib-undefined"
-    )
+def linked_to_shim(shim, program, build):
+    runtime = filter(None, [shim.sanitizer_runtime])
+    return program("product.c", *runtime, f"-L{build}", "-lblas", f"-Wl,-rpath,{build}")
 
 
 def test_a_program_linked_to_the_shim_gets_openblas(shim, linked_to_shim):

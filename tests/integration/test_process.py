@@ -1,6 +1,7 @@
 """The calling thread and its process find nothing changed."""
 
 import json
+import shutil
 import signal
 
 import pytest
@@ -80,3 +81,19 @@ def test_too_little_device_memory_means_the_cpu(shim, product):
     result = shim.run(product, 30, mode="gpu", device_memory=100, gpus=0, quiet=False)
     assert result.reasons == ["no_memory"]
     assert "too little device memory" in result.only_warning()
+
+
+def test_exit_waits_for_another_threads_call(shim, program):
+    shim.needs_fake()
+    options = {"mode": "gpu", "tile": 4, "FAKE_CUDA_LOG": "cuda.log"}
+    assert shim.run(program("process_life.c"), "exit", **options).routes == ["gpu"]
+
+
+@pytest.mark.parametrize(("settings", "reason"), [({}, "program_cuda"), ({"min_size": 9}, "large")])
+def test_a_program_with_its_own_cuda_gets_to_start_it(shim, program, settings, reason):
+    runtime = shutil.copy(program("talking_blas.c", "-shared"), shim.scratch / "libcudart.so.13")
+    result = shim.client(
+        "numpy_and_scipy.py", "before_and_after_starting_cuda", runtime, **settings
+    )
+    assert result.reasons == [reason, "large"]
+    assert result.routes[1] == "gpu"

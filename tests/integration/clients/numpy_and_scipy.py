@@ -50,4 +50,13 @@ def large_products():
             assert np.array_equal(np.einsum("ij,j", left @ right, probe), expected)
 
 
+def before_and_after_starting_cuda():
+    ctypes.CDLL(sys.argv[2])
+    driver = ctypes.CDLL("libcuda.so.1")
+    a = np.ones((1024, 1024), np.float32)
+    assert (a @ a == 1024).all()
+    assert driver.cuInit(0) == 0
+    assert (a @ a == 1024).all()
+
+
 globals()[sys.argv[1]]()

@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
         use_huge_lda();
         CHECK(dlerror() == NULL);
         if (getenv("CLOSE"))
-            dlclose(plugin);
+            CHECK(dlclose(plugin) == 0 && !dlopen(argv[i], RTLD_NOW | RTLD_NOLOAD));
     }
     return 0;
 }
