@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 
 case "${1:-}" in
 address) sanitizers=address,undefined runtime=libasan.so tests='' ;;
-# netlib's matrices are too small to reach the staging threads.
-thread) sanitizers=thread runtime=libtsan.so tests='not netlib' ;;
+# The slowest tests have matrices too small to reach the staging threads.
+thread) sanitizers=thread runtime=libtsan.so tests='not netlib and not a_fault_in' ;;
 *)
     echo "Usage: $0 address|thread" >&2
     exit 2
