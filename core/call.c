@@ -3,81 +3,95 @@
 #include <string.h>
 
 const char *operation_name(enum operation op) {
-    static const char *const names[OPERATION_COUNT] = {[OP_GEMM] = "gemm", [OP_TRSM] = "trsm"};
+#define NAME_OF(name, ...) #name,
+    static const char *const names[] = {OPERATIONS(NAME_OF)};
     return names[op];
 }
 
-char element_letter(enum element type) {
-    return "sdcz"[type];
+enum family call_family(const struct call *call) {
+#define FAMILY_OF(name, id, signature, family, types) family,
+    static const enum family families[] = {OPERATIONS(FAMILY_OF)};
+    return families[call->op];
 }
 
-union scalar scalar_of(enum element type, int value) {
-    union scalar scalar = {.twice = {0, 0}};
-    if (element_is_single(type))
-        scalar.single[0] = (float)value;
-    else
-        scalar.twice[0] = value;
-    return scalar;
+void call_complete_sizes(struct call *call) {
+    if (call_family(call) == FAMILY_TRIANGULAR)
+        call->m = call->n;
+    if (call_family(call) == FAMILY_SIDED)
+        call->k = call->side == 'L' ? call->m : call->n;
 }
 
-union scalar scalar_at(enum element type, const void *address) {
-    union scalar scalar = {.twice = {0, 0}};
-    memcpy(&scalar, address, element_size(type));
-    return scalar;
+static bool has_trans_b(const struct call *call) {
+    return call->op == OP_GEMM || call->op == OP_GEMMT;
 }
 
-bool scalar_is_zero(enum element type, union scalar value) {
-    uint64_t bits[2] = {0, 0};
-    memcpy(bits, &value, element_size(type));
-    uint64_t signs = element_is_single(type) ? 0x8000000080000000 : 0x8000000000000000;
-    return ((bits[0] | bits[1]) & ~signs) == 0;
+struct rect call_operand_rect(const struct call *call, enum operand operand) {
+    struct span m = {0, call->m}, n = {0, call->n}, k = {0, call->k};
+    if (operand == OPERAND_C)
+        return (struct rect){m, n};
+    if (call_family(call) == FAMILY_SIDED)
+        return operand == OPERAND_A ? (struct rect){k, k} : (struct rect){m, n};
+    if (operand == OPERAND_B && has_trans_b(call))
+        return rect_stored(call->trans_b, k, n);
+    return rect_stored(call->trans_a, m, k);
 }
 
-static bool is_transpose(char option) {
-    return option == 'N' || option == 'T' || option == 'C';
+char call_operand_triangle(const struct call *call, enum operand operand) {
+    bool is_triangle = (operand == OPERAND_A && call_family(call) == FAMILY_SIDED) ||
+                       (operand == OPERAND_C && call_family(call) == FAMILY_TRIANGULAR);
+    return (char)(is_triangle ? call->uplo : 0);
 }
 
-static bool holds_rows(const struct call *call, enum operand operand, int64_t rows) {
-    return call->matrices[operand].ld >= (rows > 1 ? rows : 1);
+bool call_repeats_input(const struct call *call) {
+    struct matrix a = call->matrices[OPERAND_A], b = call->matrices[OPERAND_B];
+    return a.data == b.data && a.ld == b.ld;
 }
 
-static int first_set(const bool *flags, size_t count) {
-    for (size_t i = 1; i < count; i++)
-        if (flags[i])
-            return (int)i;
+/* A complex rank-k update is either symmetric or Hermitian, and allows only its own transpose. */
+static const char *allowed_transposes(const struct call *call) {
+    if (call_family(call) != FAMILY_TRIANGULAR || has_trans_b(call) ||
+        !element_is_complex(call->type))
+        return "NTC";
+    return call_is_hermitian(call) ? "NC" : "NT";
+}
+
+static bool is_among(char option, const char *letters) {
+    return option && strchr(letters, option);
+}
+
+static bool has_room_for_rows(const struct call *call, enum operand operand) {
+    return call->matrices[operand].ld >= max64(call_operand_rect(call, operand).rows.count, 1);
+}
+
+static int first_false(const bool *valid, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!valid[i])
+            return (int)i + 1;
     return 0;
 }
 
-static int gemm_invalid_argument(const struct call *call) {
-    const bool invalid[] = {
-        [1] = !is_transpose(call->trans_a),
-        [2] = !is_transpose(call->trans_b),
-        [3] = call->m < 0,
-        [4] = call->n < 0,
-        [5] = call->k < 0,
-        [8] = !holds_rows(call, OPERAND_A, call->trans_a == 'N' ? call->m : call->k),
-        [10] = !holds_rows(call, OPERAND_B, call->trans_b == 'N' ? call->k : call->n),
-        [13] = !holds_rows(call, OPERAND_C, call->m),
-    };
-    return first_set(invalid, sizeof invalid / sizeof *invalid);
-}
+#define ALLOWED_trans_a allowed_transposes(call)
+#define ALLOWED_trans_b "NTC"
+#define ALLOWED_side "LR"
+#define ALLOWED_uplo "LU"
+#define ALLOWED_diag "NU"
 
-static int trsm_invalid_argument(const struct call *call) {
-    const bool invalid[] = {
-        [1] = call->side != 'L' && call->side != 'R',
-        [2] = call->uplo != 'L' && call->uplo != 'U',
-        [3] = !is_transpose(call->trans_a),
-        [4] = call->diag != 'N' && call->diag != 'U',
-        [5] = call->m < 0,
-        [6] = call->n < 0,
-        [9] = !holds_rows(call, OPERAND_A, call->k),
-        [11] = !holds_rows(call, OPERAND_C, call->m),
-    };
-    return first_set(invalid, sizeof invalid / sizeof *invalid);
-}
+#define VALID_OPTION(name) is_among(call->name, ALLOWED_##name),
+#define VALID_SIZE(name) call->name >= 0,
+#define VALID_SCALAR(type, name) true,
+#define VALID_MATRIX(name) true, has_room_for_rows(call, OPERAND_##name),
+
+#define DEFINE_CHECK(signature)                                  \
+    static int check_##signature(const struct call *call) {      \
+        const bool valid[] = {SIGNATURE_##signature(VALID, , )}; \
+        return first_false(valid, COUNT_OF(valid));              \
+    }
+SIGNATURES(DEFINE_CHECK)
 
 int call_invalid_argument(const struct call *call) {
-    return call->op == OP_GEMM ? gemm_invalid_argument(call) : trsm_invalid_argument(call);
+#define CHECK_OF(name, id, signature, ...) check_##signature,
+    static int (*const checks[])(const struct call *) = {OPERATIONS(CHECK_OF)};
+    return checks[call->op](call);
 }
 
 bool call_has_arithmetic(const struct call *call) {
@@ -85,5 +99,5 @@ bool call_has_arithmetic(const struct call *call) {
 }
 
 bool call_reads_output(const struct call *call) {
-    return call->op == OP_TRSM || !scalar_is_zero(call->type, call->beta);
+    return call_is_in_place(call) || !scalar_is_zero(call->type, call->beta);
 }

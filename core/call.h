@@ -1,18 +1,19 @@
 /* One BLAS call: column-major, 64-bit sizes, tagged with its element type. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "core/element.h"
+#include "core/rect.h"
+#include "core/routines.h"
 
-enum operation { OP_GEMM, OP_TRSM, OPERATION_COUNT };
-enum element { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT };
+#define OPERATION_ENUMERATOR(name, id, ...) id,
+
+enum operation { OPERATIONS(OPERATION_ENUMERATOR) OPERATION_COUNT };
 enum operand { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT };
 
-/* Real part, then imaginary part, in the call's precision. */
-union scalar {
-    float single[2];
-    double twice[2];
+enum family {
+    FAMILY_GENERAL,    /* a product of full matrices */
+    FAMILY_TRIANGULAR, /* one triangle of such a product, or of a sum of two */
+    FAMILY_SIDED,      /* A is square, stored as a triangle, and acts from one side */
 };
 
 struct matrix {
@@ -21,9 +22,9 @@ struct matrix {
 };
 
 /*
- * C is always the m x n output, so trsm's right-hand sides are C here and it has no B.
- * k is gemm's inner dimension, or the order of trsm's triangle.
- * Options are BLAS's capital letters; anything else makes the call invalid.
+ * C is always the m x n output, so what BLAS calls B in trsm and trmm is C here.
+ * k is a product's inner dimension, or the order of a sided A.
+ * Options are BLAS's capital letters. Scalars that BLAS takes as real have no imaginary part.
  */
 struct call {
     enum operation op;
@@ -35,30 +36,32 @@ struct call {
 };
 
 const char *operation_name(enum operation op);
-char element_letter(enum element type);
+enum family call_family(const struct call *call);
 
-static inline bool element_is_complex(enum element type) {
-    return type == TYPE_C || type == TYPE_Z;
+static inline bool call_is_hermitian(const struct call *call) {
+    return call->op == OP_HEMM || call->op == OP_HERK || call->op == OP_HER2K;
 }
 
-static inline bool element_is_single(enum element type) {
-    return type == TYPE_S || type == TYPE_C;
-}
-
-static inline size_t element_size(enum element type) {
-    return (element_is_single(type) ? sizeof(float) : sizeof(double)) *
-           (element_is_complex(type) ? 2 : 1);
+/* C is its own other input, and there is no beta. */
+static inline bool call_is_in_place(const struct call *call) {
+    return call->op == OP_TRSM || call->op == OP_TRMM;
 }
 
 static inline void *matrix_at(struct matrix matrix, enum element type, int64_t row, int64_t col) {
     return (char *)matrix.data + (size_t)(col * matrix.ld + row) * element_size(type);
 }
 
-union scalar scalar_of(enum element type, int value);
-union scalar scalar_at(enum element type, const void *address);
+/* Sets whichever of m and k the routine's signature leaves out. */
+void call_complete_sizes(struct call *call);
 
-/* Looks at the bits, so it raises no flag and denormals-are-zero cannot fool it. */
-bool scalar_is_zero(enum element type, union scalar value);
+/* The whole of an operand, as it is stored. */
+struct rect call_operand_rect(const struct call *call, enum operand operand);
+
+/* 'L' or 'U' if only that triangle of the operand is referenced, or else 0. */
+char call_operand_triangle(const struct call *call, enum operand operand);
+
+/* A and B are one matrix, as in `a @ a`. */
+bool call_repeats_input(const struct call *call);
 
 /* The Fortran position of the first invalid argument, or 0 for a valid call. */
 int call_invalid_argument(const struct call *call);

@@ -1,15 +1,5 @@
 #include "core/piece.h"
 
-#include "core/arith.h"
-
-struct span span_slice(struct span span, int64_t offset, int64_t count) {
-    return (struct span){span.start + offset, min64(count, span.count - offset)};
-}
-
-struct rect rect_stored(char trans, struct span rows, struct span cols) {
-    return trans == 'N' ? (struct rect){rows, cols} : (struct rect){cols, rows};
-}
-
 static void piece_use(struct piece *piece, enum operand role, const struct call *whole,
                       enum operand operand, struct rect rect) {
     struct matrix matrix = whole->matrices[operand];
@@ -27,60 +17,125 @@ static struct piece piece_for_output(const struct call *whole, struct rect out, 
     return piece;
 }
 
-struct piece piece_of_gemm(const struct call *gemm, struct rect out, struct span depth,
-                           bool first) {
-    struct piece piece = piece_for_output(gemm, out, depth.count);
-    piece_use(&piece, OPERAND_A, gemm, OPERAND_A, rect_stored(gemm->trans_a, out.rows, depth));
-    piece_use(&piece, OPERAND_B, gemm, OPERAND_B, rect_stored(gemm->trans_b, depth, out.cols));
-    if (!first)
-        piece.call.beta = scalar_of(gemm->type, 1);
-    return piece;
-}
+struct factor {
+    enum operand operand;
+    char trans;
+};
 
-bool trsm_runs_forward(const struct call *trsm) {
-    bool acts_as_lower = (trsm->uplo == 'L') == (trsm->trans_a == 'N');
-    return acts_as_lower == (trsm->side == 'L');
-}
-
-struct span trsm_unknowns(const struct call *trsm, struct rect out) {
-    return trsm->side == 'L' ? out.rows : out.cols;
-}
-
-struct rect trsm_rect(const struct call *trsm, struct span unknowns, struct span sides) {
-    return trsm->side == 'L' ? (struct rect){unknowns, sides} : (struct rect){sides, unknowns};
-}
-
-struct span trsm_solved_before(const struct call *trsm, struct rect out) {
-    struct span unknowns = trsm_unknowns(trsm, out);
-    if (trsm_runs_forward(trsm))
-        return (struct span){0, unknowns.start};
-    return (struct span){span_end(unknowns), trsm->k - span_end(unknowns)};
-}
-
-struct piece piece_of_trsm_update(const struct call *trsm, struct rect out, struct span solved,
-                                  bool first) {
-    struct piece piece = piece_for_output(trsm, out, solved.count);
+static struct piece gemm_piece(const struct call *whole, struct rect out, struct span depth,
+                               struct factor left, struct factor right) {
+    struct piece piece = piece_for_output(whole, out, depth.count);
     piece.call.op = OP_GEMM;
-    piece.call.alpha = scalar_of(trsm->type, -1);
-    piece.call.beta = first ? trsm->alpha : scalar_of(trsm->type, 1);
-    if (trsm->side == 'L') {
-        piece.call.trans_b = 'N';
-        piece_use(&piece, OPERAND_A, trsm, OPERAND_A, rect_stored(trsm->trans_a, out.rows, solved));
-        piece_use(&piece, OPERAND_B, trsm, OPERAND_C, (struct rect){solved, out.cols});
-    } else {
-        piece.call.trans_a = 'N';
-        piece.call.trans_b = trsm->trans_a;
-        piece_use(&piece, OPERAND_A, trsm, OPERAND_C, (struct rect){out.rows, solved});
-        piece_use(&piece, OPERAND_B, trsm, OPERAND_A, rect_stored(trsm->trans_a, solved, out.cols));
-    }
+    piece.call.trans_a = left.trans;
+    piece.call.trans_b = right.trans;
+    piece_use(&piece, OPERAND_A, whole, left.operand, rect_stored(left.trans, out.rows, depth));
+    piece_use(&piece, OPERAND_B, whole, right.operand, rect_stored(right.trans, depth, out.cols));
     return piece;
 }
 
-struct piece piece_of_trsm_solve(const struct call *trsm, struct rect out, bool first) {
-    struct span unknowns = trsm_unknowns(trsm, out);
-    struct piece piece = piece_for_output(trsm, out, unknowns.count);
-    piece_use(&piece, OPERAND_A, trsm, OPERAND_A, (struct rect){unknowns, unknowns});
-    if (!first)
-        piece.call.alpha = scalar_of(trsm->type, 1);
+static char mirroring(const struct call *call) {
+    return call_is_hermitian(call) ? 'C' : 'T';
+}
+
+int call_product_count(const struct call *call) {
+    return call->op == OP_SYR2K || call->op == OP_HER2K ? 2 : 1;
+}
+
+struct piece piece_of_product(const struct call *call, int product, struct rect out,
+                              struct span depth) {
+    struct factor left = {product ? OPERAND_B : OPERAND_A, call->trans_a};
+    struct factor right = {OPERAND_B, call->trans_b};
+    if (call->op != OP_GEMM && call->op != OP_GEMMT) {
+        right.operand = call_product_count(call) == 2 && !product ? OPERAND_B : OPERAND_A;
+        right.trans = (char)(call->trans_a == 'N' ? mirroring(call) : 'N');
+    }
+    struct piece piece = gemm_piece(call, out, depth, left, right);
+    if (product && call_is_hermitian(call))
+        piece.call.alpha = scalar_conjugate(call->type, call->alpha);
+    if (product || depth.start > 0)
+        piece.call.beta = scalar_of(call->type, 1);
     return piece;
+}
+
+struct piece piece_on_diagonal(const struct call *call, struct span square) {
+    struct span all = {0, call->k};
+    struct piece piece = piece_of_product(call, 0, (struct rect){square, square}, all);
+    piece.call.op = call->op;
+    return piece;
+}
+
+struct span sided_mixed(const struct call *call, struct rect out) {
+    return call->side == 'L' ? out.rows : out.cols;
+}
+
+struct span sided_sides(const struct call *call, struct rect out) {
+    return call->side == 'L' ? out.cols : out.rows;
+}
+
+struct rect sided_rect(const struct call *call, struct span mixed, struct span sides) {
+    return call->side == 'L' ? (struct rect){mixed, sides} : (struct rect){sides, mixed};
+}
+
+/* Whether the stored triangle couples each mixed index with lower ones, or else with higher. */
+static bool stored_part_looks_down(const struct call *call) {
+    bool transposed = call_is_in_place(call) && call->trans_a != 'N';
+    return ((call->uplo == 'L') != transposed) == (call->side == 'L');
+}
+
+/* trsm needs the indices that it looks to already solved; trmm needs them not yet overwritten. */
+bool sided_runs_backwards(const struct call *call) {
+    return call_is_in_place(call) && stored_part_looks_down(call) == (call->op == OP_TRMM);
+}
+
+struct sided_walk {
+    const struct call *call;
+    struct rect out;
+    int64_t depth;
+    piece_visitor *visit;
+    void *context;
+    bool started; /* C[out] has had its one scaling */
+};
+
+static void visit_updates(struct sided_walk *walk, struct span others, char trans) {
+    const struct call *call = walk->call;
+    struct factor a = {OPERAND_A, trans}, x = {call_is_in_place(call) ? OPERAND_C : OPERAND_B, 'N'};
+    for (int64_t l = 0; l < others.count; l += walk->depth) {
+        struct piece piece = gemm_piece(call, walk->out, span_slice(others, l, walk->depth),
+                                        call->side == 'L' ? a : x, call->side == 'L' ? x : a);
+        piece.call.beta = walk->started ? scalar_of(call->type, 1) : call->alpha;
+        if (call->op == OP_TRSM)
+            piece.call.alpha = scalar_of(call->type, -1);
+        walk->visit(walk->context, &piece);
+        walk->started = true;
+    }
+}
+
+static void visit_diagonal(struct sided_walk *walk) {
+    const struct call *call = walk->call;
+    struct span mixed = sided_mixed(call, walk->out);
+    struct piece piece = piece_for_output(call, walk->out, mixed.count);
+    piece_use(&piece, OPERAND_A, call, OPERAND_A, (struct rect){mixed, mixed});
+    if (!call_is_in_place(call))
+        piece_use(&piece, OPERAND_B, call, OPERAND_B, walk->out);
+    if (walk->started)
+        piece.call.alpha = scalar_of(call->type, 1);
+    walk->visit(walk->context, &piece);
+    walk->started = true;
+}
+
+void sided_pieces(const struct call *call, struct rect out, int64_t depth, piece_visitor *visit,
+                  void *context) {
+    struct sided_walk walk = {call, out, depth, visit, context, false};
+    struct span mixed = sided_mixed(call, out);
+    struct span lower = {0, mixed.start}, higher = span_between(span_end(mixed), call->k);
+    bool down = stored_part_looks_down(call);
+
+    if (call->op != OP_TRSM)
+        visit_diagonal(&walk);
+    visit_updates(&walk, down ? lower : higher,
+                  (char)(call_is_in_place(call) ? call->trans_a : 'N'));
+    if (call->op == OP_TRSM)
+        visit_diagonal(&walk);
+    if (!call_is_in_place(call))
+        visit_updates(&walk, down ? higher : lower, mirroring(call));
 }

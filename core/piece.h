@@ -3,14 +3,6 @@
 
 #include "core/call.h"
 
-struct span {
-    int64_t start, count;
-};
-
-struct rect {
-    struct span rows, cols;
-};
-
 /* Part of one of the whole call's matrices, as it is stored. */
 struct region {
     enum operand operand;
@@ -23,38 +15,32 @@ struct piece {
     struct region regions[OPERAND_COUNT];
 };
 
-static inline int64_t span_end(struct span span) {
-    return span.start + span.count;
-}
+/* General and triangular calls are sums of products: two for syr2k and her2k, otherwise one. */
+int call_product_count(const struct call *call);
 
-static inline bool rect_is_empty(struct rect rect) {
-    return rect.rows.count == 0 || rect.cols.count == 0;
-}
+/*
+ * The gemm that adds the `depth` terms of one product to all of C[out], triangle or not. The piece
+ * that starts the first product applies beta.
+ */
+struct piece piece_of_product(const struct call *call, int product, struct rect out,
+                              struct span depth);
 
-/* Up to `count` of `span`, from `offset` into it. */
-struct span span_slice(struct span span, int64_t offset, int64_t count);
+/* The triangular call itself, for one square on C's diagonal. */
+struct piece piece_on_diagonal(const struct call *call, struct span square);
 
-/* Where `rows` x `cols` of op(X) is stored in X. */
-struct rect rect_stored(char trans, struct span rows, struct span cols);
+/*
+ * In a sided call, A mixes C's rows (on the left) or its columns (on the right). The other
+ * dimension counts "sides", which are independent of each other.
+ */
+struct span sided_mixed(const struct call *call, struct rect out);
+struct span sided_sides(const struct call *call, struct rect out);
+struct rect sided_rect(const struct call *call, struct span mixed, struct span sides);
 
-/* The `depth` terms of C[out]. Only the `first` piece for `out` applies beta. */
-struct piece piece_of_gemm(const struct call *gemm, struct rect out, struct span depth, bool first);
+/* Whether an in-place call must finish its mixed indices from the last to the first. */
+bool sided_runs_backwards(const struct call *call);
 
-/* Whether substitution runs from the first unknown to the last. */
-bool trsm_runs_forward(const struct call *trsm);
+typedef void piece_visitor(void *context, const struct piece *piece);
 
-/* The unknowns that `out` covers: its rows on the left side, its columns on the right. */
-struct span trsm_unknowns(const struct call *trsm, struct rect out);
-
-/* The part of C for these unknowns and right-hand sides. */
-struct rect trsm_rect(const struct call *trsm, struct span unknowns, struct span sides);
-
-/* Every unknown that must be solved before those of `out`. */
-struct span trsm_solved_before(const struct call *trsm, struct rect out);
-
-/* The gemm that takes the `solved` unknowns out of C[out]. Only the `first` piece applies alpha. */
-struct piece piece_of_trsm_update(const struct call *trsm, struct rect out, struct span solved,
-                                  bool first);
-
-/* The solve with the diagonal block, after every update of C[out]. */
-struct piece piece_of_trsm_solve(const struct call *trsm, struct rect out, bool first);
+/* Visits, in order, the pieces that compute C[out] of a sided call, none deeper than `depth`. */
+void sided_pieces(const struct call *call, struct rect out, int64_t depth, piece_visitor *visit,
+                  void *context);

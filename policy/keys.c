@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/arith.h"
+#include "core/precision.h"
 
 enum { MILLION = 1000000, MOST_THREADS = 256, LARGEST_TILE = 65536 };
 
@@ -56,6 +57,11 @@ static bool parse_count(const char *text, struct value *value, int64_t low, int6
 static bool parse_mode(const char *text, struct value *value) {
     value->number = same_word(text, "cpu") ? MODE_CPU : MODE_GPU;
     return same_word(text, "cpu") || same_word(text, "gpu");
+}
+
+static bool parse_precision(const char *text, struct value *value) {
+    value->number = same_word(text, "tf32") ? PRECISION_TF32 : PRECISION_EMULATED;
+    return same_word(text, "tf32") || same_word(text, "emulated");
 }
 
 static bool parse_min_size(const char *text, struct value *value) {
@@ -141,6 +147,7 @@ const struct key_info keys[KEY_COUNT] = {
     [KEY_DEVICE_MEMORY] = {"device_memory", "auto",
                            "auto, a size such as 2G or a percentage such as 50%",
                            parse_device_memory, false},
+    [KEY_PRECISION] = {"precision", "native", "native, tf32 or emulated", parse_precision, false},
     [KEY_CPU_BLAS] = {"cpu_blas", "auto", "auto or the path of an existing BLAS library",
                       parse_library, false},
     [KEY_TRACE] = {"trace", "off", "off, stderr or the path of a writable file", parse_output,

@@ -12,6 +12,7 @@ enum key {
     KEY_TILE,
     KEY_THREADS,
     KEY_DEVICE_MEMORY,
+    KEY_PRECISION,
     KEY_CPU_BLAS,
     KEY_TRACE,
     KEY_COUNT
@@ -22,7 +23,7 @@ enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 /* All zero for a key's default (`auto`, `all`, `off`); otherwise the key fills in its own field. */
 struct value {
     bool is_set;
-    int64_t number;     /* a mode, a count or bytes */
+    int64_t number;     /* a choice, a count or bytes */
     int64_t millionths; /* a percentage, as a share of the whole */
     int *list;
     size_t list_length;

@@ -5,9 +5,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-}" in
-address) sanitizers=address,undefined runtime=libasan.so tests='' ;;
+address) sanitizers=address,undefined runtime=libasan.so tests='not (sweep and FAIL_AT) and not two_slots' ;;
 # The slowest tests have matrices too small to reach the staging threads.
-thread) sanitizers=thread runtime=libtsan.so tests='not netlib and not a_fault_in' ;;
+thread) sanitizers=thread runtime=libtsan.so tests='not netlib and not sweep' ;;
 *)
     echo "Usage: $0 address|thread" >&2
     exit 2

@@ -7,6 +7,7 @@
 #include "core/clock.h"
 #include "policy/layers.h"
 #include "policy/route.h"
+#include "shim/cpu/run.h"
 #include "shim/engine/engine.h"
 
 _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
@@ -53,6 +54,7 @@ static void offload(const struct request *request, struct outcome *outcome) {
         .tile = setting_for(request, KEY_TILE)->value.number,
         .threads = (int)setting_for(request, KEY_THREADS)->value.number,
         .memory = {memory->number, memory->millionths},
+        .precision = (enum precision)setting_for(request, KEY_PRECISION)->value.number,
         .let_program_start_cuda =
             mode == MODE_AUTO && !setting_for(request, KEY_MIN_SIZE)->value.is_set,
         .gpu_demanded = mode == MODE_GPU,

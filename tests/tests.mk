@@ -2,6 +2,8 @@
 
 .PHONY: fake-cuda unit-tests bench-programs
 
+ARITHMETIC := core/call.c core/element.c core/piece.c
+
 FAKE := $(BUILD)/fake_cuda
 fake-cuda: $(FAKE)/libcuda.so.1 $(FAKE)/libcublas.so.13
 
@@ -10,14 +12,15 @@ $(FAKE)/libcuda.so.1: $(call objects,$(filter-out %/cublas.c,$(wildcard tests/fa
 	$(LINK) -shared -Wl,-soname,$(@F) $^ -o $@
 
 $(FAKE)/libcublas.so.13: \
-		$(call objects,tests/fake_cuda/cublas.c shim/cpu/builtin.c core/call.c core/piece.c) \
+		$(call objects,tests/fake_cuda/cublas.c shim/cpu/builtin.c $(ARITHMETIC)) \
 		$(FAKE)/libcuda.so.1
 	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ -o $@
 
 bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
-$(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c core/call.c)
+$(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c $(ARITHMETIC))
+$(BUILD)/bench/time_calls: $(call objects,$(ARITHMETIC))
 $(BUILD)/bench/time_calls: LDLIBS := -lopenblas -lm
 
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o

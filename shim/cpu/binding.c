@@ -112,14 +112,15 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
     return found;
 }
 
-/* The library may spell its names the caller's way, or else plainly. */
+/* The library may spell its names the caller's way, or plainly, or have gemm but not this one. */
 static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *binding) {
     const struct spelling spellings[] = {
-        symbol->spelling, {"", "", symbol->spelling.cblas}, {"", "", false}};
+        symbol->spelling, {"", "", symbol->spelling.cblas}, {"", "", false}, {"", "", false}};
     struct search search = search_begin(symbol);
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(spellings) && !found; i++) {
-        spelling_name(spellings[i], symbol->op, symbol->type, search.name);
+        enum operation op = i + 1 < COUNT_OF(spellings) ? symbol->op : OP_GEMM;
+        spelling_name(spellings[i], op, symbol->type, search.name);
         void *definition = dlsym(handle, search.name);
         found = definition && !is_own_code(&search.objects, definition);
         if (!found)
@@ -128,7 +129,8 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
             &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
         if (i == 0)
             binding->wide = binding->library.wide;
-        if (spellings[i].cblas == symbol->spelling.cblas && binding->wide == binding->library.wide)
+        if (op == symbol->op && spellings[i].cblas == symbol->spelling.cblas &&
+            binding->wide == binding->library.wide)
             binding->forward = definition;
     }
     search_end(&search);

@@ -4,7 +4,6 @@
 #include <complex.h>
 #include <string.h>
 
-#include "core/arith.h"
 #include "core/piece.h"
 
 enum { BLOCK = 32, REAL = 0, IMAGINARY = 1 };
@@ -44,13 +43,54 @@ static inline double complex over(enum element type, double complex a, double co
     return element_is_complex(type) ? a / b : creal(a) / creal(b);
 }
 
-static void unpack(const struct call *call, enum operand operand, char trans, struct rect rect,
+/* A factor of a product. If `uplo` is set, it is that triangle and its mirror image. */
+struct factor {
+    struct matrix matrix;
+    char trans, uplo;
+};
+
+struct product {
+    struct factor left, right;
+    double complex alpha;
+};
+
+static inline bool in_triangle(char uplo, int64_t row, int64_t col) {
+    return !uplo || (uplo == 'L' ? row >= col : row <= col);
+}
+
+static inline double complex load_factor(const struct call *call, const struct factor *factor,
+                                         int64_t row, int64_t col) {
+    if (!factor->uplo)
+        return load_op(call->type, factor->matrix, factor->trans, row, col);
+    char mirror = call_is_hermitian(call) ? 'C' : 'T';
+    double complex value =
+        load_op(call->type, factor->matrix,
+                (char)(in_triangle(factor->uplo, row, col) ? 'N' : mirror), row, col);
+    return row == col && call_is_hermitian(call) ? creal(value) : value;
+}
+
+static struct product product_of(const struct call *call, int index) {
+    const struct matrix *matrices = call->matrices;
+    if (call_family(call) == FAMILY_SIDED) {
+        struct factor a = {matrices[OPERAND_A], 'N', call->uplo}, b = {matrices[OPERAND_B], 'N', 0};
+        return (struct product){call->side == 'L' ? a : b, call->side == 'L' ? b : a,
+                                load(call->type, &call->alpha)};
+    }
+    struct call gemm =
+        piece_of_product(call, index, call_operand_rect(call, OPERAND_C), (struct span){0, call->k})
+            .call;
+    return (struct product){{gemm.matrices[OPERAND_A], gemm.trans_a, 0},
+                            {gemm.matrices[OPERAND_B], gemm.trans_b, 0},
+                            load(call->type, &gemm.alpha)};
+}
+
+static void unpack(const struct call *call, const struct factor *factor, struct rect rect,
                    plane parts[2]) {
     memset(parts, 0, 2 * sizeof(plane));
     for (int64_t j = 0; j < rect.cols.count; j++) {
         for (int64_t i = 0; i < rect.rows.count; i++) {
-            double complex value = load_op(call->type, call->matrices[operand], trans,
-                                           rect.rows.start + i, rect.cols.start + j);
+            double complex value =
+                load_factor(call, factor, rect.rows.start + i, rect.cols.start + j);
             parts[REAL][j][i] = creal(value);
             parts[IMAGINARY][j][i] = cimag(value);
         }
@@ -68,41 +108,55 @@ static void add_product(plane sum, double sign, plane a, plane b, int64_t cols, 
     }
 }
 
-static void gemm_block(const struct call *call, struct rect out) {
-    enum element type = call->type;
-    plane a[2], b[2], sum[2] = {{{0}}};
-    struct span all = {0, call_has_arithmetic(call) ? call->k : 0};
-    for (int64_t l = 0; l < all.count; l += BLOCK) {
-        struct span depth = span_slice(all, l, BLOCK);
-        unpack(call, OPERAND_A, call->trans_a, (struct rect){out.rows, depth}, a);
-        unpack(call, OPERAND_B, call->trans_b, (struct rect){depth, out.cols}, b);
+static void multiply_block(const struct call *call, const struct product *product, struct rect out,
+                           plane sum[2]) {
+    plane a[2], b[2];
+    for (int64_t l = 0; l < call->k; l += BLOCK) {
+        struct span depth = span_slice((struct span){0, call->k}, l, BLOCK);
+        unpack(call, &product->left, (struct rect){out.rows, depth}, a);
+        unpack(call, &product->right, (struct rect){depth, out.cols}, b);
         add_product(sum[REAL], 1, a[REAL], b[REAL], out.cols.count, depth.count);
-        if (!element_is_complex(type))
+        if (!element_is_complex(call->type))
             continue;
         add_product(sum[REAL], -1, a[IMAGINARY], b[IMAGINARY], out.cols.count, depth.count);
         add_product(sum[IMAGINARY], 1, a[REAL], b[IMAGINARY], out.cols.count, depth.count);
         add_product(sum[IMAGINARY], 1, a[IMAGINARY], b[REAL], out.cols.count, depth.count);
     }
-    double complex alpha = all.count ? load(type, &call->alpha) : 0;
-    bool reads_output = call_reads_output(call);
+}
+
+/* C[out] = alpha sum + beta C[out], where C is referenced. */
+static void update_block(const struct call *call, struct rect out, double complex alpha,
+                         plane sum[2], double complex beta) {
+    enum element type = call->type;
+    char uplo = call_operand_triangle(call, OPERAND_C);
     for (int64_t j = 0; j < out.cols.count; j++) {
         for (int64_t i = 0; i < out.rows.count; i++) {
-            void *c =
-                matrix_at(call->matrices[OPERAND_C], type, out.rows.start + i, out.cols.start + j);
+            int64_t row = out.rows.start + i, col = out.cols.start + j;
+            if (!in_triangle(uplo, row, col))
+                continue;
+            bool is_real = uplo && row == col && call_is_hermitian(call);
+            void *c = matrix_at(call->matrices[OPERAND_C], type, row, col);
             double complex value =
                 times(type, alpha, __builtin_complex(sum[REAL][j][i], sum[IMAGINARY][j][i]));
-            if (reads_output)
-                value += times(type, load(type, &call->beta), load(type, c));
-            store(type, c, value);
+            if (beta != 0)
+                value += times(type, beta, load(is_real ? element_real_part(type) : type, c));
+            store(type, c, is_real ? creal(value) : value);
         }
     }
 }
 
-static void gemm(const struct call *call) {
-    for (int64_t j = 0; j < call->n; j += BLOCK)
-        for (int64_t i = 0; i < call->m; i += BLOCK)
-            gemm_block(call, (struct rect){{i, min64(BLOCK, call->m - i)},
-                                           {j, min64(BLOCK, call->n - j)}});
+/* For a NULL product, only scales C. */
+static void add_to_output(const struct call *call, const struct product *product,
+                          double complex beta) {
+    for (int64_t j = 0; j < call->n; j += BLOCK) {
+        for (int64_t i = 0; i < call->m; i += BLOCK) {
+            struct rect out = {{i, min64(BLOCK, call->m - i)}, {j, min64(BLOCK, call->n - j)}};
+            plane sum[2] = {{{0}}};
+            if (product)
+                multiply_block(call, product, out, sum);
+            update_block(call, out, product ? product->alpha : 0, sum, beta);
+        }
+    }
 }
 
 static void *unknown_at(const struct call *call, int64_t unknown, int64_t side) {
@@ -117,34 +171,38 @@ static double complex coefficient(const struct call *call, int64_t equation, int
                              : load_op(call->type, a, call->trans_a, unknown, equation);
 }
 
+/* trsm or trmm on one side. */
 static void substitute(const struct call *call, int64_t side) {
     enum element type = call->type;
-    bool forward = trsm_runs_forward(call);
+    bool solves = call->op == OP_TRSM, backwards = sided_runs_backwards(call);
+    double complex alpha = load(type, &call->alpha);
     for (int64_t step = 0; step < call->k; step++) {
-        int64_t i = forward ? step : call->k - 1 - step, first = forward ? 0 : i + 1;
+        int64_t i = backwards ? call->k - 1 - step : step;
+        struct span others =
+            backwards == solves ? span_between(i + 1, call->k) : (struct span){0, i};
+        double complex sum = 0;
+        for (int64_t l = others.start; l < span_end(others); l++)
+            sum += times(type, coefficient(call, i, l), load(type, unknown_at(call, l, side)));
         void *x = unknown_at(call, i, side);
-        double complex value = times(type, load(type, &call->alpha), load(type, x));
-        for (int64_t l = first; l < first + step; l++)
-            value -= times(type, coefficient(call, i, l), load(type, unknown_at(call, l, side)));
-        store(type, x, call->diag == 'U' ? value : over(type, value, coefficient(call, i, i)));
+        double complex diagonal = call->diag == 'U' ? 1 : coefficient(call, i, i);
+        store(type, x,
+              solves ? over(type, times(type, alpha, load(type, x)) - sum, diagonal)
+                     : times(type, alpha, times(type, diagonal, load(type, x)) + sum));
     }
-}
-
-static void trsm(const struct call *call) {
-    if (!call_has_arithmetic(call)) {
-        struct call clear = *call;
-        clear.op = OP_GEMM;
-        clear.beta = scalar_of(call->type, 0);
-        gemm(&clear);
-        return;
-    }
-    for (int64_t side = 0; side < (call->side == 'L' ? call->n : call->m); side++)
-        substitute(call, side);
 }
 
 void builtin_run(const struct call *call) {
-    if (call->op == OP_GEMM)
-        gemm(call);
-    else
-        trsm(call);
+    double complex beta = call_is_in_place(call) ? 0 : load(call->type, &call->beta);
+    if (!call_has_arithmetic(call)) {
+        if (beta != 1)
+            add_to_output(call, NULL, beta);
+    } else if (call_is_in_place(call)) {
+        for (int64_t side = 0; side < (call->side == 'L' ? call->n : call->m); side++)
+            substitute(call, side);
+    } else {
+        for (int index = 0; index < call_product_count(call); index++) {
+            struct product product = product_of(call, index);
+            add_to_output(call, &product, index ? 1 : beta);
+        }
+    }
 }

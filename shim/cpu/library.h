@@ -1,7 +1,7 @@
 /* A CPU BLAS, as far as we call it ourselves. */
 #pragma once
 
-#include "core/piece.h"
+#include "core/call.h"
 #include "shim/cpu/objects.h"
 
 /* How a library decorates its names: scipy_dgemm_64_ has the prefix "scipy_", the suffix "64_". */
@@ -26,10 +26,3 @@ bool is_own_code(const struct objects *objects, const void *address);
 
 struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
                                   struct spelling spelling, enum element type);
-
-/* An invalid call goes to the library's error handler. */
-void cpu_run(const struct cpu_library *library, const struct call *call);
-
-/* Computes the `unfinished` parts of C, which still hold their input. Reorders the list. */
-void cpu_finish(const struct cpu_library *library, const struct call *call, struct rect *unfinished,
-                size_t count);

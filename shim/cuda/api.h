@@ -18,31 +18,34 @@ struct float2;
 struct double2;
 
 /* Each is NV_ plus its name in the toolkit. */
-#define CUDA_CONSTANTS(X)                 \
-    X(CUDA_SUCCESS, 0)                    \
-    X(CUDA_ERROR_OUT_OF_MEMORY, 2)        \
-    X(CUDA_ERROR_NOT_INITIALIZED, 3)      \
-    X(CUDA_ERROR_NO_DEVICE, 100)          \
-    X(CUDA_ERROR_NOT_READY, 600)          \
-    X(CUDA_ERROR_LAUNCH_FAILED, 719)      \
-    X(CU_STREAM_NON_BLOCKING, 1)          \
-    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)  \
-    X(CU_EVENT_DISABLE_TIMING, 2)         \
-    X(CU_MEMHOSTREGISTER_PORTABLE, 1)     \
-    X(CU_MEMORYTYPE_HOST, 1)              \
-    X(CU_MEMORYTYPE_DEVICE, 2)            \
-    X(CUBLAS_STATUS_ALLOC_FAILED, 3)      \
-    X(CUBLAS_STATUS_EXECUTION_FAILED, 13) \
-    X(CUBLAS_DEFAULT_MATH, 0)             \
-    X(CUBLAS_PEDANTIC_MATH, 2)            \
-    X(CUBLAS_OP_N, 0)                     \
-    X(CUBLAS_OP_T, 1)                     \
-    X(CUBLAS_OP_C, 2)                     \
-    X(CUBLAS_SIDE_LEFT, 0)                \
-    X(CUBLAS_SIDE_RIGHT, 1)               \
-    X(CUBLAS_FILL_MODE_LOWER, 0)          \
-    X(CUBLAS_FILL_MODE_UPPER, 1)          \
-    X(CUBLAS_DIAG_NON_UNIT, 0)            \
+#define CUDA_CONSTANTS(X)                      \
+    X(CUDA_SUCCESS, 0)                         \
+    X(CUDA_ERROR_OUT_OF_MEMORY, 2)             \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3)           \
+    X(CUDA_ERROR_NO_DEVICE, 100)               \
+    X(CUDA_ERROR_NOT_READY, 600)               \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)           \
+    X(CU_STREAM_NON_BLOCKING, 1)               \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)       \
+    X(CU_EVENT_DISABLE_TIMING, 2)              \
+    X(CU_MEMHOSTREGISTER_PORTABLE, 1)          \
+    X(CU_MEMORYTYPE_HOST, 1)                   \
+    X(CU_MEMORYTYPE_DEVICE, 2)                 \
+    X(CUBLAS_STATUS_ALLOC_FAILED, 3)           \
+    X(CUBLAS_STATUS_EXECUTION_FAILED, 13)      \
+    X(CUBLAS_DEFAULT_MATH, 0)                  \
+    X(CUBLAS_PEDANTIC_MATH, 2)                 \
+    X(CUBLAS_TF32_TENSOR_OP_MATH, 3)           \
+    X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4)     \
+    X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8) \
+    X(CUBLAS_OP_N, 0)                          \
+    X(CUBLAS_OP_T, 1)                          \
+    X(CUBLAS_OP_C, 2)                          \
+    X(CUBLAS_SIDE_LEFT, 0)                     \
+    X(CUBLAS_SIDE_RIGHT, 1)                    \
+    X(CUBLAS_FILL_MODE_LOWER, 0)               \
+    X(CUBLAS_FILL_MODE_UPPER, 1)               \
+    X(CUBLAS_DIAG_NON_UNIT, 0)                 \
     X(CUBLAS_DIAG_UNIT, 1)
 
 #define CUDA_ENUMERATOR(name, value) NV_##name = (value),
@@ -94,6 +97,12 @@ struct cuda_copy_2d {
 #define CUBLAS_TRSM_PARAMETERS(T)                                                               \
     cublas_handle, unsigned, unsigned, unsigned, unsigned, int, int, const T *, const T *, int, \
         T *, int
+#define CUBLAS_TRMM_PARAMETERS(T)                                                               \
+    cublas_handle, unsigned, unsigned, unsigned, unsigned, int, int, const T *, const T *, int, \
+        const T *, int, T *, int
+#define CUBLAS_SYMM_PARAMETERS(T)                                                           \
+    cublas_handle, unsigned, unsigned, int, int, const T *, const T *, int, const T *, int, \
+        const T *, T *, int
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define CUBLAS_FOUR_TYPES(X, routine, parameters)       \
@@ -102,9 +111,13 @@ struct cuda_copy_2d {
     X(cublasC##routine##_v2, parameters(struct float2)) \
     X(cublasZ##routine##_v2, parameters(struct double2))
 
-#define CUBLAS_FUNCTIONS(X)                            \
-    X(cublasCreate_v2, cublas_handle *)                \
-    X(cublasSetStream_v2, cublas_handle, cuda_stream)  \
-    X(cublasSetMathMode, cublas_handle, unsigned)      \
-    CUBLAS_FOUR_TYPES(X, gemm, CUBLAS_GEMM_PARAMETERS) \
+#define CUBLAS_FUNCTIONS(X)                                   \
+    X(cublasCreate_v2, cublas_handle *)                       \
+    X(cublasSetStream_v2, cublas_handle, cuda_stream)         \
+    X(cublasSetMathMode, cublas_handle, unsigned)             \
+    CUBLAS_FOUR_TYPES(X, gemm, CUBLAS_GEMM_PARAMETERS)        \
+    CUBLAS_FOUR_TYPES(X, symm, CUBLAS_SYMM_PARAMETERS)        \
+    X(cublasChemm_v2, CUBLAS_SYMM_PARAMETERS(struct float2))  \
+    X(cublasZhemm_v2, CUBLAS_SYMM_PARAMETERS(struct double2)) \
+    CUBLAS_FOUR_TYPES(X, trmm, CUBLAS_TRMM_PARAMETERS)        \
     CUBLAS_FOUR_TYPES(X, trsm, CUBLAS_TRSM_PARAMETERS)

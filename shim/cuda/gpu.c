@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "shim/cuda/kernels.h"
 #include "shim/cuda/loader.h"
 
 /* Saves a driver call for each operation while one GPU is at work. */
@@ -54,10 +55,13 @@ static bool enter(struct gpu *gpu) {
 static bool open_context(struct gpu *gpu) {
     int device;
     cuda_context popped;
+    if (gpu->context)
+        return true;
+    current_context = NULL;
     /* Creating a context pushes it on the thread's stack, which belongs to the program. */
-    return gpu->context || (DRIVER(gpu, cuDeviceGet, &device, gpu->index) &&
-                            DRIVER(gpu, cuCtxCreate_v2, &gpu->context, 0, device) &&
-                            DRIVER(gpu, cuCtxPopCurrent_v2, &popped));
+    return DRIVER(gpu, cuDeviceGet, &device, gpu->index) &&
+           DRIVER(gpu, cuCtxCreate_v2, &gpu->context, 0, device) &&
+           DRIVER(gpu, cuCtxPopCurrent_v2, &popped);
 }
 
 static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
@@ -74,7 +78,7 @@ static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
  * These variables make cuBLAS's default mode round to TF32 or emulate. The pedantic mode ignores
  * them, but costs a quarter of Hopper's double-precision speed, so it is used only against them.
  */
-static unsigned math_mode(void) {
+static unsigned native_math_mode(void) {
     static const char *const variables[] = {"NVIDIA_TF32_OVERRIDE",
                                             "CUBLAS_EMULATE_SINGLE_PRECISION",
                                             "CUBLAS_EMULATE_DOUBLE_PRECISION"};
@@ -89,8 +93,7 @@ static unsigned math_mode(void) {
 static bool open_handle(struct gpu *gpu, size_t queue) {
     cublas_handle *handle = &gpu->handles[queue];
     return (*handle || CUBLAS(gpu, cublasCreate_v2, handle)) &&
-           CUBLAS(gpu, cublasSetStream_v2, *handle, gpu->queues[queue].stream) &&
-           CUBLAS(gpu, cublasSetMathMode, *handle, math_mode());
+           CUBLAS(gpu, cublasSetStream_v2, *handle, gpu->queues[queue].stream);
 }
 
 bool gpu_open(struct gpu *gpu) {
@@ -101,6 +104,22 @@ bool gpu_open(struct gpu *gpu) {
         if (!open_queue(gpu, &gpu->queues[i]) || (i < COMPUTE_QUEUE_COUNT && !open_handle(gpu, i)))
             return false;
     return gpu_free_memory(gpu, &free_bytes); /* also learns the total */
+}
+
+bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type) {
+    unsigned mode =
+        precision == PRECISION_TF32 ? NV_CUBLAS_TF32_TENSOR_OP_MATH : native_math_mode();
+    unsigned emulation = element_is_single(type) ? NV_CUBLAS_FP32_EMULATED_BF16X9_MATH
+                                                 : NV_CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
+    if (!enter(gpu))
+        return false;
+    for (size_t i = 0; i < COMPUTE_QUEUE_COUNT; i++) {
+        bool emulates = precision == PRECISION_EMULATED &&
+                        cuda.cublasSetMathMode(gpu->handles[i], emulation) == NV_CUDA_SUCCESS;
+        if (!emulates && !CUBLAS(gpu, cublasSetMathMode, gpu->handles[i], mode))
+            return false;
+    }
+    return true;
 }
 
 void gpu_reset(struct gpu *gpu) {
@@ -159,38 +178,10 @@ bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy) {
            mark_submitted(gpu, &gpu->queues[queue]);
 }
 
-static unsigned transpose_of(char trans) {
-    return trans == 'N' ? NV_CUBLAS_OP_N : trans == 'T' ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_C;
-}
-
-/* The four types' functions differ only in what their pointers point to. */
-#define KERNEL(routine, type)                                                          \
-    ((void *const[TYPE_COUNT]){cuda.cublasS##routine##_v2, cuda.cublasD##routine##_v2, \
-                               cuda.cublasC##routine##_v2, cuda.cublasZ##routine##_v2}[type])
-
-static cuda_status submit_kernel(cublas_handle handle, const struct call *call) {
-    const struct matrix *a = &call->matrices[OPERAND_A], *b = &call->matrices[OPERAND_B],
-                        *c = &call->matrices[OPERAND_C];
-    /* cuBLAS may load a double complex scalar with an aligned instruction. */
-    _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
-    if (call->op == OP_GEMM) {
-        cuda_status (*gemm)(CUBLAS_GEMM_PARAMETERS(void)) = KERNEL(gemm, call->type);
-        return gemm(handle, transpose_of(call->trans_a), transpose_of(call->trans_b), (int)call->m,
-                    (int)call->n, (int)call->k, &alpha, a->data, (int)a->ld, b->data, (int)b->ld,
-                    &beta, c->data, (int)c->ld);
-    }
-    cuda_status (*trsm)(CUBLAS_TRSM_PARAMETERS(void)) = KERNEL(trsm, call->type);
-    return trsm(handle, call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT,
-                call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER,
-                transpose_of(call->trans_a),
-                call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT, (int)call->m,
-                (int)call->n, &alpha, a->data, (int)a->ld, c->data, (int)c->ld);
-}
-
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call) {
     return enter(gpu) &&
            cublas_succeeded(gpu, operation_name(call->op),
-                            submit_kernel(gpu->handles[queue], call)) &&
+                            kernel_submit(gpu->handles[queue], call)) &&
            mark_submitted(gpu, &gpu->queues[queue]);
 }
 

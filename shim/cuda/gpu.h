@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/call.h"
+#include "core/precision.h"
 #include "core/queue.h"
 #include "shim/cuda/api.h"
 
@@ -58,6 +59,9 @@ bool gpu_open(struct gpu *gpu);
 
 /* Clears the error and the queues' counts. The queues must be idle. */
 void gpu_reset(struct gpu *gpu);
+
+/* For the kernels that follow. Emulation that this cuBLAS lacks falls back on native. */
+bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type);
 
 bool gpu_free_memory(struct gpu *gpu, int64_t *bytes);
 bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer);

@@ -28,8 +28,10 @@ static void team_gather(struct team *team, const struct call *call,
     size_t wanted = plan_share_count(call, options->tile, PIPELINE_MOST_RUNS);
     for (size_t position = 0; position < listed && team->count < wanted; position++) {
         struct device *device = device_acquire(options->gpus, position, options->threads, failure);
-        if (device)
+        if (device && gpu_set_precision(&device->gpu, options->precision, call->type))
             team->devices[team->count++] = device;
+        else if (device)
+            *failure = device_recover(device);
     }
 }
 

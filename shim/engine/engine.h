@@ -15,6 +15,7 @@ struct engine_options {
     int64_t tile;         /* 0 to choose, as for `threads` */
     int threads;
     struct memory_cap memory;
+    enum precision precision;
     bool let_program_start_cuda; /* if it has a CUDA runtime of its own */
     bool gpu_demanded;           /* having no GPU deserves a warning */
 };

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -69,4 +70,24 @@ static void close_gate(void) {
 
 void gate_close_first_at_exit(void) {
     atexit(close_gate);
+}
+
+static void close_gate_if_busy(void *unused) {
+    (void)unused;
+    if (pthread_mutex_trylock(&lock) == 0)
+        gate_leave();
+    else
+        close_gate();
+}
+
+/* glibc's hook for C++ thread_local destructors. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_library);
+
+/*
+ * While another thread is inside CUDA, a handler that CUDA has just added is ahead of ours. The
+ * exiting thread's own destructors run before any handler, so the main thread gets one of those.
+ */
+__attribute__((constructor)) static void watch_main_thread(void) {
+    if (syscall(SYS_gettid) == getpid())
+        __cxa_thread_atexit_impl(close_gate_if_busy, NULL, &lock);
 }

@@ -34,7 +34,7 @@ struct lane {
     size_t first_slot, slots;
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;
-    int64_t next_column;
+    int64_t columns_started; /* of that step */
 };
 
 struct runner {
@@ -42,7 +42,8 @@ struct runner {
     struct run *run;
     struct lane up, down;
     size_t steps_done[QUEUE_COUNT];
-    bool moved; /* since this was last cleared */
+    bool backwards; /* columns go last first, so that trmm overwrites none that is still needed */
+    bool moved;     /* since this was last cleared */
 };
 
 /* One for each staging slot. */
@@ -74,9 +75,9 @@ static void describe_chunk(const struct runner *runner, const struct transfer *t
     copy->pitch = (size_t)matrix.ld * size;
     copy->column_bytes = (size_t)rect.rows.count * size;
     copy->columns = (size_t)cols.count;
-    copy->triangle = transfer->triangle
-                         ? (struct triangle){call->uplo, call->diag == 'U', skipped, size}
-                         : (struct triangle){0};
+    char uplo = call_operand_triangle(call, transfer->region.operand);
+    copy->triangle = (struct triangle){uplo, call->diag == 'U', uplo && call_is_hermitian(call),
+                                       cols.start - rect.rows.start, (int64_t)size};
 
     size_t pitch = (size_t)transfer->place.ld * size;
     cuda_pointer device = runner->run->arena + (size_t)transfer->place.offset + skipped * pitch;
@@ -91,10 +92,11 @@ static struct chunk *start_chunk(struct runner *runner, struct lane *lane, enum 
     struct rect rect = step->transfer.region.rect;
     int64_t fit =
         STAGING_SLOT_BYTES / (rect.rows.count * (int64_t)element_size(runner->call->type));
-    int64_t left = rect.cols.count - lane->next_column;
+    int64_t left = rect.cols.count - lane->columns_started;
     /* Equal chunks, because a small last one would use the link poorly. */
+    int64_t count = divide_up(left, divide_up(left, fit));
     struct span cols =
-        span_slice(rect.cols, lane->next_column, divide_up(left, divide_up(left, fit)));
+        span_slice(rect.cols, runner->backwards ? left - count : lane->columns_started, count);
 
     struct chunk *chunk = lane_chunk(lane, lane->started);
     chunk->job.copy.slot = staging_slot(lane->first_slot + lane->started % lane->slots);
@@ -102,7 +104,7 @@ static struct chunk *start_chunk(struct runner *runner, struct lane *lane, enum 
     describe_chunk(runner, &step->transfer, cols, chunk);
     chunk->step = lane->next_step;
     chunk->ends_step = cols.count == left;
-    lane->next_column = chunk->ends_step ? 0 : lane->next_column + cols.count;
+    lane->columns_started = chunk->ends_step ? 0 : lane->columns_started + cols.count;
     lane->next_step += chunk->ends_step;
     lane->started++;
     runner->moved = true;
@@ -140,7 +142,8 @@ static bool advance_uploads(struct runner *runner) {
 /* From here on the chunk cannot fail, so it counts as written. */
 static void commit_chunk(struct runner *runner, struct chunk *chunk) {
     struct span *cols = &runner->run->unfinished[chunk->step].cols;
-    *cols = span_slice(*cols, (int64_t)chunk->link.columns, cols->count);
+    int64_t count = (int64_t)chunk->link.columns;
+    *cols = span_slice(*cols, runner->backwards ? 0 : count, cols->count - count);
     runner->run->wrote_output = true;
     runner->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
     runner->moved = true;
@@ -262,6 +265,7 @@ void pipeline_execute(const struct call *call, struct run *runs, size_t count) {
     for (size_t i = 0; i < count; i++)
         runners[i] = (struct runner){.call = call,
                                      .run = &runs[i],
+                                     .backwards = call->op == OP_TRMM && sided_runs_backwards(call),
                                      .up = lane_at(2 * i, slots),
                                      .down = lane_at(2 * i + 1, slots)};
     prefault_output(call);

@@ -2,99 +2,92 @@
 
 #include <string.h>
 
-enum { CBLAS_NO_TRANS = 111, CBLAS_UPPER = 121, CBLAS_NON_UNIT = 131 };
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_COLUMN_MAJOR = 102 };
 
 #define INVALID_OPTION '?'
+
+/* CBLAS numbers each option's values consecutively: the first number, and the letters. */
+#define CBLAS_VALUES_trans_a 111, "NTC"
+#define CBLAS_VALUES_trans_b 111, "NTC"
+#define CBLAS_VALUES_uplo 121, "UL"
+#define CBLAS_VALUES_diag 131, "NU"
+#define CBLAS_VALUES_side CBLAS_LEFT, "LR"
 
 static char fortran_option(const char *text) {
     return (char)(*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text);
 }
 
-/* CBLAS numbers each option's values consecutively from `first`. */
 static char cblas_option(int value, int first, const char *letters) {
     if (value < first || value >= first + (int)strlen(letters))
         return INVALID_OPTION;
     return letters[value - first];
 }
 
-static struct matrix fortran_matrix(const struct request *request, void *data, const void *ld) {
-    return (struct matrix){data, integer_at(request->binding.wide, ld)};
+static void read_scalar(struct call *call, union scalar *scalar, const void *address) {
+    bool is_real = call->op == OP_HERK || (call->op == OP_HER2K && scalar == &call->beta);
+    *scalar = scalar_at(is_real ? element_real_part(call->type) : call->type, address);
 }
 
-static struct matrix cblas_matrix(const struct request *request, void *data, int64_t ld) {
-    return (struct matrix){data, integer_of(request->binding.wide, ld)};
+static void exchange(char *option, char one, char other) {
+    if (*option == one || *option == other)
+        *option = (char)(one + other - *option);
 }
 
-static void read_fortran_output(struct request *request, const void *m, const void *n,
-                                const void *alpha, void *c, const void *ldc) {
-    struct call *call = &request->call;
-    call->m = integer_at(request->binding.wide, m);
-    call->n = integer_at(request->binding.wide, n);
-    call->alpha = scalar_at(call->type, alpha);
-    call->matrices[OPERAND_C] = fortran_matrix(request, c, ldc);
+/* A row-major matrix is its transpose in column-major order, so this is the call for C's. */
+static void transpose(struct call *call) {
+    const struct call given = *call;
+    call->m = given.n;
+    call->n = given.m;
+    exchange(&call->side, 'L', 'R');
+    exchange(&call->uplo, 'L', 'U');
+    if (call->op == OP_GEMM || call->op == OP_GEMMT) {
+        call->trans_a = given.trans_b;
+        call->trans_b = given.trans_a;
+        call->matrices[OPERAND_A] = given.matrices[OPERAND_B];
+        call->matrices[OPERAND_B] = given.matrices[OPERAND_A];
+    } else if (call_family(call) == FAMILY_TRIANGULAR) {
+        if (!element_is_complex(call->type) && call->trans_a == 'C')
+            call->trans_a = 'T';
+        exchange(&call->trans_a, 'N', call_is_hermitian(call) ? 'C' : 'T');
+        if (call->op == OP_HER2K)
+            call->alpha = scalar_conjugate(call->type, call->alpha);
+    }
 }
 
-void read_fortran_gemm(struct request *request, FORTRAN_PARAMETERS_gemm) {
-    (void)length1, (void)length2;
-    struct call *call = &request->call;
-    read_fortran_output(request, m, n, alpha, c, ldc);
-    call->trans_a = fortran_option(trans_a);
-    call->trans_b = fortran_option(trans_b);
-    call->k = integer_at(request->binding.wide, k);
-    call->beta = scalar_at(call->type, beta);
-    call->matrices[OPERAND_A] = fortran_matrix(request, a, lda);
-    call->matrices[OPERAND_B] = fortran_matrix(request, b, ldb);
-}
-
-void read_fortran_trsm(struct request *request, FORTRAN_PARAMETERS_trsm) {
-    (void)length1, (void)length2, (void)length3, (void)length4;
-    struct call *call = &request->call;
-    read_fortran_output(request, m, n, alpha, c, ldc);
-    call->side = fortran_option(side);
-    call->uplo = fortran_option(uplo);
-    call->trans_a = fortran_option(trans_a);
-    call->diag = fortran_option(diag);
-    call->k = call->side == 'L' ? call->m : call->n;
-    call->matrices[OPERAND_A] = fortran_matrix(request, a, lda);
-}
-
-/* A row-major matrix is its transpose in column-major order, so m and n trade places. */
-static void read_cblas_output(struct request *request, int order, int64_t m, int64_t n,
-                              const void *alpha, void *c, int64_t ldc) {
+static void apply_order(struct request *request, int order) {
     struct call *call = &request->call;
     request->transposed = order == CBLAS_ROW_MAJOR;
-    call->m = integer_of(request->binding.wide, request->transposed ? n : m);
-    call->n = integer_of(request->binding.wide, request->transposed ? m : n);
-    call->alpha = scalar_at(call->type, alpha);
-    call->matrices[OPERAND_C] = cblas_matrix(request, c, ldc);
+    if (request->transposed)
+        transpose(call);
+    else if (order != CBLAS_COLUMN_MAJOR) /* a call has no order, so its options take the blame */
+        call->trans_a = call->uplo = INVALID_OPTION;
 }
 
-/* A call has no order, so a bad one is made to spoil the transpose option instead. */
-static char cblas_transpose(int order, int trans) {
-    if (order != CBLAS_ROW_MAJOR && order != CBLAS_COLUMN_MAJOR)
-        return INVALID_OPTION;
-    return cblas_option(trans, CBLAS_NO_TRANS, "NTC");
-}
+#define FORTRAN_OPTION(name) call->name = fortran_option(name);
+#define FORTRAN_SIZE(name) call->name = integer_at(request->binding.wide, name);
+#define FORTRAN_SCALAR(type, name) read_scalar(call, &call->name, name);
+#define FORTRAN_MATRIX(name)         \
+    call->matrices[OPERAND_##name] = \
+        (struct matrix){name, integer_at(request->binding.wide, ld##name)};
 
-void read_cblas_gemm(struct request *request, CBLAS_PARAMETERS_gemm(const void *)) {
-    struct call *call = &request->call;
-    read_cblas_output(request, order, m, n, alpha, c, ldc);
-    bool swap = request->transposed;
-    call->trans_a = cblas_transpose(order, swap ? trans_b : trans_a);
-    call->trans_b = cblas_transpose(order, swap ? trans_a : trans_b);
-    call->k = integer_of(request->binding.wide, k);
-    call->beta = scalar_at(call->type, beta);
-    call->matrices[swap ? OPERAND_B : OPERAND_A] = cblas_matrix(request, a, lda);
-    call->matrices[swap ? OPERAND_A : OPERAND_B] = cblas_matrix(request, b, ldb);
-}
+#define CBLAS_OPTION(name) call->name = cblas_option(name, CBLAS_VALUES_##name);
+#define CBLAS_SIZE(name) call->name = integer_of(request->binding.wide, name);
+#define CBLAS_SCALAR FORTRAN_SCALAR
+#define CBLAS_MATRIX(name)           \
+    call->matrices[OPERAND_##name] = \
+        (struct matrix){name, integer_of(request->binding.wide, ld##name)};
 
-void read_cblas_trsm(struct request *request, CBLAS_PARAMETERS_trsm(const void *)) {
-    struct call *call = &request->call;
-    read_cblas_output(request, order, m, n, alpha, c, ldc);
-    call->side = cblas_option(side, CBLAS_LEFT, request->transposed ? "RL" : "LR");
-    call->uplo = cblas_option(uplo, CBLAS_UPPER, request->transposed ? "LU" : "UL");
-    call->trans_a = cblas_transpose(order, trans_a);
-    call->diag = cblas_option(diag, CBLAS_NON_UNIT, "NU");
-    call->k = call->side == 'L' ? call->m : call->n;
-    call->matrices[OPERAND_A] = cblas_matrix(request, a, lda);
-}
+#define DEFINE_READERS(signature)                                                           \
+    void read_fortran_##signature(struct request *request, FORTRAN_PARAMETERS(signature)) { \
+        struct call *call = &request->call;                                                 \
+        SIGNATURE_##signature(FORTRAN, , );                                                 \
+        call_complete_sizes(call);                                                          \
+    }                                                                                       \
+    void read_cblas_##signature(struct request *request,                                    \
+                                CBLAS_PARAMETERS(signature, const void *, const void *)) {  \
+        struct call *call = &request->call;                                                 \
+        SIGNATURE_##signature(CBLAS, , );                                                   \
+        call_complete_sizes(call);                                                          \
+        apply_order(request, order);                                                        \
+    }
+SIGNATURES(DEFINE_READERS)

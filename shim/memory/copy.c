@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/rect.h"
+
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -47,14 +49,30 @@ static void finish_writing(void) {
 
 #endif
 
-static void clip_to_triangle(const struct triangle *triangle, size_t column, size_t *low,
-                             size_t *high) {
-    size_t diagonal = (triangle->first_column + column) * triangle->element_size;
-    size_t skipped = triangle->without_diagonal ? triangle->element_size : 0;
-    if (triangle->uplo == 'L' && *low < diagonal + skipped)
-        *low = diagonal + skipped;
-    if (triangle->uplo == 'U' && *high > diagonal + triangle->element_size - skipped)
-        *high = diagonal + triangle->element_size - skipped;
+/* In bytes from the column's start. */
+static struct span diagonal_of(const struct triangle *triangle, size_t column) {
+    return (struct span){(triangle->diagonal_row + (int64_t)column) * triangle->element_size,
+                         triangle->element_size};
+}
+
+static struct span clip_to_triangle(const struct triangle *triangle, size_t column,
+                                    struct span bytes) {
+    struct span diagonal = diagonal_of(triangle, column);
+    int64_t skipped = triangle->without_diagonal ? diagonal.count : 0;
+    if (triangle->uplo == 'L')
+        return span_between(max64(bytes.start, diagonal.start + skipped), span_end(bytes));
+    if (triangle->uplo == 'U')
+        return span_between(bytes.start, min64(span_end(bytes), span_end(diagonal) - skipped));
+    return bytes;
+}
+
+static void make_diagonal_real(const struct triangle *triangle, size_t column, char *slot,
+                               struct span bytes) {
+    struct span diagonal = diagonal_of(triangle, column);
+    struct span imaginary =
+        span_overlap(bytes, span_slice(diagonal, diagonal.count / 2, diagonal.count));
+    if (triangle->real_diagonal && imaginary.count)
+        memset(slot + imaginary.start, 0, (size_t)imaginary.count);
 }
 
 /* The hardware's prefetcher cannot guess where the next column starts. */
@@ -70,17 +88,19 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
         size_t offset = column * length;
         size_t low = start > offset ? start - offset : 0;
         size_t high = end - offset < length ? end - offset : length;
-        clip_to_triangle(&copy->triangle, column, &low, &high);
-        if (low >= high)
+        struct span bytes =
+            clip_to_triangle(&copy->triangle, column, span_between((int64_t)low, (int64_t)high));
+        if (bytes.count == 0)
             continue;
         char *matrix = copy->matrix + column * copy->pitch, *slot = copy->slot + offset;
-        if (copy->into_matrix) {
-            write_out(matrix + low, slot + low, high - low);
-            continue;
+        if (!copy->into_matrix) {
+            if (offset + length < end)
+                prefetch_column(matrix + copy->pitch, length);
+            memcpy(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
         }
-        if (offset + length < end)
-            prefetch_column(matrix + copy->pitch, length);
-        memcpy(slot + low, matrix + low, high - low);
+        make_diagonal_real(&copy->triangle, column, slot, bytes);
+        if (copy->into_matrix)
+            write_out(matrix + bytes.start, slot + bytes.start, (size_t)bytes.count);
     }
     if (copy->into_matrix)
         finish_writing();

@@ -3,13 +3,15 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* The part of a square block that a call references. `uplo` is 0 where all of it is. */
+/* The part of the copy that a call references. `uplo` is 0 where all of it is. */
 struct triangle {
     char uplo;
     bool without_diagonal;
-    size_t first_column; /* of this copy, within the block */
-    size_t element_size;
+    bool real_diagonal;   /* its imaginary parts arrive as zero, as a Hermitian matrix's must */
+    int64_t diagonal_row; /* in the copy's first column; it may lie outside the copy */
+    int64_t element_size;
 };
 
 struct copy {

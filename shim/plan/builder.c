@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "core/arith.h"
+#include "shim/plan/coverage.h"
+#include "shim/plan/list.h"
 
 enum { BUFFER_ALIGNMENT = 256, COLUMN_ALIGNMENT = 128, SHORTEST_PADDED_COLUMN = 512 };
 
@@ -15,6 +16,7 @@ struct access {
 
 struct buffer {
     struct place place;
+    struct coverage uploaded;
     struct access *accesses;
     size_t access_count, access_capacity;
     struct buffer *next_in_ring, *next_in_builder;
@@ -67,47 +69,29 @@ void rings_create(struct builder *builder, const struct ring_shape *shapes, size
 
 struct window ring_take(struct ring *ring, struct rect rect) {
     struct window window = {ring->next, rect.rows.start, rect.cols.start};
-    if (ring->next)
+    if (ring->next) {
+        ring->next->uploaded.count = 0;
         ring->next = ring->next->next_in_ring;
+    }
     return window;
 }
 
-static bool spans_overlap(struct span a, struct span b) {
-    return a.start < span_end(b) && b.start < span_end(a);
-}
-
-static bool span_covers(struct span outer, struct span inner) {
-    return outer.start <= inner.start && span_end(inner) <= span_end(outer);
-}
-
 static bool conflicts(const struct access *a, const struct access *b) {
-    return (a->writes || b->writes) && spans_overlap(a->rect.rows, b->rect.rows) &&
-           spans_overlap(a->rect.cols, b->rect.cols);
+    return (a->writes || b->writes) && !rect_is_empty(rect_overlap(a->rect, b->rect));
 }
 
 /* Whatever would wait for `earlier` will wait for `later`, which cannot finish before it. */
 static bool supersedes(const struct access *later, const struct access *earlier) {
     return (later->writes || (!earlier->writes && later->queue == earlier->queue)) &&
-           span_covers(later->rect.rows, earlier->rect.rows) &&
-           span_covers(later->rect.cols, earlier->rect.cols);
-}
-
-/* Returns the list, which may have moved, with room for one more; NULL if there is none. */
-static void *with_room(void *list, size_t count, size_t *capacity, size_t item_size) {
-    if (count < *capacity)
-        return list;
-    size_t larger = count + count / 2 + 8;
-    list = realloc(list, larger * item_size);
-    if (list)
-        *capacity = larger;
-    return list;
+           rect_covers(later->rect, earlier->rect);
 }
 
 static struct step *add_step(struct builder *builder, enum queue queue) {
     struct steps *steps = &builder->plan->queues[queue];
-    struct step *list = builder->failed || builder->steps_left == 0
-                            ? NULL
-                            : with_room(steps->list, steps->count, &steps->capacity, sizeof *list);
+    struct step *list =
+        builder->failed || builder->steps_left == 0
+            ? NULL
+            : list_with_room(steps->list, steps->count, &steps->capacity, sizeof *list);
     if (!list) {
         builder->failed = true;
         return NULL;
@@ -137,7 +121,8 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
         if (!supersedes(&access, &earlier))
             buffer->accesses[kept++] = earlier;
     }
-    struct access *list = with_room(buffer->accesses, kept, &buffer->access_capacity, sizeof *list);
+    struct access *list =
+        list_with_room(buffer->accesses, kept, &buffer->access_capacity, sizeof *list);
     if (list) {
         list[kept] = access;
         buffer->accesses = list;
@@ -152,24 +137,23 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
 }
 
 static void add_transfer(struct builder *builder, enum queue queue, struct window window,
-                         struct region region, bool triangle) {
+                         struct region region) {
     struct step *step = add_step(builder, queue);
     if (step)
         step->transfer = (struct transfer){
-            region, add_access(builder, queue, window, region.rect, queue == QUEUE_UPLOAD),
-            triangle};
+            region, add_access(builder, queue, window, region.rect, queue == QUEUE_UPLOAD)};
 }
 
 void builder_upload(struct builder *builder, struct window window, struct region region) {
-    add_transfer(builder, QUEUE_UPLOAD, window, region, false);
-}
-
-void builder_upload_triangle(struct builder *builder, struct window window, struct region region) {
-    add_transfer(builder, QUEUE_UPLOAD, window, region, true);
+    struct rect gap;
+    while (!builder->failed && coverage_find_gap(&window.buffer->uploaded, region.rect, &gap)) {
+        add_transfer(builder, QUEUE_UPLOAD, window, (struct region){region.operand, gap});
+        builder->failed |= !coverage_add(&window.buffer->uploaded, gap);
+    }
 }
 
 void builder_download(struct builder *builder, struct window window, struct region region) {
-    add_transfer(builder, QUEUE_DOWNLOAD, window, region, false);
+    add_transfer(builder, QUEUE_DOWNLOAD, window, region);
 }
 
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
@@ -188,6 +172,7 @@ void builder_free(struct builder *builder) {
     while (builder->buffers) {
         struct buffer *buffer = builder->buffers;
         builder->buffers = buffer->next_in_builder;
+        free(buffer->uploaded.list);
         free(buffer->accesses);
         free(buffer);
     }

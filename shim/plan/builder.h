@@ -41,8 +41,9 @@ void rings_create(struct builder *builder, const struct ring_shape *shapes, size
                   struct ring *rings);
 struct window ring_take(struct ring *ring, struct rect rect);
 
+/* Leaves out whatever has gone into the window since it was taken. */
 void builder_upload(struct builder *builder, struct window window, struct region region);
-void builder_upload_triangle(struct builder *builder, struct window window, struct region region);
+
 void builder_download(struct builder *builder, struct window window, struct region region);
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
                     const struct window windows[OPERAND_COUNT]);

@@ -15,7 +15,7 @@ struct schedule {
 static void upload_input(struct schedule *schedule, struct ring *ring, enum operand input,
                          struct span along, struct span depth) {
     struct rect rect = gemm_input_rect(&schedule->sweep, input, along, depth);
-    if (ring)
+    if (ring && rect_is_empty(schedule->sweep.both_inputs))
         schedule->windows[input] = ring_take(ring, rect);
     builder_upload(schedule->builder, schedule->windows[input], (struct region){input, rect});
 }
@@ -30,7 +30,7 @@ static void multiply(struct schedule *schedule, enum queue queue, struct span sw
                      struct span depth) {
     const struct call *call = schedule->sweep.call;
     struct rect out = gemm_output_rect(&schedule->sweep, schedule->kept, swept);
-    struct piece piece = piece_of_gemm(call, out, depth, depth.start == 0);
+    struct piece piece = piece_of_product(call, 0, out, depth);
     if (depth.start == 0 && call_reads_output(call))
         builder_upload(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
     builder_kernel(schedule->builder, queue, &piece, schedule->windows);
@@ -42,7 +42,7 @@ static void add_head(struct schedule *schedule, struct span head) {
     const struct gemm_sweep *sweep = &schedule->sweep;
     struct span all = {0, sweep->call->k};
     struct ring *kept_ring = &schedule->rings[KEPT_IN];
-    if (gemm_has_tail(&schedule->layout)) {
+    if (gemm_has_tail(&schedule->layout) && rect_is_empty(sweep->both_inputs)) {
         schedule->windows[sweep->kept_input] =
             ring_take(kept_ring, gemm_input_rect(sweep, sweep->kept_input, schedule->kept, all));
         kept_ring = NULL;
@@ -64,21 +64,23 @@ static void add_head(struct schedule *schedule, struct span head) {
     }
 }
 
-/* Panels alternate between the queues, so that one fills the card while the other winds down. */
 static void add_tail(struct schedule *schedule, struct span tail) {
     struct span all = {0, schedule->sweep.call->k};
     int64_t width = schedule->layout.panel;
+    enum queue queue = QUEUE_COMPUTE_0;
     for (int64_t j = 0; j < tail.count && !schedule->builder->failed; j += width) {
         struct span panel = span_slice(tail, j, width);
         upload_input(schedule, &schedule->rings[TAIL_IN], schedule->sweep.swept_input, panel, all);
         take_output(schedule, TAIL_OUT, panel);
-        multiply(schedule, j / width % 2 ? QUEUE_COMPUTE_1 : QUEUE_COMPUTE_0, panel, all);
+        multiply(schedule, queue, panel, all);
+        queue = other_compute_queue(queue);
     }
 }
 
 bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
                    const struct plan_target *target) {
-    struct schedule schedule = {.builder = builder, .sweep = gemm_sweep_of(call, share)};
+    struct schedule schedule = {.builder = builder,
+                                .sweep = gemm_sweep_of(call, share, target->memory)};
     const struct gemm_sweep *sweep = &schedule.sweep;
     const struct gemm_layout *layout = &schedule.layout;
     if (!gemm_choose_layout(sweep, target, &schedule.layout))
@@ -86,6 +88,9 @@ bool schedule_gemm(struct builder *builder, const struct call *call, struct rect
     struct ring_shape shapes[GEMM_RING_COUNT];
     gemm_ring_shapes(sweep, layout, shapes);
     rings_create(builder, shapes, GEMM_RING_COUNT, schedule.rings);
+    if (!rect_is_empty(sweep->both_inputs))
+        schedule.windows[OPERAND_A] = schedule.windows[OPERAND_B] =
+            ring_take(&schedule.rings[KEPT_IN], sweep->both_inputs);
 
     for (int64_t i = 0; i < sweep->kept.count; i += layout->kept_block) {
         schedule.kept = span_slice(sweep->kept, i, layout->kept_block);

@@ -22,11 +22,22 @@ enum {
 /* Lets the link run ahead while the GPU catches up on the head. */
 #define LOOK_AHEAD_BYTES (128 * MIB)
 
-struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share) {
+static struct rect both_inputs(const struct call *call, struct rect share, int64_t memory) {
+    struct piece whole = piece_of_product(call, 0, share, (struct span){0, call->k});
+    struct rect a = whole.regions[OPERAND_A].rect, b = whole.regions[OPERAND_B].rect,
+                both = rect_around(a, b);
+    bool worth_it = call_repeats_input(call) && rect_area(both) < rect_area(a) + rect_area(b) &&
+                    rect_area(both) * (int64_t)element_size(call->type) <= memory / 2 &&
+                    both.rows.count <= PLAN_LONGEST_COLUMN;
+    return worth_it ? both : (struct rect){{0, 0}, {0, 0}};
+}
+
+struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share, int64_t memory) {
+    struct rect both = both_inputs(call, share, memory);
     /* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
     if (2 * share.rows.count > 3 * share.cols.count)
-        return (struct gemm_sweep){call, OPERAND_B, OPERAND_A, share.cols, share.rows};
-    return (struct gemm_sweep){call, OPERAND_A, OPERAND_B, share.rows, share.cols};
+        return (struct gemm_sweep){call, OPERAND_B, OPERAND_A, share.cols, share.rows, both};
+    return (struct gemm_sweep){call, OPERAND_A, OPERAND_B, share.rows, share.cols, both};
 }
 
 struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,
@@ -64,6 +75,10 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
     /* The tail's first results queue up behind the head's download. */
     shapes[TAIL_OUT] = ring_shape_for(gemm_output_rect(sweep, kept, panel),
                                       min64(ahead + layout->head / layout->panel / 2, tail_panels));
+    if (!rect_is_empty(sweep->both_inputs)) {
+        shapes[KEPT_IN] = ring_shape_for(sweep->both_inputs, 1);
+        shapes[HEAD_IN].count = shapes[TAIL_IN].count = 0;
+    }
 }
 
 static double larger(double a, double b) {

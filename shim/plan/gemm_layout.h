@@ -16,6 +16,7 @@ struct gemm_sweep {
     const struct call *call;
     enum operand kept_input, swept_input;
     struct span kept, swept; /* the share's extent along each input's side of C */
+    struct rect both_inputs; /* if A and B are one matrix that stays on the GPU; else empty */
 };
 
 struct gemm_layout {
@@ -32,7 +33,7 @@ static inline bool gemm_has_tail(const struct gemm_layout *layout) {
     return layout->head < layout->swept_block;
 }
 
-struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share);
+struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share, int64_t memory);
 
 /* The part of an input for `along` its side of C and `depth` of k, and the part of C itself. */
 struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,

@@ -7,6 +7,9 @@
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
 #define PLAN_LONGEST_EDGE ((int64_t)1 << 16)
 
+/* No device buffer has more rows, so that its pitch is within CUDA's limit. */
+#define PLAN_LONGEST_COLUMN ((int64_t)1 << 26)
+
 /* Where a matrix starts in the GPU's arena, in bytes, and its leading dimension there. */
 struct place {
     int64_t offset, ld;
@@ -15,7 +18,6 @@ struct place {
 struct transfer {
     struct region region;
     struct place place;
-    bool triangle; /* a diagonal block, of which only the part that the call references matters */
 };
 
 struct kernel {
@@ -36,7 +38,7 @@ struct steps {
     size_t count, capacity;
 };
 
-/* Each element of the share is downloaded exactly once, and is final by then. */
+/* Each element of the share is downloaded once, when final, in an order that suits cpu_finish. */
 struct plan {
     struct steps queues[QUEUE_COUNT];
     int64_t device_bytes;

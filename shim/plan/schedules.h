@@ -13,7 +13,14 @@ static inline int64_t long_run(enum element type) {
     return 4096 / (int64_t)element_size(type);
 }
 
+/* Independent panels alternate, so that one fills the card while the other winds down. */
+static inline enum queue other_compute_queue(enum queue queue) {
+    return queue == QUEUE_COMPUTE_0 ? QUEUE_COMPUTE_1 : QUEUE_COMPUTE_0;
+}
+
+bool schedule_triangular(struct builder *builder, const struct call *call, struct rect share,
+                         const struct plan_target *target);
 bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
                    const struct plan_target *target);
-bool schedule_trsm(struct builder *builder, const struct call *call, struct rect share,
-                   const struct plan_target *target);
+bool schedule_sided(struct builder *builder, const struct call *call, struct rect share,
+                    const struct plan_target *target);

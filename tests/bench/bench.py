@@ -7,29 +7,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from cases import LARGE, SHAPES, SQUARES, Case
 
 ROOT = Path(__file__).resolve().parents[2]
 NVBLAS_TILES = (512, 1024, 2048, 4096, 8192, 16384)
 NUMPY_SIZE = 8192
 MIB = 1 << 20
-
-
-@dataclass(frozen=True)
-class Case:
-    routine: str
-    n: int
-
-    def argument(self, calls: int) -> str:
-        options = "NN" if self.routine.endswith("gemm") else "LLN"
-        return f"{self.routine}:{options}:{self.n}:{self.n}:{self.n}:{calls}"
-
-    def link_bytes(self) -> tuple[float, float]:
-        """The least that must go up, and down."""
-        matrix = self.n**2 * (4 if self.routine.startswith("s") else 8)
-        return (2 if self.routine.endswith("gemm") else 1.5) * matrix, matrix
 
 
 def run(command: list[Any], **variables: Any) -> list[Any]:
@@ -86,12 +72,14 @@ class Bench:
 
     def blasx(self, case: Case) -> Any:
         """A process of its own, so that the first call pays the whole start-up."""
-        calls = 12 if case.n <= 4096 else 6
-        variables = {"BLASX_MODE": "gpu"} if case.n < 2048 else {}
+        calls = 12 if case.size <= 4096 else 6 if case.size <= 16384 else 3
+        variables = {"BLASX_MODE": "gpu"} if case.size < 2048 else {}
+        if case.device_memory:
+            variables["BLASX_DEVICE_MEMORY"] = case.device_memory
         return self.on_gpu([self.programs / "time_calls", case.argument(calls)], calls, **variables)
 
     def openblas(self, cases: list[Case]) -> dict[Case, Any]:
-        return self.time_calls({case: 6 if case.n <= 4096 else 1 for case in cases})
+        return self.time_calls({case: 6 if case.size <= 4096 else 1 for case in cases})
 
     def nvblas(self, cases: list[Case]) -> dict[Case, tuple[float, int]]:
         """The best warm time, and the tile that gave it."""
@@ -117,7 +105,7 @@ class Bench:
         return best
 
     def report_calls(self, cases: list[Case], with_peers: bool) -> None:
-        (ceilings,) = run([self.programs / "ceilings", *(f"{c.routine}:{c.n}" for c in cases)])
+        (ceilings,) = run([self.programs / "ceilings", *(case.argument(1) for case in cases)])
         rates = ", ".join(f"{k} {ceilings[k] / 1e9:.1f}" for k in ("up", "down", "both", "host"))
         print(f"Ceilings in GB/s: {rates}.", flush=True)
         cpu = self.openblas(cases) if with_peers else {}
@@ -126,13 +114,13 @@ class Bench:
         print(f"OpenBLAS kernel: {ours[cases[0]]['cpu_kernel']}. Times in ms.\n")
 
         rows = []
-        for case in cases:
+        for case, resident in zip(cases, ceilings["resident"], strict=True):
             seconds = warm(ours[case]["seconds"])
-            floor, staged_floor = floors(case, ceilings)
+            floor, staged_floor = floors(case, resident, ceilings)
             peer = nvblas.get(case)
             rows.append(
                 [
-                    f"{case.routine} {case.n}",
+                    case.label,
                     ms(warm(cpu[case]["seconds"]) if cpu else None),
                     f"{ms(peer[0])} ({peer[1]})" if peer else "-",
                     ms(ours[case]["seconds"][0]),
@@ -141,20 +129,22 @@ class Bench:
                     ms(staged_floor),
                     f"{peer[0] / seconds:.1f}x" if peer else "-",
                     f"{floor / seconds:.0%}",
+                    f"{staged_floor / seconds:.0%}",
                 ]
             )
-        header = (
-            "call,OpenBLAS,NVBLAS (tile),first call,blasx,floor,staged floor,vs NVBLAS,of floor"
-        )
-        print_table(header.split(","), rows)
-        self.report_memory(ours, ceilings["cuda_bytes"])
+        header = ["call", "OpenBLAS", "NVBLAS (tile)", "first call", "blasx", "floor"]
+        header += ["staged floor", "vs NVBLAS", "of floor", "of staged"]
+        used = [i for i in range(len(header)) if any(row[i] != "-" for row in rows)]
+        print_table([header[i] for i in used], [[row[i] for i in used] for row in rows])
+        self.report_memory(ours)
 
-    def report_memory(self, ours: dict[Case, Any], cuda_bytes: int) -> None:
-        added = max(result["peak_bytes"] - result["operand_bytes"] for result in ours.values())
+    def report_memory(self, ours: dict[Case, Any]) -> None:
+        added = {case: x["peak_bytes"] - x["operand_bytes"] for case, x in ours.items()}
+        worst = max(added, key=lambda case: added[case])
+        (alone,) = run([self.programs / "ceilings", Case.square(worst.routine, 2048).argument(1)])
         print(
-            f"Most host memory beyond the operands: {added / MIB:.0f} MiB. A process that only "
-            f"runs cuBLAS takes {cuda_bytes / MIB:.0f}, which leaves "
-            f"{(added - cuda_bytes) / MIB:.0f}.\n",
+            f"Most host memory beyond the operands: {added[worst] / MIB:.0f} MiB, for "
+            f"{worst.label}. cuBLAS alone takes {alone['cuda_bytes'] / MIB:.0f} for it.\n",
             flush=True,
         )
 
@@ -182,23 +172,23 @@ class Bench:
         print_table(["", "plain", "preloaded", "added"], rows)
 
 
-def floors(case: Case, ceilings: Any) -> tuple[float, float]:
+def floors(case: Case, resident: float, ceilings: Any) -> tuple[float, float]:
     """The least time for any implementation, and for one that copies through staging."""
     up, down = case.link_bytes()
-    link = down / ceilings["both"] + (up - down) / ceilings["up"]
-    floor = max(link, ceilings["resident"][f"{case.routine}:{case.n}"])
+    link = (
+        min(up, down) / ceilings["both"] + abs(up - down) / ceilings["up" if up > down else "down"]
+    )
+    floor = max(link, resident)
     return floor, max(floor, (up + down) / ceilings["host"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    routines = ["dgemm", "sgemm", "dtrsm"]
-    parser.add_argument("--routines", nargs="+", choices=[*routines, "strsm"], default=routines)
-    sizes = [512, 1024, 2048, 4096, 7001, 8192, 16384]
-    parser.add_argument("--sizes", nargs="+", type=int, default=sizes)
+    parser.add_argument("--routines", nargs="+", choices=SQUARES, default=list(SQUARES))
+    parser.add_argument("--sizes", nargs="+", type=int, help="instead of each routine's own")
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
-    parts = ["overhead", "calls", "numpy"]
+    parts = ["overhead", "squares", "numpy", "shapes", "large"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -206,11 +196,17 @@ def main() -> None:
         bench = Bench(options.build.resolve(), Path(scratch))
         if "overhead" in options.parts:
             bench.report_overhead()
-        if "calls" in options.parts:
-            cases = [Case(routine, n) for routine in options.routines for n in options.sizes]
+        if "squares" in options.parts:
+            cases = [
+                Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]
+            ]
             bench.report_calls(cases, with_peers=not options.no_peers)
         if "numpy" in options.parts:
             bench.report_numpy()
+        if "shapes" in options.parts:
+            bench.report_calls(SHAPES, with_peers=False)
+        if "large" in options.parts:
+            bench.report_calls(LARGE, with_peers=False)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 /*
  * Measures what bounds any implementation: the link, the host's copy rate, and cuBLAS on operands
- * that are already on the GPU. Usage: ceilings ROUTINE:N...   Prints one JSON object.
+ * that are already on the GPU. Usage: ceilings CASE...   Prints one JSON object.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +12,7 @@
 #include "core/clock.h"
 #include "shim/cuda/gpu.h"
 #include "shim/cuda/loader.h"
+#include "tests/bench/cases.h"
 
 enum { TRIALS = 5, COPIES = 8 };
 
@@ -22,13 +23,6 @@ enum { TRIALS = 5, COPIES = 8 };
 
 static struct gpu gpu;
 static char *pinned;
-
-static void require(bool succeeded, const char *problem) {
-    if (!succeeded) {
-        fprintf(stderr, "ceilings: %s\n", problem);
-        exit(1);
-    }
-}
 
 #define GPU(call) require(call, gpu.error.text)
 
@@ -91,8 +85,8 @@ static double host_rate(void) {
 
 /* Random data, because zeros draw less power and run faster. */
 static void fill_device(enum element type, cuda_pointer device, int64_t bytes, double scale) {
-    for (size_t i = 0; i < COPY_BYTES / element_size(type); i++) {
-        if (type == TYPE_S)
+    for (size_t i = 0; i < COPY_BYTES / element_size(element_real_part(type)); i++) {
+        if (element_is_single(type))
             ((float *)pinned)[i] = (float)(scale * (drand48() - 0.5));
         else
             ((double *)pinned)[i] = scale * (drand48() - 0.5);
@@ -103,26 +97,37 @@ static void fill_device(enum element type, cuda_pointer device, int64_t bytes, d
     }
 }
 
-/* The triangle is small beside its unit diagonal, so that repeated solves stay finite. */
-static double resident_seconds(enum operation op, enum element type, int64_t n) {
-    struct call call = {
-        op, type, 'N', 'N', 'L', 'L', 'U', n, n, n, scalar_of(type, 1), scalar_of(type, 0), {{0}}};
-    int64_t ld = round_up(n, 32), bytes = ld * n * (int64_t)element_size(type), best = INT64_MAX;
-    cuda_pointer device;
-    GPU(gpu_allocate(&gpu, OPERAND_COUNT * bytes, &device));
+/* A is small, beside a unit diagonal, so that repeated solves stay finite. */
+static double kernel_seconds(struct call call) {
+    cuda_pointer starts[OPERAND_COUNT];
+    call.diag = 'U';
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        cuda_pointer start = device + (size_t)(i * bytes);
-        fill_device(type, start, bytes, i == OPERAND_A ? 1 / (double)n : 1);
-        call.matrices[i] = gpu_matrix(start, ld);
+        struct rect rect = call_operand_rect(&call, i);
+        int64_t ld = round_up(rect.rows.count, 32),
+                bytes = ld * rect.cols.count * (int64_t)element_size(call.type);
+        GPU(gpu_allocate(&gpu, bytes, &starts[i]));
+        fill_device(call.type, starts[i], bytes, i == OPERAND_A ? 1 / (double)call.k : 1);
+        call.matrices[i] = gpu_matrix(starts[i], ld);
     }
-    for (int trial = 0; trial < TRIALS; trial++) {
+    int64_t best = INT64_MAX;
+    for (int trial = 0; trial < (best < NS_PER_SECOND ? TRIALS : 2); trial++) {
         int64_t started = clock_ns();
         GPU(gpu_launch(&gpu, QUEUE_COMPUTE_0, &call));
         finish();
         best = min64(best, clock_ns() - started);
     }
-    GPU(gpu_release(&gpu, device));
+    for (enum operand i = 0; i < OPERAND_COUNT; i++)
+        GPU(gpu_release(&gpu, starts[i]));
     return (double)best / NS_PER_SECOND;
+}
+
+/* A triangle of a product counts as half of the whole. */
+static double resident_seconds(struct call call) {
+    if (call_family(&call) != FAMILY_TRIANGULAR)
+        return kernel_seconds(call);
+    call.op = OP_GEMM;
+    call.trans_b = call.trans_a == 'N' ? 'T' : 'N';
+    return kernel_seconds(call) / 2;
 }
 
 static void start(void) {
@@ -139,17 +144,12 @@ static void start(void) {
 
 int main(int argc, char **argv) {
     start();
-    printf("{\"resident\":{");
-    for (int i = 1; i < argc; i++) {
-        const char *size = strchr(argv[i], ':');
-        require(size != NULL, "expected ROUTINE:N");
-        printf("%s\"%s\":%.9f", i > 1 ? "," : "", argv[i],
-               resident_seconds(strstr(argv[i], "gemm") ? OP_GEMM : OP_TRSM,
-                                *argv[i] == 's' ? TYPE_S : TYPE_D, strtoll(size + 1, NULL, 10)));
-    }
+    printf("{\"resident\":[");
+    for (int i = 1; i < argc; i++)
+        printf("%s%.9f", i > 1 ? "," : "", resident_seconds(case_of(argv[i]).call));
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    printf("},\"cuda_bytes\":%ld", usage.ru_maxrss * 1024 - PINNED_BYTES);
+    printf("],\"cuda_bytes\":%ld", usage.ru_maxrss * 1024 - PINNED_BYTES);
     printf(",\"up\":%.0f", link_rate(true, false));
     printf(",\"both\":%.0f", link_rate(true, true));
     printf(",\"down\":%.0f", link_rate(false, true));

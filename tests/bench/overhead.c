@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "core/clock.h"
-#include "shim/cpu/signatures.h"
+#include "shim/cpu/abi.h"
 
 enum { ROUNDS = 301, CALLS_PER_ROUND = 10000, ORDER = 4 };
 
-typedef void gemm_function(FORTRAN_PARAMETERS_gemm);
+typedef void gemm_function(FORTRAN_PARAMETERS(gemm));
 
 static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -57,10 +57,9 @@ static void run_launch(void *payload) {
         truncate_to_tf32(&launch->call);
 }
 
-static void resolve(struct call *call, enum operand operand, char trans, int64_t rows,
-                    int64_t cols) {
+static void resolve(struct call *call, enum operand operand) {
     struct matrix *matrix = &call->matrices[operand];
-    struct rect stored = rect_stored(trans, (struct span){0, rows}, (struct span){0, cols});
+    struct rect stored = call_operand_rect(call, operand);
     size_t size = element_size(call->type);
     size_t elements = (size_t)((stored.cols.count - 1) * matrix->ld + stored.rows.count);
     fake_require((uintptr_t)matrix->data % size == 0, "a misaligned matrix");
@@ -74,16 +73,16 @@ static void enqueue(cublas_handle handle, struct call call) {
     has_run = true;
 
     require_own_handle(handle);
+    call_complete_sizes(&call);
     fake_require(!call_invalid_argument(&call), "an invalid argument to cuBLAS");
     fake_require(call_has_arithmetic(&call), "a kernel with no arithmetic");
-    resolve(&call, OPERAND_A, call.trans_a, call.op == OP_GEMM ? call.m : call.k, call.k);
-    if (call.op == OP_GEMM)
-        resolve(&call, OPERAND_B, call.trans_b, call.k, call.n);
-    resolve(&call, OPERAND_C, 'N', call.m, call.n);
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        if (operand != OPERAND_B || !call_is_in_place(&call))
+            resolve(&call, operand);
 
     struct launch launch = {call, element_is_single(call.type) &&
                                       handle->math_mode != NV_CUBLAS_PEDANTIC_MATH &&
-                                      (handle->math_mode != NV_CUBLAS_DEFAULT_MATH ||
+                                      (handle->math_mode == NV_CUBLAS_TF32_TENSOR_OP_MATH ||
                                        fake_variable("NVIDIA_TF32_OVERRIDE", 0))};
     fake_enqueue(handle->stream, run_launch, &launch, sizeof launch);
 }
@@ -93,45 +92,74 @@ static char letter(unsigned option, const char *letters) {
     return letters[option];
 }
 
+static struct call sided_call(enum operation op, enum element type, unsigned side, unsigned uplo,
+                              int m, int n, const void *alpha, struct matrix a, struct matrix c) {
+    return (struct call){.op = op,
+                         .type = type,
+                         .side = letter(side, "LR"),
+                         .uplo = letter(uplo, "LU"),
+                         .m = m,
+                         .n = n,
+                         .alpha = scalar_at(type, alpha),
+                         .matrices = {[OPERAND_A] = a, [OPERAND_C] = c}};
+}
+
+static struct call with_triangle(struct call call, unsigned trans, unsigned diag) {
+    call.trans_a = letter(trans, "NTC");
+    call.diag = letter(diag, "NU");
+    return call;
+}
+
+static struct call with_sum(struct call call, struct matrix b, const void *beta) {
+    call.matrices[OPERAND_B] = b;
+    call.beta = scalar_at(call.type, beta);
+    return call;
+}
+
+#define MATRIX(x) ((struct matrix){(void *)(x), ld##x})
+#define LAUNCH(call)                                      \
+    FAKE_CONTEXT_CALL(NV_CUBLAS_STATUS_EXECUTION_FAILED); \
+    enqueue(handle, call);                                \
+    return NV_CUDA_SUCCESS
+
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define DEFINE_SYMM(name, op, element, T)                                                       \
+    cuda_status name(cublas_handle handle, unsigned side, unsigned uplo, int m, int n,          \
+                     const T *alpha, const T *a, int lda, const T *b, int ldb, const T *beta,   \
+                     T *c, int ldc) {                                                           \
+        LAUNCH(with_sum(sided_call(op, element, side, uplo, m, n, alpha, MATRIX(a), MATRIX(c)), \
+                        MATRIX(b), beta));                                                      \
+    }
+
 #define DEFINE_KERNELS(name, element, T)                                                           \
+    DEFINE_SYMM(cublas##name##symm_v2, OP_SYMM, element, T)                                        \
     cuda_status cublas##name##gemm_v2(cublas_handle handle, unsigned trans_a, unsigned trans_b,    \
                                       int m, int n, int k, const T *alpha, const T *a, int lda,    \
                                       const T *b, int ldb, const T *beta, T *c, int ldc) {         \
-        FAKE_CONTEXT_CALL(NV_CUBLAS_STATUS_EXECUTION_FAILED);                                      \
-        enqueue(handle, (struct call){OP_GEMM,                                                     \
-                                      element,                                                     \
-                                      letter(trans_a, "NTC"),                                      \
-                                      letter(trans_b, "NTC"),                                      \
-                                      0,                                                           \
-                                      0,                                                           \
-                                      0,                                                           \
-                                      m,                                                           \
-                                      n,                                                           \
-                                      k,                                                           \
-                                      scalar_at(element, alpha),                                   \
-                                      scalar_at(element, beta),                                    \
-                                      {{(void *)a, lda}, {(void *)b, ldb}, {c, ldc}}});            \
-        return NV_CUDA_SUCCESS;                                                                    \
+        struct call call = {.type = element,                                                       \
+                            .trans_a = letter(trans_a, "NTC"),                                     \
+                            .trans_b = letter(trans_b, "NTC"),                                     \
+                            .m = m,                                                                \
+                            .n = n,                                                                \
+                            .k = k,                                                                \
+                            .alpha = scalar_at(element, alpha),                                    \
+                            .matrices = {[OPERAND_A] = MATRIX(a), [OPERAND_C] = MATRIX(c)}};       \
+        LAUNCH(with_sum(call, MATRIX(b), beta));                                                   \
     }                                                                                              \
     cuda_status cublas##name##trsm_v2(cublas_handle handle, unsigned side, unsigned uplo,          \
                                       unsigned trans, unsigned diag, int m, int n, const T *alpha, \
                                       const T *a, int lda, T *c, int ldc) {                        \
-        FAKE_CONTEXT_CALL(NV_CUBLAS_STATUS_EXECUTION_FAILED);                                      \
-        enqueue(handle, (struct call){OP_TRSM,                                                     \
-                                      element,                                                     \
-                                      letter(trans, "NTC"),                                        \
-                                      0,                                                           \
-                                      letter(side, "LR"),                                          \
-                                      letter(uplo, "LU"),                                          \
-                                      letter(diag, "NU"),                                          \
-                                      m,                                                           \
-                                      n,                                                           \
-                                      side == NV_CUBLAS_SIDE_LEFT ? m : n,                         \
-                                      scalar_at(element, alpha),                                   \
-                                      scalar_of(element, 0),                                       \
-                                      {{(void *)a, lda}, {NULL, 0}, {c, ldc}}});                   \
-        return NV_CUDA_SUCCESS;                                                                    \
+        LAUNCH(with_triangle(                                                                      \
+            sided_call(OP_TRSM, element, side, uplo, m, n, alpha, MATRIX(a), MATRIX(c)), trans,    \
+            diag));                                                                                \
+    }                                                                                              \
+    cuda_status cublas##name##trmm_v2(cublas_handle handle, unsigned side, unsigned uplo,          \
+                                      unsigned trans, unsigned diag, int m, int n, const T *alpha, \
+                                      const T *a, int lda, const T *b, int ldb, T *c, int ldc) {   \
+        fake_require(b == c && ldb == ldc, "trmm out of place is not modelled");                   \
+        LAUNCH(with_triangle(                                                                      \
+            sided_call(OP_TRMM, element, side, uplo, m, n, alpha, MATRIX(a), MATRIX(c)), trans,    \
+            diag));                                                                                \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -139,3 +167,5 @@ DEFINE_KERNELS(S, TYPE_S, float)
 DEFINE_KERNELS(D, TYPE_D, double)
 DEFINE_KERNELS(C, TYPE_C, struct float2)
 DEFINE_KERNELS(Z, TYPE_Z, struct double2)
+DEFINE_SYMM(cublasChemm_v2, OP_HEMM, TYPE_C, struct float2)
+DEFINE_SYMM(cublasZhemm_v2, OP_HEMM, TYPE_Z, struct double2)

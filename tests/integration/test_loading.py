@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from clients.blas import ROUTINES
 from harness import HERE
 
 
@@ -17,7 +18,7 @@ def test_exports_every_spelling_and_nothing_else(build):
     )
     assert set(exported.split()) == {
         prefix + name + suffix
-        for routine in (letter + op for letter in "sdcz" for op in ("gemm", "trsm"))
+        for routine in ROUTINES
         for name in (f"{routine}_", f"cblas_{routine}")
         for prefix in ("", "scipy_")
         for suffix in ("", "64_")

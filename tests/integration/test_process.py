@@ -14,12 +14,30 @@ def test_errno_and_the_floating_point_environment_are_kept(shim, program):
 
 
 def test_threads_take_turns(shim, program):
-    result = shim.run(program("process_life.c"), "threads", mode="gpu", threads=3)
-    assert result.routes == ["gpu"] * 12
+    result = shim.run(program("process_life.c"), "threads", min_size=20, threads=3)
+    assert sorted(result.routes) == ["cpu"] * 8 + ["gpu"] * 16
+
+
+@pytest.mark.uninstrumented
+def test_short_lived_threads_leave_nothing_behind(shim, program):
+    result = shim.run(program("process_life.c"), "short_lived_threads", mode="gpu")
+    assert result.routes == ["gpu"] * 1000
+    assert int(result.stdout) < 4 << 20
+
+
+@pytest.mark.uninstrumented
+def test_a_child_forked_during_start_up_or_a_call_stays_on_the_cpu(shim, program):
+    result = shim.run(
+        program("process_life.c"), "fork_during_calls", min_size=20, OPENBLAS_NUM_THREADS=1
+    )
+    assert [r["reason"] for r in result.trace if r["n"] == 41] == ["forked"] * 8
+    assert {r["route"] for r in result.trace if r["n"] == 150} == {"gpu"}
 
 
 def test_a_forked_child_stays_on_the_cpu(shim, program):
-    result = shim.run(program("process_life.c"), "fork", mode="gpu", OPENBLAS_NUM_THREADS=1)
+    result = shim.run(
+        program("process_life.c"), "fork_between_calls", mode="gpu", OPENBLAS_NUM_THREADS=1
+    )
     assert result.reasons == ["mode_gpu", "forked", "mode_gpu"]
     assert result.routes == ["gpu", "cpu", "gpu"]
 
@@ -52,20 +70,46 @@ def test_cuda_resources_are_made_once(shim, product):
     assert made(64, 64, 30, 64) == once
 
 
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
-@pytest.mark.parametrize(
-    ("routine", "letters"), [("dgemm", "NT"), ("dtrsm", "LLNN"), ("ztrsm", "RLNU")]
-)
-def test_a_fault_in_any_cuda_call_leaves_the_result_right(shim, variable, routine, letters):
+def sweep_faults(shim, variable, *problem, **settings):
     shim.needs_fake()
-    options = {"mode": "gpu", "tile": 4, "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
+    options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
     result = shim.client(
-        "fault_sweep.py", variable, routine, letters, FAKE_CUDA_LOG="cuda.log", **options
+        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
     )
     assert result.routes[-2] == "gpu"
     finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
     assert {record["reason"] for record in finished_by_cpu} == {"gpu_failed"}
     assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize(
+    ("routine", "letters", "devices"),
+    [
+        ("dgemm", "NT", 1),
+        ("dgemm", "TN", 3),
+        ("dtrsm", "LLNN", 1),
+        ("ztrsm", "RLNU", 2),
+        ("dsyrk", "LN", 1),
+        ("zher2k", "UC", 2),
+        ("sgemmt", "LNT", 1),
+        ("chemm", "RU", 1),
+        ("dtrmm", "LLNN", 1),
+    ],
+)
+def test_a_fault_in_any_cuda_call_leaves_the_result_right(
+    shim, variable, routine, letters, devices
+):
+    # Enough panels that some reach C while others are still on their way.
+    sizes = (5, 40, 6) if routine == "dgemm" else (13, 14, 6)
+    sweep_faults(shim, variable, routine, letters, *sizes, tile=4, FAKE_CUDA_DEVICES=devices)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
+def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
+    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", "dtrmm", letters, 34000, 8, 0, tile=65536)
 
 
 def test_a_dead_gpu_is_named_once_and_dropped(shim, product):
@@ -83,10 +127,19 @@ def test_too_little_device_memory_means_the_cpu(shim, product):
     assert "too little device memory" in result.only_warning()
 
 
-def test_exit_waits_for_another_threads_call(shim, program):
-    shim.needs_fake()
-    options = {"mode": "gpu", "tile": 4, "FAKE_CUDA_LOG": "cuda.log"}
-    assert shim.run(program("process_life.c"), "exit", **options).routes == ["gpu"]
+def test_exit_during_start_up_or_a_call(shim, program):
+    """The delays span start-up: milliseconds on the fake, and most of a second on a GPU."""
+    longest, runs = (800_000, 12) if shim.on_gpu else (20_000, 100)
+    for delay in range(0, longest, longest // runs):
+        result = shim.run(
+            program("process_life.c"), "exit_during_calls", delay, mode="gpu", tile=32
+        )
+        assert set(result.reasons) <= {"mode_gpu", "exiting"}
+        assert result.routes[0] == "gpu"
+
+
+def test_exit_from_a_thread(shim, program):
+    assert shim.run(program("process_life.c"), "exit_from_a_thread", mode="gpu").routes == ["gpu"]
 
 
 @pytest.mark.parametrize(("settings", "reason"), [({}, "program_cuda"), ({"min_size": 9}, "large")])

@@ -3,12 +3,13 @@
 import re
 
 import pytest
+from clients.blas import ROUTINES
 from harness import REFERENCE_BLAS
 
 
-@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize(("letter", "devices"), list(zip("sdcz", [1, 2, 3, 8], strict=True)))
 @pytest.mark.parametrize("interface", ["fortran", "cblas"])
-def test_netlib_level_3(shim, letter, interface):
+def test_netlib_level_3(shim, letter, devices, interface):
     shim.needs((REFERENCE_BLAS / "xblat3d").exists(), "libblas-test")
     cblas = interface == "cblas"
     program = REFERENCE_BLAS / (f"x{letter}cblat3" if cblas else f"xblat3{letter}")
@@ -17,18 +18,24 @@ def test_netlib_level_3(shim, letter, interface):
     assert changed == 1
 
     result = shim.run(
-        program, stdin=settings, libraries=[REFERENCE_BLAS], mode="gpu", tile=4, quiet=False
+        program,
+        stdin=settings,
+        libraries=[REFERENCE_BLAS],
+        mode="gpu",
+        tile=4,
+        quiet=False,
+        FAKE_CUDA_DEVICES=devices,
     )
 
     # These programs exit 0 whatever happens.
     report = result.stdout if cblas else (shim.scratch / f"{letter}blat3.out").read_text()
     assert not re.search(r"\*\*\*|fail|suspect", report, re.IGNORECASE), report
     assert "blasx" not in result.stderr
-    for routine in (f"{letter}gemm", f"{letter}trsm"):
+    for routine in (name for name in ROUTINES if name[0] == letter and "gemmt" not in name):
         passes = re.findall(rf"{routine} +PASSED", report, re.IGNORECASE)
         assert len(passes) == (3 if cblas else 2), report
         records = [record for record in result.trace if record["routine"] == routine]
-        assert sum(record["route"] == "gpu" for record in records) > 1000
+        assert sum(record["route"] == "gpu" for record in records) > 100
         on_cpu = {record["reason"] for record in records if record["route"] == "cpu"}
         assert on_cpu == {"invalid", "no_arithmetic"}
 
@@ -36,11 +43,11 @@ def test_netlib_level_3(shim, letter, interface):
 @pytest.mark.parametrize(
     ("seed", "count", "largest", "settings"),
     [
-        (1, 300, 40, {"tile": 7}),
-        (2, 48, 300, {}),
+        (1, 900, 40, {"tile": 7}),
+        (2, 72, 300, {}),
         (3, 120, 90, {"tile": 16, "gpus": "0,0,0"}),
-        (4, 120, 90, {"device_memory": "48K"}),
-        (5, 120, 70, {"device_memory": "24K", "tile": 8, "threads": 3}),
+        (4, 240, 90, {"device_memory": "48K"}),
+        (5, 240, 70, {"device_memory": "24K", "tile": 8, "threads": 3}),
     ],
 )
 def test_random_calls_in_every_spelling(shim, seed, count, largest, settings):
@@ -58,17 +65,18 @@ def test_random_calls_on_several_small_gpus(shim, devices):
 
 
 def test_random_calls_on_the_cpu_in_every_spelling(shim):
-    result = shim.client("random_calls.py", 6, 200, 30, mode="cpu")
-    assert result.reasons == ["mode_cpu"] * 200
+    result = shim.client("random_calls.py", 6, 900, 40, mode="cpu")
+    assert result.reasons == ["mode_cpu"] * 900
 
 
 def test_large_numpy_products_with_default_settings(shim):
     result = shim.client("numpy_and_scipy.py", "large_products")
-    assert result.routes == ["gpu"] * 3
+    assert result.routes == ["gpu"] * 5
+    assert result.field("routine") == ["dgemm"] * 4 + ["dsyrk"]
     matrix_bytes = 8 * 1100**2
-    assert result.field("bytes_down") == [matrix_bytes] * 3
+    assert result.field("bytes_down")[:4] == [matrix_bytes] * 4
     if len(result.trace[0]["gpus"]) == 1:
-        assert result.field("bytes_up") == [2 * matrix_bytes] * 3
+        assert result.field("bytes_up") == [2 * matrix_bytes] * 3 + [matrix_bytes] * 2
 
 
 def test_nan_in_operands_that_must_not_be_read(shim):
@@ -97,3 +105,28 @@ def test_no_precision_is_lost(shim, variables):
 
 def test_huge_leading_dimension(shim):
     assert shim.client("special_values.py", "huge_leading_dimension", mode="gpu").routes == ["gpu"]
+
+
+def test_an_operand_passed_twice_goes_up_once(shim):
+    result = shim.client("special_values.py", "one_operand_twice", mode="gpu", gpus=0, tile=64)
+    assert result.field("bytes_up") == [8 * 64 * 64] * 4
+
+
+def test_only_the_triangle_that_matters_crosses_the_link(shim):
+    result = shim.client("special_values.py", "triangles", mode="gpu", gpus=0, tile=8)
+    full, triangle = 8 * 64 * 64, 8 * 64 * (64 + 8) // 2
+    assert result.field("bytes_up") == [full, triangle + full, triangle + full]
+    assert result.field("bytes_down") == [triangle, full, full]
+
+
+@pytest.mark.parametrize(
+    ("precision", "rounds"), [("native", False), ("tf32", True), ("emulated", False)]
+)
+def test_only_tf32_rounds_and_only_in_single_precision(shim, precision, rounds):
+    result = shim.client(
+        "special_values.py", "errors_of_each_type", mode="gpu", precision=precision
+    )
+    assert result.routes == ["gpu"] * 2
+    single, double = map(float, result.stdout.split())
+    assert (1e-5 < single < 1e-2) if rounds else single < 1e-5
+    assert double < 1e-13

@@ -103,7 +103,9 @@ def test_the_trace_has_a_row_major_callers_own_dimensions(shim):
 
 
 def test_each_process_may_have_its_own_trace(shim, program):
-    shim.run(program("process_life.c"), "fork", trace="calls.%p", OPENBLAS_NUM_THREADS=1)
+    shim.run(
+        program("process_life.c"), "fork_between_calls", trace="calls.%p", OPENBLAS_NUM_THREADS=1
+    )
     traces = {path.suffix: path.read_text().splitlines() for path in shim.scratch.glob("calls.*")}
     assert sorted(map(len, traces.values())) == [1, 2]
     for suffix, lines in traces.items():

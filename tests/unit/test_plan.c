@@ -21,6 +21,11 @@ static double *on_device(const struct machine *machine, struct place place, int6
     return (double *)(machine->arena + place.offset);
 }
 
+static bool is_referenced(const struct call *call, enum operand operand, int64_t row, int64_t col) {
+    char uplo = call_operand_triangle(call, operand);
+    return !uplo || (uplo == 'L' ? row >= col : row <= col);
+}
+
 static void play_transfer(struct machine *machine, const struct transfer *transfer, bool up) {
     struct rect rect = transfer->region.rect;
     double *device = on_device(machine, transfer->place, rect.rows.count, rect.cols.count);
@@ -30,6 +35,8 @@ static void play_transfer(struct machine *machine, const struct transfer *transf
             double *host =
                 matrix_at(machine->call->matrices[transfer->region.operand], TYPE_D, row, col);
             double *there = &device[j * transfer->place.ld + i];
+            if (!is_referenced(machine->call, transfer->region.operand, row, col))
+                continue;
             *(up ? there : host) = *(up ? host : there);
             machine->downloads[col * LARGEST + row] += !up;
         }
@@ -92,20 +99,24 @@ static struct call call_of(enum operation op, int64_t m, int64_t n, int64_t k, i
         .alpha = scalar_of(TYPE_D, 3),
         .beta = scalar_of(TYPE_D, beta),
     };
-    if (op == OP_TRSM)
-        call.k = call.side == 'L' ? m : n;
+    call_complete_sizes(&call);
     return call;
 }
 
+static const enum operation real_operations[] = {OP_GEMM,  OP_GEMM, OP_GEMMT, OP_SYRK,
+                                                 OP_SYR2K, OP_SYMM, OP_TRMM,  OP_TRSM};
+
 static void check_random_plan(void) {
     static double data[OPERAND_COUNT][ELEMENTS], expected[ELEMENTS];
-    struct call call = call_of((enum operation)draw(OPERATION_COUNT), 1 + draw(LARGEST),
+    struct call call = call_of(real_operations[draw(COUNT_OF(real_operations))], 1 + draw(LARGEST),
                                1 + draw(LARGEST), 1 + draw(LARGEST), (int)draw(3));
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         for (int i = 0; i < ELEMENTS; i++)
             data[operand][i] = (double)draw(1000) / 1000 / LARGEST + (i % (LARGEST + 1) == 0);
         call.matrices[operand] = (struct matrix){data[operand], LARGEST};
     }
+    if (draw(3) == 0)
+        call.matrices[OPERAND_B] = call.matrices[OPERAND_A];
     struct call whole = call;
     whole.matrices[OPERAND_C].data = memcpy(expected, data[OPERAND_C], sizeof expected);
     builtin_run(&whole);
@@ -126,21 +137,23 @@ static void check_random_plan(void) {
         plan_free(&plan);
     }
     for (int i = 0; i < ELEMENTS; i++) {
-        assert_int_equal(machine.downloads[i], i % LARGEST < call.m && i / LARGEST < call.n);
+        assert_int_equal(machine.downloads[i],
+                         i % LARGEST < call.m && i / LARGEST < call.n &&
+                             is_referenced(&call, OPERAND_C, i % LARGEST, i / LARGEST));
         assert_true(fabs(data[OPERAND_C][i] - expected[i]) < 1e-13);
     }
 }
 
 TEST(random_plans_give_the_right_result_within_their_memory) {
-    for (int trial = 0; trial < 2000; trial++)
+    for (int trial = 0; trial < 5000; trial++)
         check_random_plan();
 }
 
 /* The elements that go up, for a call that is only planned. */
 static int64_t elements_uploaded(struct call call, int64_t memory) {
-    static char nowhere;
+    static char nowhere[OPERAND_COUNT];
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        call.matrices[operand] = (struct matrix){&nowhere, 0};
+        call.matrices[operand] = (struct matrix){&nowhere[operand], 0};
     struct plan_target target = {
         .memory = memory, .most_steps = 400000, .flops = 56e12, .link_bytes_per_second = 38e9};
     struct plan plan;
@@ -167,6 +180,12 @@ TEST(with_room_each_element_goes_up_once) {
                          (m + n) * k + m * n);
     }
     const int64_t n = 8192, panel = 512;
+    assert_int_equal(elements_uploaded(call_of(OP_SYRK, 0, 512, 200000, 0), memory), 512 * 200000);
+    assert_int_equal(elements_uploaded(call_of(OP_SYR2K, 0, n, n, 0), memory), 2 * n * n);
+    assert_int_equal(elements_uploaded(call_of(OP_SYMM, n, n, n, 0), memory),
+                     n * n + n * (n + panel) / 2);
+    assert_int_equal(elements_uploaded(call_of(OP_TRMM, n, n, n, 0), memory),
+                     n * n + n * (n + panel) / 2);
     assert_int_equal(elements_uploaded(call_of(OP_TRSM, n, n, n, 0), memory),
                      n * n + n * (n + panel) / 2);
 }

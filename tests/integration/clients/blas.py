@@ -1,10 +1,10 @@
-"""gemm and trsm through ctypes, under any spelling, on matrices fenced by sentinels."""
+"""Level 3 through ctypes, under any spelling, on matrices fenced by sentinels."""
 
 import ctypes
 import itertools
 import mmap
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,20 @@ CBLAS_CODES = {
     "trans": {"N": 111, "T": 112, "C": 113},
     "diag": {"N": 131, "U": 132},
 }
+# Each operation's options, and then its other arguments.
+SIGNATURES = {
+    "gemm": ("trans trans", "m n k alpha a b beta c"),
+    "gemmt": ("uplo trans trans", "n k alpha a b beta c"),
+    "syrk": ("uplo trans", "n k alpha a beta c"),
+    "herk": ("uplo trans", "n k alpha a beta c"),
+    "syr2k": ("uplo trans", "n k alpha a b beta c"),
+    "her2k": ("uplo trans", "n k alpha a b beta c"),
+    "symm": ("side uplo", "m n alpha a b beta c"),
+    "hemm": ("side uplo", "m n alpha a b beta c"),
+    "trmm": ("side uplo trans diag", "m n alpha a c"),
+    "trsm": ("side uplo trans diag", "m n alpha a c"),
+}
+ROUTINES = [t + op for op in SIGNATURES for t in ("cz" if op.startswith("he") else "sdcz")]
 PROCESS = ctypes.CDLL(None)
 
 
@@ -90,8 +104,8 @@ def call(library, spelling, routine, options, *arguments):
             raw += [ctypes.c_void_p(argument.memory.ctypes.data), size(argument.ld)]
         elif isinstance(argument, int):
             raw.append(size(argument))
-        elif spelling.cblas and routine[0] in "sd":
-            raw.append((ctypes.c_float if routine[0] == "s" else ctypes.c_double)(argument))
+        elif spelling.cblas and np.isrealobj(argument):
+            raw.append(np.ctypeslib.as_ctypes_type(argument.dtype)(argument))
         else:
             raw.append(argument.tobytes())
     library[spelling.name(routine)](*raw)
@@ -99,10 +113,11 @@ def call(library, spelling, routine, options, *arguments):
 
 @dataclass
 class Problem:
-    """A gemm (b is set) or a trsm, on plain arrays."""
+    """One call, on plain arrays. `b` may be `a` itself."""
 
     routine: str
     letters: str
+    k: int
     alpha: complex
     a: np.ndarray
     c: np.ndarray
@@ -110,24 +125,32 @@ class Problem:
     beta: complex = 0
 
     def solve(self, library=PROCESS, spelling=SPELLINGS[0], padding=0):
-        def stored(values):
-            return Matrix(values, padding, spelling.row_major)
+        op, element = self.routine[1:], TYPES[self.routine[0]]
+        kinds, names = (part.split() for part in SIGNATURES[op])
+        given = {"m": self.c.shape[0], "n": self.c.shape[1], "k": self.k}
+        given["alpha"] = element(self.alpha).real if op == "herk" else element(self.alpha)
+        given["beta"] = element(self.beta).real if op.startswith("her") else element(self.beta)
+        for name in set(names) & set("abc"):
+            given[name] = Matrix(getattr(self, name), padding, spelling.row_major)
+        if self.b is self.a:
+            given["b"] = given["a"]
 
-        scalar = TYPES[self.routine[0]]
-        c = stored(self.c)
-        if self.b is None:
-            kinds = ["side", "uplo", "trans", "diag"]
-            inputs = [stored(self.a)]
-            arguments = [scalar(self.alpha), *inputs]
-        else:
-            kinds = ["trans", "trans"]
-            inputs = [stored(self.a), stored(self.b)]
-            k = self.a.shape[self.letters[0] in "Nn"]
-            arguments = [k, scalar(self.alpha), *inputs, scalar(self.beta)]
         options = zip(kinds, self.letters, strict=True)
-        call(library, spelling, self.routine, options, *self.c.shape, *arguments, c)
-        assert all(matrix.is_unchanged() for matrix in inputs), "an input was written"
-        return c.take_result()
+        call(library, spelling, self.routine, options, *(given[name] for name in names))
+        assert all(given[name].is_unchanged() for name in set(names) & set("ab"))
+        return given["c"].take_result()
+
+    def reference(self):
+        if not self.routine.endswith("gemmt"):
+            return self.solve(reference_library())
+        # The reference BLAS has no gemmt.
+        full = replace(self, routine=self.routine[:-1], letters=self.letters[1:]).reference()
+        return np.where(triangle(self.letters[0], len(full)), full, self.c)
+
+
+def triangle(uplo, order):
+    lower = np.tri(order, dtype=bool)
+    return lower if uplo in "Ll" else lower.T
 
 
 def random_values(rng, letter, *shape):
@@ -137,24 +160,32 @@ def random_values(rng, letter, *shape):
     return np.asarray(values, TYPES[letter])
 
 
-def random_gemm(rng, letter, letters, m, n, k, beta):
-    """With beta = 0, C starts as NaN."""
-    a = random_values(rng, letter, *((m, k) if letters[0] in "Nn" else (k, m)))
-    b = random_values(rng, letter, *((k, n) if letters[1] in "Nn" else (n, k)))
-    c = random_values(rng, letter, m, n) * (1 if beta else np.nan)
-    return Problem(f"{letter}gemm", letters, random_values(rng, letter) + 2, a, c, b, beta)
+def random_problem(rng, routine, letters, m, n, k, beta=0.5):
+    """What the call must not read is NaN. What it must not write is 77."""
+    letter, op = routine[0], routine[1:]
+    kinds, names = (part.split() for part in SIGNATURES[op])
+    option = dict(zip(kinds, letters.upper(), strict=True))
+    transposes = [x for kind, x in zip(kinds, letters.upper(), strict=True) if kind == "trans"]
+    m = m if "m" in names else n
 
+    def stored(trans, rows, cols):
+        return random_values(rng, letter, *((rows, cols) if trans == "N" else (cols, rows)))
 
-def random_trsm(rng, letter, letters, m, n):
-    """What the call must not reference is NaN."""
-    side, uplo, _, diag = letters.upper()
-    order = m if side == "L" else n
-    a = random_values(rng, letter, order, order) / order
-    lower = np.tri(order, dtype=bool)
-    a[~lower if uplo == "L" else ~lower.T] = np.nan
-    np.fill_diagonal(a, np.nan if diag == "U" else random_values(rng, letter, order) + 3)
-    c = random_values(rng, letter, m, n)
-    return Problem(f"{letter}trsm", letters, random_values(rng, letter) + 2, a, c)
+    c = stored("N", m, n) * (1 if beta or "beta" not in names else np.nan)
+    if "side" in option:
+        k = m if option["side"] == "L" else n
+        a, b = stored("N", k, k) / k + np.eye(k, dtype=c.dtype) * 3, stored("N", m, n)
+        a[~triangle(option["uplo"], k)] = np.nan
+        if option.get("diag") == "U":
+            np.fill_diagonal(a, np.nan)
+    else:
+        a = stored(transposes[0], m, k)
+        b = stored(transposes[1], k, n) if len(transposes) == 2 else stored(transposes[0], n, k)
+        if "uplo" in option:
+            c[~triangle(option["uplo"], n)] = 77
+    if op.startswith("he"):
+        np.fill_diagonal((a if op == "hemm" else c).imag, np.nan)
+    return Problem(routine, letters, k, random_values(rng, letter) + 2, a, c, b, beta)
 
 
 def assert_close(result, expected, context):

@@ -1,4 +1,4 @@
-"""Usage: fault_sweep.py VARIABLE ROUTINE LETTERS. Fails each CUDA call in turn, in a child."""
+"""Usage: fault_sweep.py VARIABLE ROUTINE LETTERS M N K. Fails each CUDA call in turn."""
 
 import itertools
 import os
@@ -8,13 +8,9 @@ from pathlib import Path
 import blas
 import numpy as np
 
-variable, routine, letters = sys.argv[1:]
-rng = np.random.default_rng(0)
-if routine.endswith("gemm"):
-    problem = blas.random_gemm(rng, routine[0], letters, 13, 14, 9, beta=0.5)
-else:
-    problem = blas.random_trsm(rng, routine[0], letters, 13, 14)
-expected = problem.solve(blas.reference_library())
+variable, routine, letters, *sizes = sys.argv[1:]
+problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
+expected = problem.reference()
 log = Path(os.environ["FAKE_CUDA_LOG"])
 
 

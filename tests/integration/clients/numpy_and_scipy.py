@@ -45,7 +45,7 @@ def large_products():
     a, b = rng.integers(-8, 8, (2, 1100, 1100)).astype(float)
     probe = rng.integers(1, 8, 1100).astype(float)
     with np.errstate(all="raise"):
-        for left, right in [(a, b), (a.T, b), (a, b.T)]:
+        for left, right in [(a, b), (a.T, b), (a, b.T), (a, a), (a.T, a)]:
             expected = np.einsum("ij,j", left, np.einsum("ij,j", right, probe))
             assert np.array_equal(np.einsum("ij,j", left @ right, probe), expected)
 

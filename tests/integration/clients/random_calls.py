@@ -10,22 +10,29 @@ def random_problem(rng, largest):
     def pick(choices):
         return choices[rng.integers(len(choices))]
 
-    letter = pick("sdcz")
+    routine = pick(blas.ROUTINES + ["dgemm", "sgemm", "zgemm", "dtrsm", "ctrsm"] * 2)
     m, n, k = (int(rng.integers(1, pick([4, largest, largest, largest]) + 1)) for _ in range(3))
-    case = pick([str.upper, str.lower])
-    if rng.integers(2):
-        beta = pick([0, 1, blas.random_values(rng, letter)])
-        return blas.random_gemm(rng, letter, case(pick("NTC") + pick("NTC")), m, n, k, beta)
-    letters = pick("LR") + pick("LU") + pick("NTC") + pick("NU")
-    return blas.random_trsm(rng, letter, case(letters), m, n)
+    if pick([False, False, False, True]):
+        m = n = k
+    choices = {kind: "".join(codes) for kind, codes in blas.CBLAS_CODES.items()}
+    if routine[0] in "cz" and routine.endswith("k"):
+        choices["trans"] = "NC" if "he" in routine else "NT"
+    letters = "".join(pick(choices[kind]) for kind in blas.SIGNATURES[routine[1:]][0].split())
+    beta = pick([0, 1, blas.random_values(rng, routine[0])])
+    problem = blas.random_problem(rng, routine, pick([letters, letters.lower()]), m, n, k, beta)
+    # OpenBLAS's own gemmt is wrong when it conjugates one of two operands that are the same.
+    may_repeat = np.isfinite(problem.a).all() and not (routine.endswith("gemmt") and "C" in letters)
+    if may_repeat and problem.a.shape == problem.b.shape and pick([False, True]):
+        problem.b = problem.a
+    return problem
 
 
 seed, count, largest = map(int, sys.argv[1:])
 rng = np.random.default_rng(seed)
-reference = blas.reference_library()
+blas.reference_library()
 for index in range(count):
     problem = random_problem(rng, largest)
     spelling = blas.SPELLINGS[index % len(blas.SPELLINGS)]
     result = problem.solve(spelling=spelling, padding=int(rng.integers(3) * 2))
     context = (index, spelling, problem.routine, problem.letters, problem.a.shape, problem.c.shape)
-    blas.assert_close(result, problem.solve(reference), context)
+    blas.assert_close(result, problem.reference(), context)

@@ -12,27 +12,27 @@ rng = np.random.default_rng(0)
 
 def nan_in_unread_operands():
     for letter in "sdcz":
-        problem = blas.random_gemm(rng, letter, "NN", 30, 20, 10, beta=0)
+        problem = blas.random_problem(rng, f"{letter}gemm", "NN", 30, 20, 10, beta=0)
         product = np.einsum("ik,kj", problem.a, problem.b)
         blas.assert_close(problem.solve(), problem.alpha * product, "beta = 0")
 
-        problem = blas.random_gemm(rng, letter, "NN", 130, 120, 110, beta=2)
+        problem = blas.random_problem(rng, f"{letter}gemm", "NN", 130, 120, 110, beta=2)
         problem.alpha, problem.a[:] = -0.0, np.nan
         assert np.array_equal(problem.solve(), 2 * problem.c)
 
-        problem = blas.random_gemm(rng, letter, "NN", 30, 20, 0, beta=2)
+        problem = blas.random_problem(rng, f"{letter}gemm", "NN", 30, 20, 0, beta=2)
         assert np.array_equal(problem.solve(), 2 * problem.c)
 
-        problem = blas.random_trsm(rng, letter, "LLNN", 30, 20)
+        problem = blas.random_problem(rng, f"{letter}trsm", "LLNN", 30, 20, 0)
         problem.alpha, problem.a[:] = 0, np.nan
         assert not problem.solve().any()
 
 
 def infinity_in_an_operand():
-    problem = blas.random_gemm(rng, "d", "NN", 30, 20, 10, beta=1)
+    problem = blas.random_problem(rng, "dgemm", "NN", 30, 20, 10, beta=1)
     problem.a[:5] = 0
     problem.b[3, 4] = np.inf
-    result, expected = problem.solve(), problem.solve(blas.reference_library())
+    result, expected = problem.solve(), problem.reference()
     assert np.array_equal(np.isnan(result), np.isnan(expected))
     assert np.array_equal(np.isinf(result), np.isinf(expected))
 
@@ -41,7 +41,16 @@ def full_precision():
     for letter, step in [("s", 2**-20), ("c", 2**-20), ("d", 2**-50), ("z", 2**-50)]:
         identity = np.eye(512, dtype=blas.TYPES[letter])
         b = np.full_like(identity, 1 + step)
-        assert np.array_equal(blas.Problem(f"{letter}gemm", "NN", 1, identity, 0 * b, b).solve(), b)
+        assert np.array_equal(
+            blas.Problem(f"{letter}gemm", "NN", 512, 1, identity, 0 * b, b).solve(), b
+        )
+
+
+def errors_of_each_type():
+    for letter in "sd":
+        problem = blas.random_problem(rng, f"{letter}gemm", "NN", 256, 256, 256, beta=0)
+        expected = problem.reference()
+        print(np.abs(problem.solve() - expected).max() / np.abs(expected).max())
 
 
 def huge_leading_dimension():
@@ -57,6 +66,19 @@ def huge_leading_dimension():
     arguments = [size, size, size, one, *operands[0], *operands[1], zero, *operands[2]]
     blas.PROCESS.cblas_dgemm(102, 111, 111, *arguments)
     assert np.array_equal(c, np.einsum("ik,kj", a, b))
+
+
+def one_operand_twice():
+    for routine, letters in [("dgemm", "NN"), ("dgemm", "TN"), ("dsyr2k", "LN"), ("dgemmt", "UNN")]:
+        problem = blas.random_problem(rng, routine, letters, 64, 64, 64, beta=0)
+        problem.b = problem.a
+        blas.assert_close(problem.solve(), problem.reference(), routine)
+
+
+def triangles():
+    for routine, letters in [("dsyrk", "LN"), ("dsymm", "LU"), ("dtrmm", "RLNN")]:
+        problem = blas.random_problem(rng, routine, letters, 64, 64, 64, beta=0)
+        blas.assert_close(problem.solve(), problem.reference(), routine)
 
 
 globals()[sys.argv[1]]()

@@ -1,0 +1,41 @@
+/* The four element types, and scalars of them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum element { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT };
+
+/* Real part, then imaginary part, in the call's precision. */
+union scalar {
+    float single[2];
+    double twice[2];
+};
+
+static inline char element_letter(enum element type) {
+    return "sdcz"[type];
+}
+
+static inline bool element_is_complex(enum element type) {
+    return type == TYPE_C || type == TYPE_Z;
+}
+
+static inline bool element_is_single(enum element type) {
+    return type == TYPE_S || type == TYPE_C;
+}
+
+static inline enum element element_real_part(enum element type) {
+    return element_is_single(type) ? TYPE_S : TYPE_D;
+}
+
+static inline size_t element_size(enum element type) {
+    return (element_is_single(type) ? sizeof(float) : sizeof(double)) *
+           (element_is_complex(type) ? 2 : 1);
+}
+
+/* None of these raises a floating-point flag, and denormals-are-zero cannot fool them. */
+union scalar scalar_of(enum element type, int value);
+union scalar scalar_at(enum element type, const void *address);
+union scalar scalar_conjugate(enum element type, union scalar value);
+bool scalar_is_zero(enum element type, union scalar value);

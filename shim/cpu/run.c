@@ -1,0 +1,105 @@
+#include "shim/cpu/run.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/piece.h"
+#include "core/warn.h"
+#include "shim/cpu/abi.h"
+#include "shim/cpu/builtin.h"
+
+enum { SMALL_SQUARE = 32 };
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "a small 64-bit integer is passed where a library may read only 32 bits");
+
+static bool library_can_run(const struct cpu_library *library, const struct call *call) {
+    int64_t largest = max64(call->m, max64(call->n, call->k));
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        largest = max64(largest, call->matrices[operand].ld);
+    return library->routines[call->op] && (library->wide || largest <= INT32_MAX);
+}
+
+static void run_without_library(const struct call *call) {
+    static atomic_bool warned;
+    char letter = element_letter(call->type);
+    int invalid = call_invalid_argument(call);
+    if (invalid) {
+        warn_user("%c%s: argument %d is invalid", letter, operation_name(call->op), invalid);
+        return;
+    }
+    if (!atomic_exchange(&warned, true))
+        warn_user("no CPU library can run this %c%s, so slow built-in loops do; install OpenBLAS "
+                  "or set cpu_blas",
+                  letter, operation_name(call->op));
+    builtin_run(call);
+}
+
+static void run_general(const struct cpu_library *library, const struct call *call) {
+    if (library_can_run(library, call))
+        fortran_call(library->routines[call->op], call);
+    else
+        run_without_library(call);
+}
+
+static void run_piece(void *library, const struct piece *piece) {
+    run_general(library, &piece->call);
+}
+
+static void run_products(const struct cpu_library *library, const struct call *call,
+                         struct rect out) {
+    for (int product = 0; product < call_product_count(call) && !rect_is_empty(out); product++) {
+        struct piece piece = piece_of_product(call, product, out, (struct span){0, call->k});
+        run_general(library, &piece.call);
+    }
+}
+
+/* Many libraries lack gemmt. Their gemm then does all but small squares on the diagonal. */
+static void run_triangular(const struct cpu_library *library, const struct call *call,
+                           struct rect out) {
+    bool has_routine = library_can_run(library, call);
+    int64_t width = has_routine ? out.cols.count : SMALL_SQUARE;
+    for (int64_t j = 0; j < out.cols.count; j += width) {
+        struct span cols = span_slice(out.cols, j, width), square = span_overlap(cols, out.rows);
+        struct span beside = call->uplo == 'L' ? span_between(span_end(cols), call->n)
+                                               : (struct span){0, cols.start};
+        run_products(library, call, (struct rect){span_overlap(beside, out.rows), cols});
+        if (square.count == 0)
+            continue;
+        struct piece piece = piece_on_diagonal(call, square);
+        if (has_routine)
+            run_general(library, &piece.call);
+        else
+            builtin_run(&piece.call);
+    }
+}
+
+void cpu_run(const struct cpu_library *library, const struct call *call) {
+    if (call_family(call) == FAMILY_TRIANGULAR && !library_can_run(library, call) &&
+        !call_invalid_argument(call))
+        run_triangular(library, call, call_operand_rect(call, OPERAND_C));
+    else
+        run_general(library, call);
+}
+
+static int by_order_of_work(const void *left, const void *right, void *call) {
+    int64_t a = sided_mixed(call, *(const struct rect *)left).start;
+    int64_t b = sided_mixed(call, *(const struct rect *)right).start;
+    return sided_runs_backwards(call) ? (a < b) - (a > b) : (a > b) - (a < b);
+}
+
+void cpu_finish(const struct cpu_library *library, const struct call *call, struct rect *unfinished,
+                size_t count) {
+    if (call_is_in_place(call))
+        qsort_r(unfinished, count, sizeof *unfinished, by_order_of_work, (void *)call);
+    for (size_t i = 0; i < count; i++) {
+        if (rect_is_empty(unfinished[i]))
+            continue;
+        if (call_family(call) == FAMILY_SIDED)
+            sided_pieces(call, unfinished[i], call->k, run_piece, (void *)library);
+        else if (call_family(call) == FAMILY_TRIANGULAR)
+            run_triangular(library, call, unfinished[i]);
+        else
+            run_products(library, call, unfinished[i]);
+    }
+}

@@ -1,0 +1,189 @@
+/*
+ * syrk, herk, syr2k, her2k and gemmt. C goes in panels of columns, shortest first, so that each
+ * needs only one more panel of the inputs. A panel is a plain gemm, square on the diagonal and all:
+ * the surplus half of that square is never copied to C.
+ *
+ * A long k goes in slabs, with C kept meanwhile. When memory is short, C goes in blocks.
+ */
+#include "shim/plan/schedules.h"
+
+enum { SLAB_BUFFERS = 3, SHALLOWEST_SLAB = 64 };
+
+#define SMALLEST_SLAB_BYTES (16 * MIB)
+
+/* A left and a right factor for each product. */
+enum {
+    LEFT_0,
+    RIGHT_0,
+    LEFT_1,
+    RIGHT_1,
+    FACTOR_COUNT,
+    OUTPUT = FACTOR_COUNT,
+    TRIANGULAR_RING_COUNT
+};
+
+struct layout {
+    int64_t rows, cols; /* of one block, which is never wider than it is tall */
+    int64_t slab, panel;
+};
+
+struct schedule {
+    struct builder *builder;
+    const struct call *call;
+    struct rect share; /* without the rows that its columns do not reach */
+    struct layout layout;
+    struct ring rings[TRIANGULAR_RING_COUNT];
+    struct window factors[FACTOR_COUNT], output;
+    enum queue queue;
+};
+
+static struct span rows_reached(const struct call *call, struct span cols) {
+    return call->uplo == 'L' ? span_between(cols.start, call->n) : (struct span){0, span_end(cols)};
+}
+
+static struct region factor_region(const struct call *call, int factor, struct rect block,
+                                   struct span slab) {
+    return piece_of_product(call, factor / 2, block, slab).regions[factor % 2];
+}
+
+/* The earlier factor that holds all of this one, as A does for its own transpose; or else itself.
+ */
+static int factor_source(const struct call *call, int factor, struct rect block, struct span slab) {
+    static const int order[] = {LEFT_0, LEFT_1, RIGHT_0, RIGHT_1};
+    struct region wanted = factor_region(call, factor, block, slab);
+    for (const int *other = order; *other != factor; other++) {
+        if (*other / 2 == call_product_count(call))
+            continue;
+        struct region held = factor_region(call, *other, block, slab);
+        if ((held.operand == wanted.operand || call_repeats_input(call)) &&
+            rect_covers(held.rect, wanted.rect))
+            return *other;
+    }
+    return factor;
+}
+
+static void ring_shapes(const struct schedule *schedule,
+                        struct ring_shape shapes[TRIANGULAR_RING_COUNT]) {
+    const struct call *call = schedule->call;
+    const struct layout *layout = &schedule->layout;
+    struct rect block = {{0, layout->rows}, {0, layout->cols}};
+    bool one_block = rect_area(block) == rect_area(schedule->share);
+    int64_t buffers =
+        one_block ? min64(divide_up(call->k, layout->slab), SLAB_BUFFERS) : SLAB_BUFFERS;
+    for (int factor = 0; factor < FACTOR_COUNT; factor++) {
+        shapes[factor] = (struct ring_shape){0};
+        /* A lone block holds its whole diagonal, so a rank-k update finds its right in its left. */
+        bool borrowed = one_block && factor % 2 && call->op != OP_GEMMT;
+        if (factor / 2 < call_product_count(call) && !borrowed)
+            shapes[factor] = ring_shape_for(
+                factor_region(call, factor, block, (struct span){0, layout->slab}).rect, buffers);
+    }
+    shapes[OUTPUT] = ring_shape_for(block, 1);
+}
+
+static bool fits(const struct schedule *schedule, int64_t memory) {
+    struct ring_shape shapes[TRIANGULAR_RING_COUNT];
+    ring_shapes(schedule, shapes);
+    return rings_bytes(schedule->call->type, shapes, TRIANGULAR_RING_COUNT) <= memory;
+}
+
+/* Slabs shrink first, since that costs no extra uploads. */
+static bool choose_layout(struct schedule *schedule, const struct plan_target *target) {
+    const struct call *call = schedule->call;
+    struct layout *layout = &schedule->layout;
+    int64_t edge = min64(schedule->share.rows.count, PLAN_LONGEST_EDGE);
+    int64_t least_slab = target->tile
+                             ? target->tile
+                             : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
+    int64_t panel =
+        min64(round_up(divide_up(edge, FEWEST_PANELS), NARROWEST_PANEL), long_run(call->type));
+    layout->panel = target->tile ? target->tile : panel;
+    layout->slab =
+        min64(round_up(max64(edge, least_slab), layout->panel), min64(call->k, PLAN_LONGEST_EDGE));
+    for (;;) {
+        layout->rows = edge;
+        layout->cols = min64(edge, schedule->share.cols.count);
+        if (fits(schedule, target->memory))
+            return true;
+        if (layout->slab > max64(edge / 16, min64(edge, SHALLOWEST_SLAB)))
+            layout->slab = divide_up(layout->slab, 2);
+        else if (edge > 1)
+            edge = edge * 7 / 8;
+        else
+            return false;
+    }
+}
+
+static void add_panel(struct schedule *schedule, struct rect out, struct span slab) {
+    const struct call *call = schedule->call;
+    struct region region = {OPERAND_C, out};
+    if (slab.start == 0 && call_reads_output(call))
+        builder_upload(schedule->builder, schedule->output, region);
+    for (int product = 0; product < call_product_count(call); product++) {
+        struct piece piece = piece_of_product(call, product, out, slab);
+        const struct window *factors = &schedule->factors[product ? LEFT_1 : LEFT_0];
+        struct window windows[OPERAND_COUNT] = {factors[0], factors[1], schedule->output};
+        builder_upload(schedule->builder, windows[OPERAND_A], piece.regions[OPERAND_A]);
+        builder_upload(schedule->builder, windows[OPERAND_B], piece.regions[OPERAND_B]);
+        builder_kernel(schedule->builder, schedule->queue, &piece, windows);
+    }
+    if (span_end(slab) == call->k)
+        builder_download(schedule->builder, schedule->output, region);
+}
+
+static void take_factors(struct schedule *schedule, struct rect block, struct span slab) {
+    const struct call *call = schedule->call;
+    int sources[FACTOR_COUNT], count = 2 * call_product_count(call);
+    for (int factor = 0; factor < count; factor++) {
+        sources[factor] = factor_source(call, factor, block, slab);
+        if (sources[factor] == factor)
+            schedule->factors[factor] =
+                ring_take(&schedule->rings[factor], factor_region(call, factor, block, slab).rect);
+    }
+    for (int factor = 0; factor < count; factor++)
+        schedule->factors[factor] = schedule->factors[sources[factor]];
+}
+
+static void add_block(struct schedule *schedule, struct rect block) {
+    const struct call *call = schedule->call;
+    const struct layout *layout = &schedule->layout;
+    schedule->output = ring_take(&schedule->rings[OUTPUT], block);
+    for (int64_t l = 0; l < call->k && !schedule->builder->failed; l += layout->slab) {
+        struct span slab = span_slice((struct span){0, call->k}, l, layout->slab);
+        take_factors(schedule, block, slab);
+        schedule->queue = QUEUE_COMPUTE_0;
+        for (int64_t i = 0; i * layout->panel < block.cols.count; i++) {
+            struct span cols = span_nth_slice(block.cols, layout->panel, i, call->uplo == 'L');
+            add_panel(schedule,
+                      (struct rect){span_overlap(block.rows, rows_reached(call, cols)), cols},
+                      slab);
+            schedule->queue = other_compute_queue(schedule->queue);
+        }
+    }
+}
+
+/* Blocks are laid out from the diagonal, so that it crosses only the first. */
+static void add_columns(struct schedule *schedule, struct span cols) {
+    struct span rows = rows_reached(schedule->call, cols);
+    for (int64_t done = 0; done < rows.count && !schedule->builder->failed;
+         done += schedule->layout.rows) {
+        int64_t count = min64(schedule->layout.rows, rows.count - done);
+        int64_t offset = schedule->call->uplo == 'L' ? done : rows.count - done - count;
+        add_block(schedule, (struct rect){span_slice(rows, offset, count), cols});
+    }
+}
+
+bool schedule_triangular(struct builder *builder, const struct call *call, struct rect share,
+                         const struct plan_target *target) {
+    struct schedule schedule = {
+        .builder = builder, .call = call, .share = {rows_reached(call, share.cols), share.cols}};
+    if (!choose_layout(&schedule, target))
+        return false;
+    struct ring_shape shapes[TRIANGULAR_RING_COUNT];
+    ring_shapes(&schedule, shapes);
+    rings_create(builder, shapes, TRIANGULAR_RING_COUNT, schedule.rings);
+
+    for (int64_t j = 0; j < share.cols.count && !builder->failed; j += schedule.layout.cols)
+        add_columns(&schedule, span_slice(share.cols, j, schedule.layout.cols));
+    return true;
+}

@@ -1,0 +1,61 @@
+"""The calls that the benchmark times."""
+
+import math
+from dataclasses import dataclass
+
+OPTIONS = {"gemm": "NN", "syrk": "LN", "symm": "LL", "trmm": "LLNN", "trsm": "LLNN"}
+ELEMENT_BYTES = {"s": 4, "d": 8, "c": 8, "z": 16}
+
+
+@dataclass(frozen=True)
+class Case:
+    routine: str
+    m: int
+    n: int
+    k: int
+    beta: int = 0
+    device_memory: str = ""
+
+    @staticmethod
+    def square(routine: str, n: int) -> "Case":
+        return Case(routine, n, n, n)
+
+    @property
+    def size(self) -> int:
+        return round(math.pow(self.m * self.n * self.k, 1 / 3))
+
+    @property
+    def label(self) -> str:
+        shape = self.n if self.m == self.n == self.k else f"{self.m}x{self.n}x{self.k}"
+        beta = f", beta = {self.beta}" if self.beta else ""
+        cap = f", device_memory = {self.device_memory}" if self.device_memory else ""
+        return f"{self.routine} {shape}{beta}{cap}"
+
+    def argument(self, calls: int) -> str:
+        fields = (self.routine, OPTIONS[self.routine[1:]], self.m, self.n, self.k, self.beta, calls)
+        return ":".join(map(str, fields))
+
+    def link_bytes(self) -> tuple[float, float]:
+        """The least that must go up, and down."""
+        a, b, c = self.m * self.k, self.k * self.n, self.m * self.n
+        by_operation = {"gemm": (a + b, c), "syrk": (a, c / 2)}
+        inputs, output = by_operation.get(self.routine[1:], (a / 2 + b, c))
+        size = ELEMENT_BYTES[self.routine[0]]
+        return size * (inputs + (output if self.beta else 0)), size * output
+
+
+ALL_SIZES = (512, 1024, 2048, 4096, 7001, 8192, 16384)
+SQUARES = {
+    **dict.fromkeys(["dgemm", "sgemm", "dtrsm"], ALL_SIZES),
+    **dict.fromkeys(["zgemm", "dsyrk", "dsymm", "dtrmm"], (4096, 8192)),
+}
+SHAPES = [
+    Case("dgemm", 100000, 512, 512),
+    Case("dgemm", 512, 512, 200000),
+    Case("dgemm", 16384, 16384, 256, beta=1),
+    Case("dsyrk", 512, 512, 200000),
+    Case.square("dgemm", 16384),
+    Case("dgemm", 16384, 16384, 16384, device_memory="2G"),
+]
+# 56 GiB, both on the host and, for the floor, on the card.
+LARGE = [Case.square("dgemm", 50000)]
