@@ -29,12 +29,12 @@
 #define BY_ADDRESS_SIZE(name) , const void *name
 #define BY_ADDRESS_SCALAR(type, name) , const void *name
 #define BY_ADDRESS_MATRIX(name) , void *name, const void *ld##name
-// NOLINTEND(bugprone-macro-parentheses)
 
 #define BY_VALUE_OPTION(name) , int name
 #define BY_VALUE_SIZE(name) , int64_t name
 #define BY_VALUE_SCALAR(type, name) , type name
 #define BY_VALUE_MATRIX(name) , void *name, int64_t ld##name
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define NAME_OPTION(name) , name
 #define NAME_SIZE(name) , name

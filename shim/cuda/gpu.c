@@ -98,6 +98,7 @@ static bool open_handle(struct gpu *gpu, size_t queue) {
 
 bool gpu_open(struct gpu *gpu) {
     int64_t free_bytes;
+    gpu->native_math_mode = native_math_mode();
     if (!open_context(gpu) || !enter(gpu))
         return false;
     for (size_t i = 0; i < QUEUE_COUNT; i++)
@@ -107,8 +108,9 @@ bool gpu_open(struct gpu *gpu) {
 }
 
 bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type) {
-    unsigned mode =
-        precision == PRECISION_TF32 ? NV_CUBLAS_TF32_TENSOR_OP_MATH : native_math_mode();
+    unsigned mode = precision == PRECISION_TF32 && element_is_single(type)
+                        ? NV_CUBLAS_TF32_TENSOR_OP_MATH
+                        : gpu->native_math_mode;
     unsigned emulation = element_is_single(type) ? NV_CUBLAS_FP32_EMULATED_BF16X9_MATH
                                                  : NV_CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
     if (!enter(gpu))

@@ -29,6 +29,7 @@ struct gpu {
     cuda_context context;
     struct gpu_queue queues[QUEUE_COUNT];
     cublas_handle handles[COMPUTE_QUEUE_COUNT];
+    unsigned native_math_mode;
     int64_t total_memory;
     struct gpu_error error;
 };

@@ -159,8 +159,8 @@ static bool advance_downloads(struct runner *runner) {
          lane->in_second_stage++) {
         struct chunk *chunk = lane_chunk(lane, lane->in_second_stage);
         const struct copy *copy = &chunk->job.copy;
-        if (!prefault_is_past(copy->matrix + (copy->columns - 1) * copy->pitch +
-                              copy->column_bytes))
+        if (!prefault_is_past(copy->matrix, copy->matrix + (copy->columns - 1) * copy->pitch +
+                                                copy->column_bytes))
             break;
         commit_chunk(runner, chunk);
     }
@@ -244,13 +244,15 @@ static void advance_all(struct runner *runners, size_t count) {
     }
 }
 
-static void prefault_output(const struct call *call) {
+static void prefault_output(const struct call *call, const struct steps *downloads) {
     struct matrix c = call->matrices[OPERAND_C];
     /* Wide gaps between columns are not ours to populate. */
     if (copiers_count() == 0 || call_reads_output(call) || c.ld > call->m + call->m / 8)
         return;
     char *end = matrix_at(c, call->type, call->m, call->n - 1);
-    if (prefault_begin(c.data, (size_t)(end - (char *)c.data)))
+    bool backwards = downloads->list[0].transfer.region.rect.cols.start >
+                     downloads->list[downloads->count - 1].transfer.region.rect.cols.start;
+    if (prefault_begin(c.data, (size_t)(end - (char *)c.data), backwards))
         copiers_wake();
 }
 
@@ -268,7 +270,7 @@ void pipeline_execute(const struct call *call, struct run *runs, size_t count) {
                                      .backwards = call->op == OP_TRMM && sided_runs_backwards(call),
                                      .up = lane_at(2 * i, slots),
                                      .down = lane_at(2 * i + 1, slots)};
-    prefault_output(call);
+    prefault_output(call, &runs[0].plan.queues[QUEUE_DOWNLOAD]);
     advance_all(runners, count);
 
     /* No staging thread may still be in the program's memory when we return. */

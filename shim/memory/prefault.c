@@ -18,6 +18,7 @@ enum { PIECE_BYTES = 2 << 20, FEWEST_PIECES = 2 };
 static struct {
     char *start, *end, *first_piece;
     int64_t pieces;
+    bool backwards;
     _Atomic int64_t pieces_left;
     atomic_int helpers;
 } range;
@@ -26,7 +27,7 @@ static char *align_down(char *address, size_t alignment) {
     return address - (uintptr_t)address % alignment;
 }
 
-bool prefault_begin(char *start, size_t bytes) {
+bool prefault_begin(char *start, size_t bytes, bool backwards) {
     size_t page = (size_t)getpagesize();
     unsigned char resident;
     if (bytes < (size_t)FEWEST_PIECES * PIECE_BYTES ||
@@ -34,6 +35,7 @@ bool prefault_begin(char *start, size_t bytes) {
         return false;
     range.start = align_down(start, page);
     range.end = start + bytes;
+    range.backwards = backwards;
     range.first_piece = align_down(start, PIECE_BYTES);
     range.pieces = (range.end - range.first_piece + PIECE_BYTES - 1) / PIECE_BYTES;
     range.pieces_left = range.pieces;
@@ -45,10 +47,13 @@ bool prefault_has_work(void) {
 }
 
 /* Pieces in hand are probably the latest taken. A wrong guess costs only a repeated fault. */
-bool prefault_is_past(const char *address) {
+bool prefault_is_past(const char *start, const char *end) {
     int64_t left = range.pieces_left;
-    return left <= 0 ||
-           address - range.first_piece <= (range.pieces - left - range.helpers) * PIECE_BYTES;
+    if (left <= 0)
+        return true;
+    left += range.helpers;
+    return range.backwards ? start - range.first_piece >= left * PIECE_BYTES
+                           : end - range.first_piece <= (range.pieces - left) * PIECE_BYTES;
 }
 
 bool prefault_help(void) {
@@ -57,7 +62,8 @@ bool prefault_help(void) {
     range.helpers++;
     int64_t left = range.pieces_left--;
     if (left > 0) {
-        char *piece = range.first_piece + (range.pieces - left) * PIECE_BYTES;
+        char *piece =
+            range.first_piece + (range.backwards ? left - 1 : range.pieces - left) * PIECE_BYTES;
         char *start = piece < range.start ? range.start : piece;
         char *end = range.end - piece < PIECE_BYTES ? range.end : piece + PIECE_BYTES;
         madvise(start, (size_t)(end - start), MADV_POPULATE_WRITE);

@@ -8,10 +8,10 @@
 #include <stddef.h>
 
 /* For the thread that runs the call. Returns false, and does nothing, if the pages exist. */
-bool prefault_begin(char *start, size_t bytes);
+bool prefault_begin(char *start, size_t bytes, bool backwards);
 
-/* Whether the memory below `address` has been seen to. */
-bool prefault_is_past(const char *address);
+/* Whether the memory from `start` up to `end` has been seen to. */
+bool prefault_is_past(const char *start, const char *end);
 
 /* Drops what is left, and waits until no thread is touching the range. */
 void prefault_end(void);

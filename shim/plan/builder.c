@@ -11,14 +11,17 @@ struct access {
     struct rect rect; /* within the buffer */
     enum queue queue;
     size_t steps_to_finish;
-    bool writes;
+};
+
+struct accesses {
+    struct access *list;
+    size_t count, capacity;
 };
 
 struct buffer {
     struct place place;
     struct coverage uploaded;
-    struct access *accesses;
-    size_t access_count, access_capacity;
+    struct accesses reads, writes;
     struct buffer *next_in_ring, *next_in_builder;
 };
 
@@ -76,14 +79,29 @@ struct window ring_take(struct ring *ring, struct rect rect) {
     return window;
 }
 
-static bool conflicts(const struct access *a, const struct access *b) {
-    return (a->writes || b->writes) && !rect_is_empty(rect_overlap(a->rect, b->rect));
+/* A write forgets what it covers: whatever would wait for that will wait for the write. */
+static void wait_for_overlapping(struct accesses *earlier, const struct access *access, bool writes,
+                                 size_t after[QUEUE_COUNT]) {
+    size_t kept = 0;
+    for (size_t i = 0; i < earlier->count; i++) {
+        struct access other = earlier->list[i];
+        if (other.queue != access->queue && other.steps_to_finish > after[other.queue] &&
+            !rect_is_empty(rect_overlap(other.rect, access->rect)))
+            after[other.queue] = other.steps_to_finish;
+        if (!writes || !rect_covers(access->rect, other.rect))
+            earlier->list[kept++] = other;
+    }
+    earlier->count = kept;
 }
 
-/* Whatever would wait for `earlier` will wait for `later`, which cannot finish before it. */
-static bool supersedes(const struct access *later, const struct access *earlier) {
-    return (later->writes || (!earlier->writes && later->queue == earlier->queue)) &&
-           rect_covers(later->rect, earlier->rect);
+static bool remember(struct accesses *accesses, struct access access) {
+    struct access *list =
+        list_with_room(accesses->list, accesses->count, &accesses->capacity, sizeof access);
+    if (!list)
+        return false;
+    accesses->list = list;
+    list[accesses->count++] = access;
+    return true;
 }
 
 static struct step *add_step(struct builder *builder, enum queue queue) {
@@ -110,26 +128,11 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
     struct buffer *buffer = window.buffer;
     rect.rows.start -= window.row;
     rect.cols.start -= window.col;
-    struct access access = {rect, queue, steps->count, writes};
-
-    size_t kept = 0;
-    for (size_t i = 0; i < buffer->access_count; i++) {
-        struct access earlier = buffer->accesses[i];
-        if (earlier.queue != queue && conflicts(&access, &earlier) &&
-            earlier.steps_to_finish > after[earlier.queue])
-            after[earlier.queue] = earlier.steps_to_finish;
-        if (!supersedes(&access, &earlier))
-            buffer->accesses[kept++] = earlier;
-    }
-    struct access *list =
-        list_with_room(buffer->accesses, kept, &buffer->access_capacity, sizeof *list);
-    if (list) {
-        list[kept] = access;
-        buffer->accesses = list;
-        buffer->access_count = kept + 1;
-    } else {
-        builder->failed = true;
-    }
+    struct access access = {rect, queue, steps->count};
+    wait_for_overlapping(&buffer->writes, &access, writes, after);
+    if (writes)
+        wait_for_overlapping(&buffer->reads, &access, writes, after);
+    builder->failed |= !remember(writes ? &buffer->writes : &buffer->reads, access);
 
     int64_t first = rect.cols.start * buffer->place.ld + rect.rows.start;
     return (struct place){buffer->place.offset + first * (int64_t)element_size(builder->type),
@@ -173,7 +176,8 @@ void builder_free(struct builder *builder) {
         struct buffer *buffer = builder->buffers;
         builder->buffers = buffer->next_in_builder;
         free(buffer->uploaded.list);
-        free(buffer->accesses);
+        free(buffer->reads.list);
+        free(buffer->writes.list);
         free(buffer);
     }
 }

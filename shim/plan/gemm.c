@@ -20,6 +20,15 @@ static void upload_input(struct schedule *schedule, struct ring *ring, enum oper
     builder_upload(schedule->builder, schedule->windows[input], (struct region){input, rect});
 }
 
+/* As in a Gram matrix: the head's slab is part of the kept one, which has just gone up. */
+static bool head_is_in_kept_slab(const struct schedule *schedule, struct span head,
+                                 struct span depth) {
+    const struct gemm_sweep *sweep = &schedule->sweep;
+    return call_repeats_input(sweep->call) &&
+           rect_covers(gemm_input_rect(sweep, sweep->kept_input, schedule->kept, depth),
+                       gemm_input_rect(sweep, sweep->swept_input, head, depth));
+}
+
 static void take_output(struct schedule *schedule, enum gemm_ring ring, struct span swept) {
     schedule->windows[OPERAND_C] = ring_take(
         &schedule->rings[ring], gemm_output_rect(&schedule->sweep, schedule->kept, swept));
@@ -54,7 +63,10 @@ static void add_head(struct schedule *schedule, struct span head) {
         upload_input(schedule, kept_ring, sweep->kept_input, schedule->kept, depth);
         if (head.count == 0)
             continue;
-        upload_input(schedule, &schedule->rings[HEAD_IN], sweep->swept_input, head, depth);
+        if (head_is_in_kept_slab(schedule, head, depth))
+            schedule->windows[sweep->swept_input] = schedule->windows[sweep->kept_input];
+        else
+            upload_input(schedule, &schedule->rings[HEAD_IN], sweep->swept_input, head, depth);
         /* A step that moves C goes in panels, so that its copies and kernels overlap. */
         bool moves_output =
             (l == 0 && call_reads_output(sweep->call)) || span_end(depth) == all.count;

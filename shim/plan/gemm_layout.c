@@ -28,7 +28,7 @@ static struct rect both_inputs(const struct call *call, struct rect share, int64
                 both = rect_around(a, b);
     bool worth_it = call_repeats_input(call) && rect_area(both) < rect_area(a) + rect_area(b) &&
                     rect_area(both) * (int64_t)element_size(call->type) <= memory / 2 &&
-                    both.rows.count <= PLAN_LONGEST_COLUMN;
+                    max64(both.rows.count, both.cols.count) <= PLAN_LONGEST_EDGE;
     return worth_it ? both : (struct rect){{0, 0}, {0, 0}};
 }
 

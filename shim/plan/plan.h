@@ -7,9 +7,6 @@
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
 #define PLAN_LONGEST_EDGE ((int64_t)1 << 16)
 
-/* No device buffer has more rows, so that its pitch is within CUDA's limit. */
-#define PLAN_LONGEST_COLUMN ((int64_t)1 << 26)
-
 /* Where a matrix starts in the GPU's arena, in bytes, and its leading dimension there. */
 struct place {
     int64_t offset, ld;

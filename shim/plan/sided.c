@@ -89,6 +89,9 @@ static bool choose_layout(const struct call *call, int64_t sides, const struct p
     *layout = roomy_layout(call, sides, target->tile);
     if (fits(call, layout, target->memory))
         return true;
+    layout->inputs = min64(layout->inputs, 2);
+    if (fits(call, layout, target->memory))
+        return true;
     layout->keep_triangle = false;
     layout->inputs = 1;
     layout->sides = 0;

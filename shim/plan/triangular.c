@@ -7,7 +7,7 @@
  */
 #include "shim/plan/schedules.h"
 
-enum { SLAB_BUFFERS = 3, SHALLOWEST_SLAB = 64 };
+enum { SLAB_BUFFERS = 3, SHALLOWEST_SLAB = 64, SLAB_ALIGNMENT = 4 };
 
 #define SMALLEST_SLAB_BYTES (16 * MIB)
 
@@ -91,15 +91,16 @@ static bool fits(const struct schedule *schedule, int64_t memory) {
 static bool choose_layout(struct schedule *schedule, const struct plan_target *target) {
     const struct call *call = schedule->call;
     struct layout *layout = &schedule->layout;
-    int64_t edge = min64(schedule->share.rows.count, PLAN_LONGEST_EDGE);
+    int64_t edge = clamp64(schedule->share.rows.count, 1, PLAN_LONGEST_EDGE);
     int64_t least_slab = target->tile
                              ? target->tile
                              : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
     int64_t panel =
         min64(round_up(divide_up(edge, FEWEST_PANELS), NARROWEST_PANEL), long_run(call->type));
     layout->panel = target->tile ? target->tile : panel;
-    layout->slab =
-        min64(round_up(max64(edge, least_slab), layout->panel), min64(call->k, PLAN_LONGEST_EDGE));
+    /* Equal slabs, because C goes down only during the last. */
+    int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_LONGEST_EDGE));
+    layout->slab = min64(round_up(divide_up(call->k, slabs), SLAB_ALIGNMENT), call->k);
     for (;;) {
         layout->rows = edge;
         layout->cols = min64(edge, schedule->share.cols.count);

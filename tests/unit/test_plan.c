@@ -99,6 +99,9 @@ static struct call call_of(enum operation op, int64_t m, int64_t n, int64_t k, i
         .alpha = scalar_of(TYPE_D, 3),
         .beta = scalar_of(TYPE_D, beta),
     };
+    static char nowhere[OPERAND_COUNT];
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        call.matrices[operand] = (struct matrix){&nowhere[operand], 0};
     call_complete_sizes(&call);
     return call;
 }
@@ -151,9 +154,6 @@ TEST(random_plans_give_the_right_result_within_their_memory) {
 
 /* The elements that go up, for a call that is only planned. */
 static int64_t elements_uploaded(struct call call, int64_t memory) {
-    static char nowhere[OPERAND_COUNT];
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        call.matrices[operand] = (struct matrix){&nowhere[operand], 0};
     struct plan_target target = {
         .memory = memory, .most_steps = 400000, .flops = 56e12, .link_bytes_per_second = 38e9};
     struct plan plan;
@@ -190,6 +190,14 @@ TEST(with_room_each_element_goes_up_once) {
                      n * n + n * (n + panel) / 2);
 }
 
+TEST(a_tall_gram_matrix_goes_up_once_through_little_memory) {
+    struct call call = call_of(OP_GEMM, 512, 512, 3000000, 0);
+    call.trans_a = 'T';
+    call.trans_b = 'N';
+    call.matrices[OPERAND_B] = call.matrices[OPERAND_A];
+    assert_int_equal(elements_uploaded(call, 64 * MIB), call.m * call.k);
+}
+
 TEST(short_of_memory_little_goes_up_twice) {
     const int64_t n = 16384;
     assert_true(elements_uploaded(call_of(OP_GEMM, n, n, n, 0), 2048 * MIB) <= 4 * n * n);
@@ -200,6 +208,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_plans_give_the_right_result_within_their_memory),
         cmocka_unit_test(with_room_each_element_goes_up_once),
+        cmocka_unit_test(a_tall_gram_matrix_goes_up_once_through_little_memory),
         cmocka_unit_test(short_of_memory_little_goes_up_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
