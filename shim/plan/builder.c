@@ -5,7 +5,12 @@
 #include "shim/plan/coverage.h"
 #include "shim/plan/list.h"
 
-enum { BUFFER_ALIGNMENT = 256, COLUMN_ALIGNMENT = 128, SHORTEST_PADDED_COLUMN = 512 };
+enum {
+    BUFFER_ALIGNMENT = 256,
+    COLUMN_ALIGNMENT = 128,
+    SHORTEST_PADDED_COLUMN = 512,
+    RECENT_ACCESSES = 64
+};
 
 struct access {
     struct rect rect; /* within the buffer */
@@ -94,7 +99,15 @@ static void wait_for_overlapping(struct accesses *earlier, const struct access *
     earlier->count = kept;
 }
 
+/* A repeated use replaces its forerunner. Only recent ones are tried, to keep planning linear. */
 static bool remember(struct accesses *accesses, struct access access) {
+    for (size_t back = 1; back <= accesses->count && back <= RECENT_ACCESSES; back++) {
+        struct access *earlier = &accesses->list[accesses->count - back];
+        if (earlier->queue == access.queue && rect_covers(access.rect, earlier->rect)) {
+            *earlier = access;
+            return true;
+        }
+    }
     struct access *list =
         list_with_room(accesses->list, accesses->count, &accesses->capacity, sizeof access);
     if (!list)
