@@ -64,7 +64,7 @@ demo:
 test:
 	@scripts/setup.sh test
 	@$(MAKE) -s all fake-cuda unit-tests
-	@$(VENV)/bin/python -m pytest tests --build=$(BUILD) $(PYTEST_FLAGS)
+	@$(VENV)/bin/python -m pytest tests -n auto --maxprocesses=8 --build=$(BUILD) $(PYTEST_FLAGS)
 
 test-gpu: all
 	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu $(PYTEST_FLAGS)

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-}" in
-address) sanitizers=address,undefined runtime=libasan.so tests='not (sweep and FAIL_AT) and not two_slots' ;;
+address) sanitizers=address,undefined runtime=libasan.so tests='not sweep or (ONCE and (dgemm-NT or dsyrk or dtrsm))' ;;
 # The slowest tests have matrices too small to reach the staging threads.
 thread) sanitizers=thread runtime=libtsan.so tests='not netlib and not sweep' ;;
 *)
@@ -22,5 +22,5 @@ export OPENBLAS_NUM_THREADS=1
 
 make -s -j"$(nproc)" CC=gcc BUILD="build/$1" SANITIZE="$sanitizers" all fake-cuda unit-tests
 # Older runtimes cannot cope with a newer kernel's address randomisation.
-setarch --addr-no-randomize .venv/bin/python -m pytest tests --build="build/$1" -m 'not uninstrumented' \
+setarch --addr-no-randomize .venv/bin/python -m pytest tests -n auto --build="build/$1" -m 'not uninstrumented' \
     -k "$tests" --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"

@@ -196,8 +196,10 @@ bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target
     struct search search = {.sweep = sweep, .target = target};
     for (;;) {
         consider_blocks(&search, panel, depth);
+        bool helped = search.best.panel == panel && search.best.depth == depth;
         /* Narrower steps leave room for larger blocks, but a tile that was asked for is kept. */
-        if ((search.found && (!search.cramped || target->tile)) || (panel == 1 && depth == 1))
+        if ((search.found && (!search.cramped || !helped || target->tile)) ||
+            (panel == 1 && depth == 1))
             break;
         panel = divide_up(panel, 2);
         depth = divide_up(depth, 2);

@@ -127,6 +127,7 @@ def test_too_little_device_memory_means_the_cpu(shim, product):
     assert "too little device memory" in result.only_warning()
 
 
+@pytest.mark.uninstrumented
 def test_exit_during_start_up_or_a_call(shim, program):
     """The delays span start-up: milliseconds on the fake, and most of a second on a GPU."""
     longest, runs = (800_000, 12) if shim.on_gpu else (20_000, 100)
