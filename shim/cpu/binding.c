@@ -129,8 +129,8 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
             &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
         if (i == 0)
             binding->wide = binding->library.wide;
-        if (op == symbol->op && spellings[i].cblas == symbol->spelling.cblas &&
-            binding->wide == binding->library.wide)
+        if (op == symbol->op && operation_is_dependable(op) &&
+            spellings[i].cblas == symbol->spelling.cblas && binding->wide == binding->library.wide)
             binding->forward = definition;
     }
     search_end(&search);

@@ -16,6 +16,14 @@ struct cpu_library {
     bool wide; /* takes 64-bit integers */
 };
 
+/*
+ * Whether we may choose to call a library's routine. gemmt is often missing, and OpenBLAS releases
+ * have refused valid row-major calls to it, or spoilt an operand that is passed twice.
+ */
+static inline bool operation_is_dependable(enum operation op) {
+    return op != OP_GEMMT;
+}
+
 enum { LONGEST_SYMBOL = 48 };
 
 void spelling_name(struct spelling spelling, enum operation op, enum element type,

@@ -54,10 +54,14 @@ static void run_products(const struct cpu_library *library, const struct call *c
     }
 }
 
-/* Many libraries lack gemmt. Their gemm then does all but small squares on the diagonal. */
+static bool can_rely_on_routine(const struct cpu_library *library, const struct call *call) {
+    return operation_is_dependable(call->op) && library_can_run(library, call);
+}
+
+/* Without the routine itself, the library's gemm does all but small squares on the diagonal. */
 static void run_triangular(const struct cpu_library *library, const struct call *call,
                            struct rect out) {
-    bool has_routine = library_can_run(library, call);
+    bool has_routine = can_rely_on_routine(library, call);
     int64_t width = has_routine ? out.cols.count : SMALL_SQUARE;
     for (int64_t j = 0; j < out.cols.count; j += width) {
         struct span cols = span_slice(out.cols, j, width), square = span_overlap(cols, out.rows);
@@ -75,7 +79,7 @@ static void run_triangular(const struct cpu_library *library, const struct call 
 }
 
 void cpu_run(const struct cpu_library *library, const struct call *call) {
-    if (call_family(call) == FAMILY_TRIANGULAR && !library_can_run(library, call) &&
+    if (call_family(call) == FAMILY_TRIANGULAR && !can_rely_on_routine(library, call) &&
         !call_invalid_argument(call))
         run_triangular(library, call, call_operand_rect(call, OPERAND_C));
     else

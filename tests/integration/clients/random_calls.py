@@ -1,6 +1,8 @@
 """Usage: random_calls.py SEED COUNT LARGEST. Compares random calls with the reference BLAS."""
 
+import os
 import sys
+from dataclasses import replace
 
 import blas
 import numpy as np
@@ -20,9 +22,8 @@ def random_problem(rng, largest):
     letters = "".join(pick(choices[kind]) for kind in blas.SIGNATURES[routine[1:]][0].split())
     beta = pick([0, 1, blas.random_values(rng, routine[0])])
     problem = blas.random_problem(rng, routine, pick([letters, letters.lower()]), m, n, k, beta)
-    # OpenBLAS's own gemmt is wrong when it conjugates one of two operands that are the same.
-    may_repeat = np.isfinite(problem.a).all() and not (routine.endswith("gemmt") and "C" in letters)
-    if may_repeat and problem.a.shape == problem.b.shape and pick([False, True]):
+    may_repeat = problem.a.shape == problem.b.shape and np.isfinite(problem.a).all()
+    if may_repeat and pick([False, True]):
         problem.b = problem.a
     return problem
 
@@ -33,6 +34,9 @@ blas.reference_library()
 for index in range(count):
     problem = random_problem(rng, largest)
     spelling = blas.SPELLINGS[index % len(blas.SPELLINGS)]
+    if problem.routine.endswith("gemmt") and os.environ["BLASX_MODE"] == "cpu":
+        # A spelling that no library here has, since OpenBLAS's own gemmt has bugs.
+        spelling = replace(spelling, prefix="" if spelling.suffix else "scipy_")
     result = problem.solve(spelling=spelling, padding=int(rng.integers(3) * 2))
     context = (index, spelling, problem.routine, problem.letters, problem.a.shape, problem.c.shape)
     blas.assert_close(result, problem.reference(), context)
