@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 PROGRAM = Path(__file__).with_name("matmul.py")
-SIZES = (200, 4000)
+SIZES = (200, 3000)
 CALLS = 3
 
 EXPLANATIONS = {

@@ -5,9 +5,15 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-}" in
-address) sanitizers=address,undefined runtime=libasan.so tests='not sweep or (ONCE and (dgemm-NT or dsyrk or dtrsm))' ;;
-# The slowest tests have matrices too small to reach the staging threads.
-thread) sanitizers=thread runtime=libtsan.so tests='not netlib and not sweep' ;;
+address)
+    sanitizers=address,undefined runtime=libasan.so
+    tests='not sweep or (ONCE and (dgemm-NT or dsyrk or dtrsm))'
+    ;;
+thread)
+    # The rest have one calling thread, and matrices too small to reach the staging threads.
+    sanitizers=thread runtime=libtsan.so
+    tests='(test_process or test_large_numpy or test_random_calls_in) and not sweep'
+    ;;
 *)
     echo "Usage: $0 address|thread" >&2
     exit 2

@@ -88,3 +88,10 @@ def test_a_cblas_call_served_by_fortran_counts_once(shim, program, min_size, rea
     caller = program("jumping_handler.c", REFERENCE_BLAS / "libblas.so.3")
     result = shim.run(caller, "cblas", min_size=min_size, libraries=[REFERENCE_BLAS])
     assert result.reasons == ["invalid", reason]
+
+
+def test_the_fallback_makes_gemmt_from_gemm(shim, program):
+    library = program("talking_blas.c", "-shared")
+    result = shim.client("special_values.py", "gemmt_with_no_library_of_its_own", cpu_blas=library)
+    assert result.routes == ["cpu"] * 2
+    assert [line.split(" n=")[0] for line in result.stdout.splitlines()] == ["32-bit NN"] * 2

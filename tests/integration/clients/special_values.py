@@ -53,6 +53,13 @@ def errors_of_each_type():
         print(np.abs(problem.solve() - expected).max() / np.abs(expected).max())
 
 
+def gemmt_with_no_library_of_its_own():
+    problem = blas.random_problem(rng, "dgemmt", "LNN", 40, 40, 5)
+    for cblas in (False, True):
+        result = problem.solve(spelling=blas.Spelling("scipy_", "", cblas))
+        blas.assert_close(result, problem.reference(), cblas)
+
+
 def huge_leading_dimension():
     """Four columns, 8 GiB apart."""
     ld, size = 2**30, 4

@@ -28,3 +28,11 @@ void dgemm_(const char *trans_a, const char *trans_b, const INTEGER *m, const IN
         }
     }
 }
+
+void dgemmt_(void) {
+    puts("a broken gemmt");
+}
+
+void cblas_dgemmt(void) {
+    dgemmt_();
+}
