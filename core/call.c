@@ -21,17 +21,13 @@ void call_complete_sizes(struct call *call) {
         call->k = call->side == 'L' ? call->m : call->n;
 }
 
-static bool has_trans_b(const struct call *call) {
-    return call->op == OP_GEMM || call->op == OP_GEMMT;
-}
-
 struct rect call_operand_rect(const struct call *call, enum operand operand) {
     struct span m = {0, call->m}, n = {0, call->n}, k = {0, call->k};
     if (operand == OPERAND_C)
         return (struct rect){m, n};
     if (call_family(call) == FAMILY_SIDED)
         return operand == OPERAND_A ? (struct rect){k, k} : (struct rect){m, n};
-    if (operand == OPERAND_B && has_trans_b(call))
+    if (operand == OPERAND_B && call_has_trans_b(call))
         return rect_stored(call->trans_b, k, n);
     return rect_stored(call->trans_a, m, k);
 }
@@ -49,7 +45,7 @@ bool call_repeats_input(const struct call *call) {
 
 /* A complex rank-k update is either symmetric or Hermitian, and allows only its own transpose. */
 static const char *allowed_transposes(const struct call *call) {
-    if (call_family(call) != FAMILY_TRIANGULAR || has_trans_b(call) ||
+    if (call_family(call) != FAMILY_TRIANGULAR || call_has_trans_b(call) ||
         !element_is_complex(call->type))
         return "NTC";
     return call_is_hermitian(call) ? "NC" : "NT";

@@ -42,6 +42,15 @@ static inline bool call_is_hermitian(const struct call *call) {
     return call->op == OP_HEMM || call->op == OP_HERK || call->op == OP_HER2K;
 }
 
+/* The transpose that turns one triangle of a symmetric or Hermitian matrix into the other. */
+static inline char call_mirroring(const struct call *call) {
+    return call_is_hermitian(call) ? 'C' : 'T';
+}
+
+static inline bool call_has_trans_b(const struct call *call) {
+    return call->op == OP_GEMM || call->op == OP_GEMMT;
+}
+
 /* C is its own other input, and there is no beta. */
 static inline bool call_is_in_place(const struct call *call) {
     return call->op == OP_TRSM || call->op == OP_TRMM;

@@ -33,10 +33,6 @@ static struct piece gemm_piece(const struct call *whole, struct rect out, struct
     return piece;
 }
 
-static char mirroring(const struct call *call) {
-    return call_is_hermitian(call) ? 'C' : 'T';
-}
-
 int call_product_count(const struct call *call) {
     return call->op == OP_SYR2K || call->op == OP_HER2K ? 2 : 1;
 }
@@ -45,9 +41,9 @@ struct piece piece_of_product(const struct call *call, int product, struct rect 
                               struct span depth) {
     struct factor left = {product ? OPERAND_B : OPERAND_A, call->trans_a};
     struct factor right = {OPERAND_B, call->trans_b};
-    if (call->op != OP_GEMM && call->op != OP_GEMMT) {
+    if (!call_has_trans_b(call)) {
         right.operand = call_product_count(call) == 2 && !product ? OPERAND_B : OPERAND_A;
-        right.trans = (char)(call->trans_a == 'N' ? mirroring(call) : 'N');
+        right.trans = (char)(call->trans_a == 'N' ? call_mirroring(call) : 'N');
     }
     struct piece piece = gemm_piece(call, out, depth, left, right);
     if (product && call_is_hermitian(call))
@@ -137,5 +133,5 @@ void sided_pieces(const struct call *call, struct rect out, int64_t depth, piece
     if (call->op == OP_TRSM)
         visit_diagonal(&walk);
     if (!call_is_in_place(call))
-        visit_updates(&walk, down ? higher : lower, mirroring(call));
+        visit_updates(&walk, down ? higher : lower, call_mirroring(call));
 }

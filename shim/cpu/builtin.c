@@ -62,7 +62,7 @@ static inline double complex load_factor(const struct call *call, const struct f
                                          int64_t row, int64_t col) {
     if (!factor->uplo)
         return load_op(call->type, factor->matrix, factor->trans, row, col);
-    char mirror = call_is_hermitian(call) ? 'C' : 'T';
+    char mirror = call_mirroring(call);
     double complex value =
         load_op(call->type, factor->matrix,
                 (char)(in_triangle(factor->uplo, row, col) ? 'N' : mirror), row, col);

@@ -40,7 +40,7 @@ static void transpose(struct call *call) {
     call->n = given.m;
     exchange(&call->side, 'L', 'R');
     exchange(&call->uplo, 'L', 'U');
-    if (call->op == OP_GEMM || call->op == OP_GEMMT) {
+    if (call_has_trans_b(call)) {
         call->trans_a = given.trans_b;
         call->trans_b = given.trans_a;
         call->matrices[OPERAND_A] = given.matrices[OPERAND_B];
@@ -48,7 +48,7 @@ static void transpose(struct call *call) {
     } else if (call_family(call) == FAMILY_TRIANGULAR) {
         if (!element_is_complex(call->type) && call->trans_a == 'C')
             call->trans_a = 'T';
-        exchange(&call->trans_a, 'N', call_is_hermitian(call) ? 'C' : 'T');
+        exchange(&call->trans_a, 'N', call_mirroring(call));
         if (call->op == OP_HER2K)
             call->alpha = scalar_conjugate(call->type, call->alpha);
     }

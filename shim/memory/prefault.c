@@ -6,10 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* Linux 5.14; before that it fails, and the copies fault instead. */
 #ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE                                              \
-    23 /* Linux 5.14; before that it fails, and the copies fault instead \
-        */
+#define MADV_POPULATE_WRITE 23
 #endif
 
 enum { PIECE_BYTES = 2 << 20, FEWEST_PIECES = 2 };

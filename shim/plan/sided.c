@@ -64,11 +64,7 @@ static bool fits(const struct call *call, const struct layout *layout, int64_t m
  * block if it has enough panels; the others need a block's whole input for their first panel.
  */
 static struct layout roomy_layout(const struct call *call, int64_t sides, int64_t tile) {
-    int64_t panel = tile;
-    if (!tile)
-        panel = min64(round_up(divide_up(call->k, FEWEST_PANELS), NARROWEST_PANEL),
-                      long_run(call->type));
-    panel = min64(panel, call->k);
+    int64_t panel = min64(triangle_panel(call->type, call->k, tile), call->k);
     int64_t blocks = STEPS_WANTED / divide_up(call->k, panel);
     if (call->op != OP_TRSM)
         blocks = max64(blocks, FEWEST_PANELS);

@@ -95,9 +95,7 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
     int64_t least_slab = target->tile
                              ? target->tile
                              : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
-    int64_t panel =
-        min64(round_up(divide_up(edge, FEWEST_PANELS), NARROWEST_PANEL), long_run(call->type));
-    layout->panel = target->tile ? target->tile : panel;
+    layout->panel = triangle_panel(call->type, edge, target->tile);
     /* Equal slabs, because C goes down only during the last. */
     int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_LONGEST_EDGE));
     layout->slab = min64(round_up(divide_up(call->k, slabs), SLAB_ALIGNMENT), call->k);
