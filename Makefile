@@ -9,6 +9,7 @@
 BUILD := build
 CFLAGS ?= -O2 -g
 CUDA_HOME ?= /usr/local/cuda
+TEST_GPUS ?= 0 0,0,0
 VENV := .venv
 PYTHON ?= $(if $(wildcard $(VENV)/bin/python),$(VENV)/bin/python,python3)
 
@@ -67,7 +68,8 @@ test:
 	@$(VENV)/bin/python -m pytest tests -n auto --maxprocesses=8 --build=$(BUILD) $(PYTEST_FLAGS)
 
 test-gpu: all
-	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu $(PYTEST_FLAGS)
+	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu --gpus='$(TEST_GPUS)' \
+		$(PYTEST_FLAGS)
 
 bench: all bench-programs
 	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH_FLAGS)

@@ -1,10 +1,11 @@
-/* Integer helpers for sizes, which are never negative. */
+/* Helpers for sizes and rates, which are never negative. */
 #pragma once
 
 #include <stdint.h>
 
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
+#define MILLION 1000000
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 static inline int64_t min64(int64_t a, int64_t b) {
@@ -25,6 +26,19 @@ static inline int64_t divide_up(int64_t value, int64_t divisor) {
 
 static inline int64_t round_up(int64_t value, int64_t multiple) {
     return divide_up(value, multiple) * multiple;
+}
+
+/* value * part / whole, rounded up. */
+static inline int64_t scale_up(int64_t value, int64_t part, int64_t whole) {
+    return (int64_t)(((__int128)value * part + whole - 1) / whole);
+}
+
+static inline double larger(double a, double b) {
+    return a > b ? a : b;
+}
+
+static inline double smaller(double a, double b) {
+    return a < b ? a : b;
 }
 
 /* a * b * c, or INT64_MAX where that overflows. */

@@ -43,6 +43,13 @@ bool call_repeats_input(const struct call *call) {
     return a.data == b.data && a.ld == b.ld;
 }
 
+double call_flops(const struct call *call) {
+    bool halved = call_is_in_place(call) ||
+                  (call_family(call) == FAMILY_TRIANGULAR && call_product_count(call) == 1);
+    return (double)call->m * (double)call->n * (double)call->k *
+           (element_is_complex(call->type) ? 8 : 2) / (halved ? 2 : 1);
+}
+
 /* A complex rank-k update is either symmetric or Hermitian, and allows only its own transpose. */
 static const char *allowed_transposes(const struct call *call) {
     if (call_family(call) != FAMILY_TRIANGULAR || call_has_trans_b(call) ||

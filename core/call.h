@@ -56,6 +56,11 @@ static inline bool call_is_in_place(const struct call *call) {
     return call->op == OP_TRSM || call->op == OP_TRMM;
 }
 
+/* General and triangular calls are sums of products: two for syr2k and her2k, otherwise one. */
+static inline int call_product_count(const struct call *call) {
+    return call->op == OP_SYR2K || call->op == OP_HER2K ? 2 : 1;
+}
+
 static inline void *matrix_at(struct matrix matrix, enum element type, int64_t row, int64_t col) {
     return (char *)matrix.data + (size_t)(col * matrix.ld + row) * element_size(type);
 }
@@ -71,6 +76,13 @@ char call_operand_triangle(const struct call *call, enum operand operand);
 
 /* A and B are one matrix, as in `a @ a`. */
 bool call_repeats_input(const struct call *call);
+
+static inline size_t call_output_bytes(const struct call *call) {
+    return (size_t)(call->m * call->n) * element_size(call->type);
+}
+
+/* Real operations. */
+double call_flops(const struct call *call);
 
 /* The Fortran position of the first invalid argument, or 0 for a valid call. */
 int call_invalid_argument(const struct call *call);

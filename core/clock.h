@@ -5,6 +5,10 @@
 
 #define NS_PER_SECOND ((int64_t)1000000000)
 
+static inline double seconds_of(int64_t ns) {
+    return (double)ns / NS_PER_SECOND;
+}
+
 static inline int64_t clock_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

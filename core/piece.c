@@ -33,10 +33,6 @@ static struct piece gemm_piece(const struct call *whole, struct rect out, struct
     return piece;
 }
 
-int call_product_count(const struct call *call) {
-    return call->op == OP_SYR2K || call->op == OP_HER2K ? 2 : 1;
-}
-
 struct piece piece_of_product(const struct call *call, int product, struct rect out,
                               struct span depth) {
     struct factor left = {product ? OPERAND_B : OPERAND_A, call->trans_a};
@@ -53,9 +49,8 @@ struct piece piece_of_product(const struct call *call, int product, struct rect 
     return piece;
 }
 
-struct piece piece_on_diagonal(const struct call *call, struct span square) {
-    struct span all = {0, call->k};
-    struct piece piece = piece_of_product(call, 0, (struct rect){square, square}, all);
+struct piece piece_of_call(const struct call *call, struct rect out, struct span depth) {
+    struct piece piece = piece_of_product(call, 0, out, depth);
     piece.call.op = call->op;
     return piece;
 }

@@ -15,9 +15,6 @@ struct piece {
     struct region regions[OPERAND_COUNT];
 };
 
-/* General and triangular calls are sums of products: two for syr2k and her2k, otherwise one. */
-int call_product_count(const struct call *call);
-
 /*
  * The gemm that adds the `depth` terms of one product to all of C[out], triangle or not. The piece
  * that starts the first product applies beta.
@@ -25,8 +22,8 @@ int call_product_count(const struct call *call);
 struct piece piece_of_product(const struct call *call, int product, struct rect out,
                               struct span depth);
 
-/* The triangular call itself, for one square on C's diagonal. */
-struct piece piece_on_diagonal(const struct call *call, struct span square);
+/* The routine itself, for those terms. If it is triangular, `out` is a square on the diagonal. */
+struct piece piece_of_call(const struct call *call, struct rect out, struct span depth);
 
 /*
  * In a sided call, A mixes C's rows (on the left) or its columns (on the right). The other

@@ -8,8 +8,9 @@
 
 #include "core/arith.h"
 #include "core/precision.h"
+#include "core/work.h"
 
-enum { MILLION = 1000000, MOST_THREADS = 256, LARGEST_TILE = 65536 };
+enum { MOST_THREADS = 256, LARGEST_TILE = 65536 };
 
 static int lower(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
@@ -64,6 +65,25 @@ static bool parse_precision(const char *text, struct value *value) {
     return same_word(text, "tf32") || same_word(text, "emulated");
 }
 
+static bool parse_engine(const char *text, struct value *value) {
+    value->number = ENGINE_CUBLASXT;
+    return same_word(text, "cublasxt");
+}
+
+/* 0.25, .25 or 25%. */
+static bool parse_share(const char *text, struct value *value) {
+    int64_t whole = 0;
+    if (!read_integer(&text, &whole) && !(text[0] == '.' && is_digit(text[1])))
+        return false;
+    value->millionths = min64(whole, MILLION) * MILLION + read_fraction(&text);
+    text = skip_blanks(text);
+    if (*text == '%') {
+        value->millionths /= 100;
+        text++;
+    }
+    return !*text && value->millionths <= MILLION;
+}
+
 static bool parse_min_size(const char *text, struct value *value) {
     return parse_count(text, value, 0, INT64_MAX);
 }
@@ -103,15 +123,13 @@ static int64_t bytes_per_unit(const char *unit) {
 }
 
 static bool parse_device_memory(const char *text, struct value *value) {
+    if (strchr(text, '%'))
+        return parse_share(text, value) && value->millionths > 0;
     int64_t whole;
     if (!read_integer(&text, &whole))
         return false;
     int64_t fraction = read_fraction(&text);
     text = skip_blanks(text);
-    if (strcmp(text, "%") == 0) {
-        value->millionths = (min64(whole, MILLION) * MILLION + fraction) / 100;
-        return value->millionths > 0 && value->millionths <= MILLION;
-    }
     int64_t unit = bytes_per_unit(text);
     if (unit == 0 || (unit == 1 && fraction) || whole >= INT64_MAX / unit)
         return false;
@@ -141,12 +159,15 @@ const struct key_info keys[KEY_COUNT] = {
     [KEY_MODE] = {"mode", "auto", "auto, cpu or gpu", parse_mode, false},
     [KEY_MIN_SIZE] = {"min_size", "auto", "auto or a whole number", parse_min_size, false},
     [KEY_GPUS] = {"gpus", "all", "all or a list of GPU indices such as 0,1", parse_gpus, false},
+    [KEY_ENGINE] = {"engine", "tiles", "tiles or cublasxt", parse_engine, false},
     [KEY_TILE] = {"tile", "auto", "auto or a whole number from 1 to 65536", parse_tile, false},
     [KEY_THREADS] = {"threads", "auto", "auto or a whole number from 1 to 256", parse_threads,
                      true},
     [KEY_DEVICE_MEMORY] = {"device_memory", "auto",
                            "auto, a size such as 2G or a percentage such as 50%",
                            parse_device_memory, false},
+    [KEY_CPU_SHARE] = {"cpu_share", "auto", "auto, a fraction from 0 to 1 or a percentage",
+                       parse_share, false},
     [KEY_PRECISION] = {"precision", "native", "native, tf32 or emulated", parse_precision, false},
     [KEY_CPU_BLAS] = {"cpu_blas", "auto", "auto or the path of an existing BLAS library",
                       parse_library, false},

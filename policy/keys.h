@@ -9,9 +9,11 @@ enum key {
     KEY_MODE,
     KEY_MIN_SIZE,
     KEY_GPUS,
+    KEY_ENGINE,
     KEY_TILE,
     KEY_THREADS,
     KEY_DEVICE_MEMORY,
+    KEY_CPU_SHARE,
     KEY_PRECISION,
     KEY_CPU_BLAS,
     KEY_TRACE,
@@ -24,7 +26,7 @@ enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 struct value {
     bool is_set;
     int64_t number;     /* a choice, a count or bytes */
-    int64_t millionths; /* a percentage, as a share of the whole */
+    int64_t millionths; /* a fraction or a percentage, as a share of the whole */
     int *list;
     size_t list_length;
     char *path; /* NULL for stderr */

@@ -1,6 +1,5 @@
 #include "shim/dispatch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/caller_state.h"
@@ -50,7 +49,11 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 static void offload(const struct request *request, struct outcome *outcome) {
     const struct value *memory = &setting_for(request, KEY_DEVICE_MEMORY)->value;
     int64_t mode = setting_for(request, KEY_MODE)->value.number;
+    const struct value *cpu_share = &setting_for(request, KEY_CPU_SHARE)->value;
     struct engine_options options = {
+        .engine = (enum engine)setting_for(request, KEY_ENGINE)->value.number,
+        .cpu_share =
+            cpu_share->is_set || mode == MODE_GPU ? (int)cpu_share->millionths : CPU_SHARE_AUTO,
         .tile = setting_for(request, KEY_TILE)->value.number,
         .threads = (int)setting_for(request, KEY_THREADS)->value.number,
         .memory = {memory->number, memory->millionths},
@@ -58,11 +61,13 @@ static void offload(const struct request *request, struct outcome *outcome) {
         .let_program_start_cuda =
             mode == MODE_AUTO && !setting_for(request, KEY_MIN_SIZE)->value.is_set,
         .gpu_demanded = mode == MODE_GPU,
+        .wants_prediction = request->needs_record,
     };
     for (;;) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
-        options.gpus = (struct gpu_list){gpus->value.list, gpus->value.list_length};
-        if (engine_run(&request->call, &options, outcome))
+        options.gpus = gpus->value.list;
+        options.gpu_count = gpus->value.list_length;
+        if (engine_run(&request->call, &request->binding.library, &options, outcome))
             return;
         setting_reject(gpus, "there is no such GPU");
     }
@@ -82,13 +87,11 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     struct decision decision = route_decide(settings, call, caller_rounds_to_nearest(&state));
     if (decision.offload)
         offload(request, outcome);
+    bool on_gpu = outcome->progress == FINISHED_BY_GPU;
     request->record = (struct trace_record){
-        .on_gpu = outcome->finished,
-        .reason = decision.offload && !outcome->finished ? outcome->failure : decision.reason,
-        .bytes_up = outcome->bytes_up,
-        .bytes_down = outcome->bytes_down,
-        .gpus = outcome->gpus.indices,
-        .gpu_count = outcome->gpus.count,
+        .on_gpu = on_gpu,
+        .reason = decision.offload && !on_gpu ? outcome->failure : decision.reason,
+        .work = outcome->work,
     };
     caller_state_restore(&state);
 }
@@ -107,13 +110,8 @@ enum dispatch_result dispatch_run(struct request *request) {
     if (invalid)
         dispatch_record(request); /* the error handler may never return */
 
-    if (outcome.finished)
+    if (outcome.progress != C_UNTOUCHED)
         return FINISHED;
-    if (outcome.unfinished) {
-        cpu_finish(&request->binding.library, call, outcome.unfinished, outcome.unfinished_count);
-        free(outcome.unfinished);
-        return FINISHED;
-    }
     if (!request->binding.forward) {
         cpu_run(&request->binding.library, call);
         return FINISHED;
@@ -146,6 +144,4 @@ void dispatch_record(struct request *request) {
     if (request->needs_record)
         write_trace(request);
     request->needs_record = false;
-    free(request->record.gpus);
-    request->record.gpus = NULL;
 }

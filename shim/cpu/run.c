@@ -70,7 +70,8 @@ static void run_triangular(const struct cpu_library *library, const struct call 
         run_products(library, call, (struct rect){span_overlap(beside, out.rows), cols});
         if (square.count == 0)
             continue;
-        struct piece piece = piece_on_diagonal(call, square);
+        struct piece piece =
+            piece_of_call(call, (struct rect){square, square}, (struct span){0, call->k});
         if (has_routine)
             run_general(library, &piece.call);
         else

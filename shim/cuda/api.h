@@ -13,39 +13,45 @@ typedef struct CUctx_st *cuda_context;
 typedef struct CUstream_st *cuda_stream;
 typedef struct CUevent_st *cuda_event;
 typedef struct cublasContext *cublas_handle;
+typedef struct cublasXtContext *xt_handle;
 struct CUDA_MEMCPY2D_st;
+struct CUDA_MEMCPY3D_PEER_st;
 struct float2;
 struct double2;
 
 /* Each is NV_ plus its name in the toolkit. */
-#define CUDA_CONSTANTS(X)                      \
-    X(CUDA_SUCCESS, 0)                         \
-    X(CUDA_ERROR_OUT_OF_MEMORY, 2)             \
-    X(CUDA_ERROR_NOT_INITIALIZED, 3)           \
-    X(CUDA_ERROR_NO_DEVICE, 100)               \
-    X(CUDA_ERROR_NOT_READY, 600)               \
-    X(CUDA_ERROR_LAUNCH_FAILED, 719)           \
-    X(CU_STREAM_NON_BLOCKING, 1)               \
-    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)       \
-    X(CU_EVENT_DISABLE_TIMING, 2)              \
-    X(CU_MEMHOSTREGISTER_PORTABLE, 1)          \
-    X(CU_MEMORYTYPE_HOST, 1)                   \
-    X(CU_MEMORYTYPE_DEVICE, 2)                 \
-    X(CUBLAS_STATUS_ALLOC_FAILED, 3)           \
-    X(CUBLAS_STATUS_EXECUTION_FAILED, 13)      \
-    X(CUBLAS_DEFAULT_MATH, 0)                  \
-    X(CUBLAS_PEDANTIC_MATH, 2)                 \
-    X(CUBLAS_TF32_TENSOR_OP_MATH, 3)           \
-    X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4)     \
-    X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8) \
-    X(CUBLAS_OP_N, 0)                          \
-    X(CUBLAS_OP_T, 1)                          \
-    X(CUBLAS_OP_C, 2)                          \
-    X(CUBLAS_SIDE_LEFT, 0)                     \
-    X(CUBLAS_SIDE_RIGHT, 1)                    \
-    X(CUBLAS_FILL_MODE_LOWER, 0)               \
-    X(CUBLAS_FILL_MODE_UPPER, 1)               \
-    X(CUBLAS_DIAG_NON_UNIT, 0)                 \
+#define CUDA_CONSTANTS(X)                                            \
+    X(CUDA_SUCCESS, 0)                                               \
+    X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3)                                 \
+    X(CUDA_ERROR_NO_DEVICE, 100)                                     \
+    X(CUDA_ERROR_NOT_READY, 600)                                     \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                 \
+    X(CU_STREAM_NON_BLOCKING, 1)                                     \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                             \
+    X(CU_EVENT_DISABLE_TIMING, 2)                                    \
+    X(CU_MEMHOSTREGISTER_PORTABLE, 1)                                \
+    X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)                            \
+    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                  \
+    X(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87) \
+    X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3)            \
+    X(CU_MEMORYTYPE_HOST, 1)                                         \
+    X(CU_MEMORYTYPE_DEVICE, 2)                                       \
+    X(CUBLAS_STATUS_ALLOC_FAILED, 3)                                 \
+    X(CUBLAS_STATUS_EXECUTION_FAILED, 13)                            \
+    X(CUBLAS_DEFAULT_MATH, 0)                                        \
+    X(CUBLAS_PEDANTIC_MATH, 2)                                       \
+    X(CUBLAS_TF32_TENSOR_OP_MATH, 3)                                 \
+    X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4)                           \
+    X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8)                       \
+    X(CUBLAS_OP_N, 0)                                                \
+    X(CUBLAS_OP_T, 1)                                                \
+    X(CUBLAS_OP_C, 2)                                                \
+    X(CUBLAS_SIDE_LEFT, 0)                                           \
+    X(CUBLAS_SIDE_RIGHT, 1)                                          \
+    X(CUBLAS_FILL_MODE_LOWER, 0)                                     \
+    X(CUBLAS_FILL_MODE_UPPER, 1)                                     \
+    X(CUBLAS_DIAG_NON_UNIT, 0)                                       \
     X(CUBLAS_DIAG_UNIT, 1)
 
 #define CUDA_ENUMERATOR(name, value) NV_##name = (value),
@@ -66,58 +72,104 @@ struct cuda_copy_2d {
     size_t width_bytes, height;
 };
 
-#define DRIVER_FUNCTIONS(X)                                                  \
-    X(cuInit, unsigned)                                                      \
-    X(cuDriverGetVersion, int *)                                             \
-    X(cuGetErrorName, cuda_status, const char **)                            \
-    X(cuThreadExchangeStreamCaptureMode, unsigned *)                         \
-    X(cuDeviceGetCount, int *)                                               \
-    X(cuDeviceGet, int *, int)                                               \
-    X(cuCtxCreate_v2, cuda_context *, unsigned, int)                         \
-    X(cuCtxPopCurrent_v2, cuda_context *)                                    \
-    X(cuCtxGetCurrent, cuda_context *)                                       \
-    X(cuCtxSetCurrent, cuda_context)                                         \
-    X(cuStreamCreate, cuda_stream *, unsigned)                               \
-    X(cuStreamSynchronize, cuda_stream)                                      \
-    X(cuEventCreate, cuda_event *, unsigned)                                 \
-    X(cuEventRecord, cuda_event, cuda_stream)                                \
-    X(cuEventQuery, cuda_event)                                              \
-    X(cuMemGetInfo_v2, size_t *, size_t *)                                   \
-    X(cuMemAlloc_v2, cuda_pointer *, size_t)                                 \
-    X(cuMemFree_v2, cuda_pointer)                                            \
-    X(cuMemHostRegister_v2, void *, size_t, unsigned)                        \
-    X(cuMemcpyHtoDAsync_v2, cuda_pointer, const void *, size_t, cuda_stream) \
-    X(cuMemcpyDtoHAsync_v2, void *, cuda_pointer, size_t, cuda_stream)       \
+/* CUDA_MEMCPY3D_PEER is laid out in the same way. */
+struct cuda_peer_end {
+    size_t x_bytes, y, z, level;
+    unsigned memory_type;
+    void *host;
+    cuda_pointer device;
+    void *array;
+    cuda_context context;
+    size_t pitch, height;
+};
+
+struct cuda_peer_copy {
+    struct cuda_peer_end from, to;
+    size_t width_bytes, height, depth;
+};
+
+#define DRIVER_FUNCTIONS(X)                                                   \
+    X(cuInit, unsigned)                                                       \
+    X(cuDriverGetVersion, int *)                                              \
+    X(cuGetErrorName, cuda_status, const char **)                             \
+    X(cuThreadExchangeStreamCaptureMode, unsigned *)                          \
+    X(cuDeviceGetCount, int *)                                                \
+    X(cuDeviceGet, int *, int)                                                \
+    X(cuDeviceGetAttribute, int *, unsigned, int)                             \
+    X(cuDeviceGetP2PAttribute, int *, unsigned, int, int)                     \
+    X(cuDevicePrimaryCtxRetain, cuda_context *, int)                          \
+    X(cuDevicePrimaryCtxRelease_v2, int)                                      \
+    X(cuCtxSynchronize, void)                                                 \
+    X(cuCtxEnablePeerAccess, cuda_context, unsigned)                          \
+    X(cuCtxCreate_v2, cuda_context *, unsigned, int)                          \
+    X(cuCtxPopCurrent_v2, cuda_context *)                                     \
+    X(cuCtxGetCurrent, cuda_context *)                                        \
+    X(cuCtxSetCurrent, cuda_context)                                          \
+    X(cuStreamCreate, cuda_stream *, unsigned)                                \
+    X(cuStreamSynchronize, cuda_stream)                                       \
+    X(cuEventCreate, cuda_event *, unsigned)                                  \
+    X(cuEventRecord, cuda_event, cuda_stream)                                 \
+    X(cuEventQuery, cuda_event)                                               \
+    X(cuMemGetInfo_v2, size_t *, size_t *)                                    \
+    X(cuMemAlloc_v2, cuda_pointer *, size_t)                                  \
+    X(cuMemFree_v2, cuda_pointer)                                             \
+    X(cuMemHostRegister_v2, void *, size_t, unsigned)                         \
+    X(cuMemcpyHtoDAsync_v2, cuda_pointer, const void *, size_t, cuda_stream)  \
+    X(cuMemcpyDtoHAsync_v2, void *, cuda_pointer, size_t, cuda_stream)        \
+    X(cuMemcpy3DPeerAsync, const struct CUDA_MEMCPY3D_PEER_st *, cuda_stream) \
     X(cuMemcpy2DAsync_v2, const struct CUDA_MEMCPY2D_st *, cuda_stream)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
-#define CUBLAS_GEMM_PARAMETERS(T)                                                                \
-    cublas_handle, unsigned, unsigned, int, int, int, const T *, const T *, int, const T *, int, \
-        const T *, T *, int
-#define CUBLAS_TRSM_PARAMETERS(T)                                                               \
-    cublas_handle, unsigned, unsigned, unsigned, unsigned, int, int, const T *, const T *, int, \
-        T *, int
-#define CUBLAS_TRMM_PARAMETERS(T)                                                               \
-    cublas_handle, unsigned, unsigned, unsigned, unsigned, int, int, const T *, const T *, int, \
-        const T *, int, T *, int
-#define CUBLAS_SYMM_PARAMETERS(T)                                                           \
-    cublas_handle, unsigned, unsigned, int, int, const T *, const T *, int, const T *, int, \
-        const T *, T *, int
+/* H is the handle's type, I the sizes' and T the elements'. A and B are alpha's and beta's. */
+// NOLINTBEGIN(bugprone-macro-parentheses): these are types
+#define GEMM_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, I, I, I, const A *, const T *, I, const T *, I, const B *, T *, I
+#define SYMM_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, I, I, const A *, const T *, I, const T *, I, const B *, T *, I
+#define SYRK_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, I, I, const A *, const T *, I, const B *, T *, I
+#define TRSM_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, unsigned, unsigned, I, I, const A *, const T *, I, T *, I
+#define TRMM_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, unsigned, unsigned, I, I, const A *, const T *, I, const T *, I, T *, I
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define CUBLAS_FOUR_TYPES(X, routine, parameters)       \
-    X(cublasS##routine##_v2, parameters(float))         \
-    X(cublasD##routine##_v2, parameters(double))        \
-    X(cublasC##routine##_v2, parameters(struct float2)) \
-    X(cublasZ##routine##_v2, parameters(struct double2))
+/* F(X, letter, routine, operation, layout of parameters, T, A, B) for each type of a routine. */
+#define CUBLAS_COMPLEX(F, X, ...)                                     \
+    F(X, C, __VA_ARGS__, struct float2, struct float2, struct float2) \
+    F(X, Z, __VA_ARGS__, struct double2, struct double2, struct double2)
+#define CUBLAS_ALL_TYPES(F, X, ...)              \
+    F(X, S, __VA_ARGS__, float, float, float)    \
+    F(X, D, __VA_ARGS__, double, double, double) \
+    CUBLAS_COMPLEX(F, X, __VA_ARGS__)
 
-#define CUBLAS_FUNCTIONS(X)                                   \
-    X(cublasCreate_v2, cublas_handle *)                       \
-    X(cublasSetStream_v2, cublas_handle, cuda_stream)         \
-    X(cublasSetMathMode, cublas_handle, unsigned)             \
-    CUBLAS_FOUR_TYPES(X, gemm, CUBLAS_GEMM_PARAMETERS)        \
-    CUBLAS_FOUR_TYPES(X, symm, CUBLAS_SYMM_PARAMETERS)        \
-    X(cublasChemm_v2, CUBLAS_SYMM_PARAMETERS(struct float2))  \
-    X(cublasZhemm_v2, CUBLAS_SYMM_PARAMETERS(struct double2)) \
-    CUBLAS_FOUR_TYPES(X, trmm, CUBLAS_TRMM_PARAMETERS)        \
-    CUBLAS_FOUR_TYPES(X, trsm, CUBLAS_TRSM_PARAMETERS)
+/* The kernels that plans use. */
+#define CUBLAS_ROUTINES(F, X)                   \
+    CUBLAS_ALL_TYPES(F, X, gemm, OP_GEMM, GEMM) \
+    CUBLAS_ALL_TYPES(F, X, symm, OP_SYMM, SYMM) \
+    CUBLAS_COMPLEX(F, X, hemm, OP_HEMM, SYMM)   \
+    CUBLAS_ALL_TYPES(F, X, trmm, OP_TRMM, TRMM) \
+    CUBLAS_ALL_TYPES(F, X, trsm, OP_TRSM, TRSM)
+#define XT_ROUTINES(F, X)                                               \
+    CUBLAS_ROUTINES(F, X)                                               \
+    CUBLAS_ALL_TYPES(F, X, syrk, OP_SYRK, SYRK)                         \
+    CUBLAS_ALL_TYPES(F, X, syr2k, OP_SYR2K, SYMM)                       \
+    F(X, C, herk, OP_HERK, SYRK, struct float2, float, float)           \
+    F(X, Z, herk, OP_HERK, SYRK, struct double2, double, double)        \
+    F(X, C, her2k, OP_HER2K, SYMM, struct float2, struct float2, float) \
+    F(X, Z, her2k, OP_HER2K, SYMM, struct double2, struct double2, double)
+
+#define CUBLAS_KERNEL(X, letter, routine, op, layout, ...) \
+    X(cublas##letter##routine##_v2, layout##_PARAMETERS(cublas_handle, int, __VA_ARGS__))
+#define XT_KERNEL(X, letter, routine, op, layout, ...) \
+    X(cublasXt##letter##routine, layout##_PARAMETERS(xt_handle, size_t, __VA_ARGS__))
+
+#define CUBLAS_FUNCTIONS(X)                           \
+    X(cublasCreate_v2, cublas_handle *)               \
+    X(cublasSetStream_v2, cublas_handle, cuda_stream) \
+    X(cublasSetMathMode, cublas_handle, unsigned)     \
+    X(cublasXtCreate, xt_handle *)                    \
+    X(cublasXtDestroy, xt_handle)                     \
+    X(cublasXtDeviceSelect, xt_handle, int, int *)    \
+    X(cublasXtSetBlockDim, xt_handle, int)            \
+    CUBLAS_ROUTINES(CUBLAS_KERNEL, X)                 \
+    XT_ROUTINES(XT_KERNEL, X)

@@ -1,6 +1,5 @@
 #include "shim/cuda/gpu.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,28 +8,7 @@
 #include "shim/cuda/loader.h"
 
 /* Saves a driver call for each operation while one GPU is at work. */
-static cuda_context current_context;
-
-static bool driver_succeeded(struct gpu *gpu, const char *function, cuda_status status) {
-    if (status != NV_CUDA_SUCCESS && !gpu->error.happened) {
-        gpu->error = (struct gpu_error){true, status == NV_CUDA_ERROR_OUT_OF_MEMORY, ""};
-        snprintf(gpu->error.text, sizeof gpu->error.text, "%s returned %s (%u)", function,
-                 cuda_status_name(status), status);
-    }
-    return status == NV_CUDA_SUCCESS;
-}
-
-static bool cublas_succeeded(struct gpu *gpu, const char *function, cuda_status status) {
-    if (status != NV_CUDA_SUCCESS && !gpu->error.happened) {
-        gpu->error = (struct gpu_error){true, status == NV_CUBLAS_STATUS_ALLOC_FAILED, ""};
-        snprintf(gpu->error.text, sizeof gpu->error.text, "%s returned cuBLAS status %u", function,
-                 status);
-    }
-    return status == NV_CUDA_SUCCESS;
-}
-
-#define DRIVER(gpu, function, ...) driver_succeeded(gpu, #function, cuda.function(__VA_ARGS__))
-#define CUBLAS(gpu, function, ...) cublas_succeeded(gpu, #function, cuda.function(__VA_ARGS__))
+static _Thread_local cuda_context current_context;
 
 bool gpu_visit_begin(struct gpu_visit *visit) {
     /* Relaxed, or our calls would spoil a graph that another of the program's threads captures. */
@@ -53,14 +31,12 @@ static bool enter(struct gpu *gpu) {
 }
 
 static bool open_context(struct gpu *gpu) {
-    int device;
     cuda_context popped;
     if (gpu->context)
         return true;
     current_context = NULL;
     /* Creating a context pushes it on the thread's stack, which belongs to the program. */
-    return DRIVER(gpu, cuDeviceGet, &device, gpu->index) &&
-           DRIVER(gpu, cuCtxCreate_v2, &gpu->context, 0, device) &&
+    return DRIVER(gpu, cuCtxCreate_v2, &gpu->context, 0, gpu->card) &&
            DRIVER(gpu, cuCtxPopCurrent_v2, &popped);
 }
 
@@ -74,20 +50,16 @@ static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
     return true;
 }
 
-/*
- * These variables make cuBLAS's default mode round to TF32 or emulate. The pedantic mode ignores
- * them, but costs a quarter of Hopper's double-precision speed, so it is used only against them.
- */
-static unsigned native_math_mode(void) {
+bool gpu_default_math_is_altered(void) {
     static const char *const variables[] = {"NVIDIA_TF32_OVERRIDE",
                                             "CUBLAS_EMULATE_SINGLE_PRECISION",
                                             "CUBLAS_EMULATE_DOUBLE_PRECISION"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
         if (value && strcmp(value, "0") != 0)
-            return NV_CUBLAS_PEDANTIC_MATH;
+            return true;
     }
-    return NV_CUBLAS_DEFAULT_MATH;
+    return false;
 }
 
 static bool open_handle(struct gpu *gpu, size_t queue) {
@@ -98,13 +70,25 @@ static bool open_handle(struct gpu *gpu, size_t queue) {
 
 bool gpu_open(struct gpu *gpu) {
     int64_t free_bytes;
-    gpu->native_math_mode = native_math_mode();
+    /* The pedantic mode costs a quarter of Hopper's double-precision speed. */
+    gpu->native_math_mode =
+        gpu_default_math_is_altered() ? NV_CUBLAS_PEDANTIC_MATH : NV_CUBLAS_DEFAULT_MATH;
     if (!open_context(gpu) || !enter(gpu))
         return false;
-    for (size_t i = 0; i < QUEUE_COUNT; i++)
+    for (size_t i = 0; i < QUEUE_SHARED; i++)
         if (!open_queue(gpu, &gpu->queues[i]) || (i < COMPUTE_QUEUE_COUNT && !open_handle(gpu, i)))
             return false;
     return gpu_free_memory(gpu, &free_bytes); /* also learns the total */
+}
+
+bool gpu_open_team_queues(struct gpu *gpu) {
+    return enter(gpu) && open_queue(gpu, &gpu->queues[QUEUE_SHARED]) &&
+           open_queue(gpu, &gpu->queues[QUEUE_RELAY]);
+}
+
+bool gpu_connect(struct gpu *gpu, const struct gpu *peer) {
+    return gpu->card == peer->card ||
+           (enter(gpu) && cuda.cuCtxEnablePeerAccess(peer->context, 0) == NV_CUDA_SUCCESS);
 }
 
 bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type) {
@@ -126,7 +110,7 @@ bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element t
 
 void gpu_reset(struct gpu *gpu) {
     gpu->error.happened = gpu->error.out_of_memory = false;
-    for (size_t i = 0; i < QUEUE_COUNT; i++)
+    for (size_t i = 0; i < STREAM_COUNT; i++)
         gpu->queues[i].submitted = gpu->queues[i].finished = 0;
 }
 
@@ -176,13 +160,33 @@ static bool submit_copy(struct gpu *gpu, bool up, const struct gpu_copy *copy, c
 }
 
 bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy) {
-    return enter(gpu) && submit_copy(gpu, queue == QUEUE_UPLOAD, copy, gpu->queues[queue].stream) &&
+    return enter(gpu) &&
+           submit_copy(gpu, queue != QUEUE_DOWNLOAD, copy, gpu->queues[queue].stream) &&
+           mark_submitted(gpu, &gpu->queues[queue]);
+}
+
+static struct cuda_peer_end peer_end(const struct gpu *gpu, cuda_pointer start, size_t pitch,
+                                     size_t columns) {
+    return (struct cuda_peer_end){.memory_type = NV_CU_MEMORYTYPE_DEVICE,
+                                  .device = start,
+                                  .context = gpu->context,
+                                  .pitch = pitch,
+                                  .height = columns};
+}
+
+bool gpu_copy_from_peer(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy,
+                        const struct gpu *peer, cuda_pointer source) {
+    struct cuda_peer_copy request = {peer_end(peer, source, copy->column_bytes, copy->columns),
+                                     peer_end(gpu, copy->device, copy->pitch, copy->columns),
+                                     copy->column_bytes, copy->columns, 1};
+    return enter(gpu) &&
+           DRIVER(gpu, cuMemcpy3DPeerAsync, (const void *)&request, gpu->queues[queue].stream) &&
            mark_submitted(gpu, &gpu->queues[queue]);
 }
 
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call) {
     return enter(gpu) &&
-           cublas_succeeded(gpu, operation_name(call->op),
+           cublas_succeeded(&gpu->error, operation_name(call->op),
                             kernel_submit(gpu->handles[queue], call)) &&
            mark_submitted(gpu, &gpu->queues[queue]);
 }
@@ -195,14 +199,14 @@ bool gpu_poll(struct gpu *gpu, enum queue which) {
         cuda_status status = cuda.cuEventQuery(queue->events[queue->finished % GPU_QUEUE_DEPTH]);
         if (status != NV_CUDA_SUCCESS)
             return status == NV_CUDA_ERROR_NOT_READY ||
-                   driver_succeeded(gpu, "cuEventQuery", status);
+                   driver_succeeded(&gpu->error, "cuEventQuery", status);
     }
     return true;
 }
 
 bool gpu_drain(struct gpu *gpu) {
     bool drained = true;
-    for (size_t i = 0; i < QUEUE_COUNT; i++)
+    for (size_t i = 0; i < STREAM_COUNT; i++)
         if (gpu->queues[i].stream)
             drained &= enter(gpu) && DRIVER(gpu, cuStreamSynchronize, gpu->queues[i].stream);
     return drained;

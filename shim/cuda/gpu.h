@@ -7,7 +7,7 @@
 #include "core/call.h"
 #include "core/precision.h"
 #include "core/queue.h"
-#include "shim/cuda/api.h"
+#include "shim/cuda/error.h"
 
 /* The most operations that may be unfinished in one queue. */
 enum { GPU_QUEUE_DEPTH = 16 };
@@ -18,16 +18,10 @@ struct gpu_queue {
     size_t submitted, finished;
 };
 
-/* The first failure since gpu_reset. */
-struct gpu_error {
-    bool happened, out_of_memory;
-    char text[128];
-};
-
 struct gpu {
-    int index;
+    int index, card; /* the user's number for it, and the driver's */
     cuda_context context;
-    struct gpu_queue queues[QUEUE_COUNT];
+    struct gpu_queue queues[STREAM_COUNT];
     cublas_handle handles[COMPUTE_QUEUE_COUNT];
     unsigned native_math_mode;
     int64_t total_memory;
@@ -55,8 +49,15 @@ static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {
 bool gpu_visit_begin(struct gpu_visit *visit);
 void gpu_visit_end(struct gpu_visit *visit);
 
-/* Makes whatever an earlier attempt left unmade. */
+/* Whether a variable makes cuBLAS's default mode round to TF32, or emulate. */
+bool gpu_default_math_is_altered(void);
+
+/* After card_describe. Each makes whatever an earlier attempt left unmade. */
 bool gpu_open(struct gpu *gpu);
+bool gpu_open_team_queues(struct gpu *gpu);
+
+/* Lets it read the peer's memory. Once for each pair; a refusal is no error. */
+bool gpu_connect(struct gpu *gpu, const struct gpu *peer);
 
 /* Clears the error and the queues' counts. The queues must be idle. */
 void gpu_reset(struct gpu *gpu);
@@ -71,9 +72,15 @@ bool gpu_release(struct gpu *gpu, cuda_pointer pointer);
 /* For every GPU, and for good. */
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes);
 
-/* Each of these submits one operation. The call's matrices are in device memory. */
+/* Each of these submits one operation. A peer's `source` is packed. A call is in device memory. */
 bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy);
+bool gpu_copy_from_peer(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy,
+                        const struct gpu *peer, cuda_pointer source);
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call);
+
+static inline bool gpu_is_busy(const struct gpu *gpu, enum queue queue) {
+    return gpu->queues[queue].finished < gpu->queues[queue].submitted;
+}
 
 /* Brings the queue's `finished` up to date, without waiting. */
 bool gpu_poll(struct gpu *gpu, enum queue queue);

@@ -2,43 +2,73 @@
 
 #include "shim/cuda/loader.h"
 
-static unsigned transpose_of(char trans) {
+static unsigned transpose_of(const struct call *call, char trans) {
+    if (trans == 'C' && !element_is_complex(call->type))
+        return NV_CUBLAS_OP_T;
     return trans == 'N' ? NV_CUBLAS_OP_N : trans == 'T' ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_C;
 }
 
-/* The four types' functions differ only in what their pointers point to. */
-#define KERNEL(routine, type)                                                          \
-    ((void *const[TYPE_COUNT]){cuda.cublasS##routine##_v2, cuda.cublasD##routine##_v2, \
-                               cuda.cublasC##routine##_v2, cuda.cublasZ##routine##_v2}[type])
+/* A routine's functions differ only in what their pointers point to. */
+#define FIND(X, letter, routine, operation, ...)                \
+    if (call->op == (operation) && call->type == TYPE_##letter) \
+        return cuda.X(letter, routine);
+#define KERNEL_NAME(letter, routine) cublas##letter##routine##_v2
+#define XT_NAME(letter, routine) cublasXt##letter##routine
+
+static void *kernel_for(const struct call *call) {
+    CUBLAS_ROUTINES(FIND, KERNEL_NAME)
+    return NULL;
+}
+
+static void *xt_routine_for(const struct call *call) {
+    XT_ROUTINES(FIND, XT_NAME)
+    return NULL;
+}
+
+#define AS(layout, H, I) ((cuda_status(*)(layout##_PARAMETERS(H, I, void, void, void)))function)
+
+/* trmm reads `input`, which may be C itself. */
+#define DEFINE_INVOKE(name, H, I)                                                                  \
+    static cuda_status name(void *function, H handle, const struct call *call,                     \
+                            struct matrix input) {                                                 \
+        void *a = call->matrices[OPERAND_A].data, *b = call->matrices[OPERAND_B].data,             \
+             *c = call->matrices[OPERAND_C].data;                                                  \
+        I lda = (I)call->matrices[OPERAND_A].ld, ldb = (I)call->matrices[OPERAND_B].ld,            \
+          ldc = (I)call->matrices[OPERAND_C].ld, m = (I)call->m, n = (I)call->n, k = (I)call->k;   \
+        unsigned trans = transpose_of(call, call->trans_a);                                        \
+        unsigned side = call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT;            \
+        unsigned uplo = call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER; \
+        unsigned diag = call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT;         \
+        /* cuBLAS may load a double complex scalar with an aligned instruction. */                 \
+        _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;                          \
+        if (call->op == OP_GEMM)                                                                   \
+            return AS(GEMM, H, I)(handle, trans, transpose_of(call, call->trans_b), m, n, k,       \
+                                  &alpha, a, lda, b, ldb, &beta, c, ldc);                          \
+        if (call->op == OP_TRSM)                                                                   \
+            return AS(TRSM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc);  \
+        if (call->op == OP_TRMM)                                                                   \
+            return AS(TRMM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda,           \
+                                  input.data, (I)input.ld, c, ldc);                                \
+        if (call_family(call) == FAMILY_SIDED)                                                     \
+            return AS(SYMM, H, I)(handle, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c,      \
+                                  ldc);                                                            \
+        if (call_product_count(call) == 2)                                                         \
+            return AS(SYMM, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, b, ldb, &beta, c,     \
+                                  ldc);                                                            \
+        return AS(SYRK, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, &beta, c, ldc);           \
+    }
+
+DEFINE_INVOKE(invoke_kernel, cublas_handle, int)
+DEFINE_INVOKE(invoke_xt, xt_handle, size_t)
 
 cuda_status kernel_submit(cublas_handle handle, const struct call *call) {
-    void *a = call->matrices[OPERAND_A].data, *b = call->matrices[OPERAND_B].data,
-         *c = call->matrices[OPERAND_C].data;
-    int lda = (int)call->matrices[OPERAND_A].ld, ldb = (int)call->matrices[OPERAND_B].ld,
-        ldc = (int)call->matrices[OPERAND_C].ld;
-    int m = (int)call->m, n = (int)call->n;
-    unsigned trans = transpose_of(call->trans_a);
-    unsigned side = call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT;
-    unsigned uplo = call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER;
-    unsigned diag = call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT;
-    /* cuBLAS may load a double complex scalar with an aligned instruction. */
-    _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
+    return invoke_kernel(kernel_for(call), handle, call, call->matrices[OPERAND_C]);
+}
 
-    if (call->op == OP_GEMM) {
-        cuda_status (*gemm)(CUBLAS_GEMM_PARAMETERS(void)) = KERNEL(gemm, call->type);
-        return gemm(handle, trans, transpose_of(call->trans_b), m, n, (int)call->k, &alpha, a, lda,
-                    b, ldb, &beta, c, ldc);
-    }
-    if (call->op == OP_TRSM) {
-        cuda_status (*trsm)(CUBLAS_TRSM_PARAMETERS(void)) = KERNEL(trsm, call->type);
-        return trsm(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc);
-    }
-    if (call->op == OP_TRMM) {
-        cuda_status (*trmm)(CUBLAS_TRMM_PARAMETERS(void)) = KERNEL(trmm, call->type);
-        return trmm(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc, c, ldc);
-    }
-    void *hemm = call->type == TYPE_C ? (void *)cuda.cublasChemm_v2 : (void *)cuda.cublasZhemm_v2;
-    cuda_status (*symm)(CUBLAS_SYMM_PARAMETERS(void)) =
-        call->op == OP_HEMM ? hemm : KERNEL(symm, call->type);
-    return symm(handle, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c, ldc);
+bool kernel_exists_in_xt(const struct call *call) {
+    return xt_routine_for(call) != NULL;
+}
+
+cuda_status kernel_run_in_xt(xt_handle handle, const struct call *call, struct matrix input) {
+    return invoke_xt(xt_routine_for(call), handle, call, input);
 }

@@ -1,33 +1,20 @@
 #include "shim/engine/devices.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
 #include "core/warn.h"
-#include "shim/cuda/loader.h"
 #include "shim/engine/gate.h"
+#include "shim/engine/helper.h"
 #include "shim/memory/copiers.h"
-#include "shim/memory/staging.h"
 
-enum {
-    MOST_FAILURES = 3,
-    REST_PER_FAILED_OPEN = 50, /* so a card that stays full takes 2% of the program's time */
-};
+enum { REST_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
 
-static struct device *devices;
+static struct device *known;
 
-/* Threads started meanwhile, ours or the driver's, must not take the program's signals. */
 static sigset_t start_up_begin(void) {
-    sigset_t blocked, original;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGFPE);
-    sigdelset(&blocked, SIGILL);
-    pthread_sigmask(SIG_BLOCK, &blocked, &original);
     gate_close_first_at_exit();
-    return original;
+    return block_signals();
 }
 
 static void start_up_end(const sigset_t *original) {
@@ -52,46 +39,101 @@ int devices_count(const char **problem) {
     return missing ? 0 : count;
 }
 
-static struct device *device_for(struct gpu_list list, size_t position) {
-    int index = list.count ? list.indices[position] : (int)position, occurrence = 0;
-    for (size_t i = 0; i < position && list.count; i++)
-        occurrence += list.indices[i] == index;
+static struct device *device_for(const int *list, size_t position) {
+    int index = list ? list[position] : (int)position, occurrence = 0;
+    for (size_t i = 0; i < position && list; i++)
+        occurrence += list[i] == index;
 
-    for (struct device *device = devices; device; device = device->next)
+    for (struct device *device = known; device; device = device->next)
         if (device->gpu.index == index && device->occurrence == occurrence)
             return device;
     struct device *device = malloc(sizeof *device);
     if (device) {
-        *device = (struct device){.gpu.index = index, .occurrence = occurrence, .next = devices};
-        devices = device;
+        *device = (struct device){.gpu.index = index,
+                                  .occurrence = occurrence,
+                                  .bit = known ? known->bit << 1 : 1,
+                                  .next = known};
+        known = device;
     }
     return device;
 }
 
-static bool device_open(struct device *device, int threads) {
-    int64_t started = clock_ns();
-    sigset_t mask = start_up_begin();
-    device->ready = gpu_open(&device->gpu) && staging_open(&device->gpu);
-    if (device->ready)
-        copiers_start(threads);
-    else if (++device->failed_opens > 1)
-        device->next_open_ns = started + REST_PER_FAILED_OPEN * (clock_ns() - started);
-    start_up_end(&mask);
-    return device->ready;
-}
-
-struct device *device_acquire(struct gpu_list list, size_t position, int threads,
-                              enum reason *failure) {
-    struct device *device = device_for(list, position);
+struct device *device_find(const struct engine_options *options, size_t position,
+                           enum reason *failure) {
+    struct device *device = device_for(options->gpus, position);
     if (!device || device->dropped || clock_ns() < device->next_open_ns) {
         *failure = device && device->dropped ? REASON_GPU_FAILED : REASON_NO_MEMORY;
         return NULL;
     }
     gpu_reset(&device->gpu);
-    if (device->ready || device_open(device, threads))
+    device->described = device->described || card_describe(&device->gpu, &device->rating);
+    if (device->described)
         return device;
     *failure = device_recover(device);
     return NULL;
+}
+
+static void device_open(struct device *device) {
+    int64_t started = clock_ns();
+    device->opened = gpu_open(&device->gpu);
+    if (!device->opened && ++device->failed_opens > 1)
+        device->next_open_ns = started + REST_PER_FAILED_OPEN * (clock_ns() - started);
+}
+
+static void device_open_on_helper(void *device) {
+    struct gpu_visit visit;
+    if (!gpu_visit_begin(&visit))
+        return;
+    device_open(device);
+    gpu_visit_end(&visit);
+}
+
+void devices_open(struct device *const *devices, size_t count, int threads) {
+    struct device *closed[MOST_GPUS];
+    size_t closed_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!devices[i]->opened)
+            closed[closed_count++] = devices[i];
+    if (closed_count == 0)
+        return;
+
+    sigset_t mask = start_up_begin();
+    struct helper helpers[MOST_GPUS];
+    for (size_t i = 1; i < closed_count; i++)
+        helpers[i] = helper_start(device_open_on_helper, closed[i]);
+    for (size_t i = 0; i < closed_count; i++) {
+        if (i > 0)
+            helper_finish(&helpers[i]);
+        if (!closed[i]->opened && !closed[i]->gpu.error.happened)
+            device_open(closed[i]);
+        if (closed[i]->opened)
+            copiers_start(threads);
+    }
+    start_up_end(&mask);
+}
+
+bool devices_are_close(struct device *device, const struct device *other) {
+    if (device->bit && !(device->compared & other->bit) &&
+        cards_are_close(&device->gpu, &other->gpu))
+        device->close |= other->bit;
+    device->compared |= other->bit;
+    return device->close & other->bit;
+}
+
+static bool connect_one_way(struct device *device, const struct device *other) {
+    if (!(device->connected & other->bit) && !gpu_connect(&device->gpu, &other->gpu))
+        return false;
+    device->connected |= other->bit;
+    return true;
+}
+
+bool devices_connect(struct device *device, struct device *other) {
+    if (connect_one_way(device, other) && connect_one_way(other, device))
+        return true;
+    device->close &= ~other->bit;
+    other->close &= ~device->bit;
+    other->compared |= device->bit;
+    return false;
 }
 
 enum reason device_recover(struct device *device) {

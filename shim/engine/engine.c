@@ -2,178 +2,115 @@
 
 #include <stdlib.h>
 
-#include "core/arith.h"
+#include "core/clock.h"
 #include "core/warn.h"
-#include "shim/cuda/loader.h"
-#include "shim/engine/devices.h"
+#include "shim/cpu/run.h"
+#include "shim/engine/cpu_share.h"
+#include "shim/engine/cublasxt.h"
 #include "shim/engine/gate.h"
-#include "shim/engine/pipeline.h"
+#include "shim/engine/helper.h"
+#include "shim/engine/tiles.h"
 
-/* Bounds the plans' host memory. Only a tiny tile or memory cap comes near it. */
-enum { MOST_STEPS = 400000 };
-
-/* What a Hopper card on PCIe 5 sustains in the pipeline. They only steer the order of work. */
-#define NOMINAL_FLOPS 56e12
-#define NOMINAL_LINK_BYTES_PER_SECOND 38e9
-
-/* The devices that work on one call, each with its run. */
-struct team {
-    struct device *devices[PIPELINE_MOST_RUNS];
-    struct run runs[PIPELINE_MOST_RUNS];
-    size_t count;
+struct attempt {
+    struct call call;
+    struct engine_options options;
+    struct outcome *outcome;
+    bool lists_absent_gpu;
+    int64_t for_cpu; /* of plan_extent. If the CPU should take any, nothing has been done yet. */
 };
 
-static void team_gather(struct team *team, const struct call *call,
-                        const struct engine_options *options, size_t listed, enum reason *failure) {
-    size_t wanted = plan_share_count(call, options->tile, PIPELINE_MOST_RUNS);
-    for (size_t position = 0; position < listed && team->count < wanted; position++) {
-        struct device *device = device_acquire(options->gpus, position, options->threads, failure);
-        if (device && gpu_set_precision(&device->gpu, options->precision, call->type))
-            team->devices[team->count++] = device;
-        else if (device)
-            *failure = device_recover(device);
-    }
+static void run_on_team(struct attempt *attempt, size_t visible) {
+    const struct call *call = &attempt->call;
+    const struct engine_options *options = &attempt->options;
+    struct team team;
+    if (!team_gather(&team, call, options, visible, &attempt->outcome->failure))
+        return;
+    attempt->for_cpu = cpu_share_choose(call, options->cpu_share, &team);
+    if (!attempt->for_cpu && !cublasxt_run(call, options, &team, attempt->outcome))
+        tiles_run(call, options, &team, attempt->outcome);
 }
 
-static void team_free_plans(struct team *team) {
-    for (size_t i = 0; i < team->count; i++)
-        plan_free(&team->runs[i].plan);
-}
-
-/* Plans within the cap, and again within less if the card cannot give that much. */
-static bool plan_and_reserve(const struct call *call, struct rect share, struct plan_target target,
-                             struct device *device, struct plan *plan) {
-    struct gpu *gpu = &device->gpu;
-    while (plan_make(call, share, &target, plan)) {
-        int64_t needed = plan->device_bytes, room;
-        if (needed <= device->arena.bytes)
-            return true;
-        bool asked = arena_room(&device->arena, gpu, &room);
-        if (asked && needed <= room && arena_resize(&device->arena, gpu, needed))
-            return true;
-        plan_free(plan);
-        if (!asked || (gpu->error.happened && !gpu->error.out_of_memory))
-            return false;
-        gpu_reset(gpu);
-        target.memory = needed > room ? room : needed / 2;
-    }
-    gpu->error = (struct gpu_error){true, true,
-                                    "too little device memory, or too small a tile, for this call"};
-    return false;
-}
-
-/* A device that cannot take its share leaves, and the rest share the call anew. */
-static void team_plan(struct team *team, const struct call *call,
-                      const struct engine_options *options, enum reason *failure) {
-    for (size_t i = 0; i < team->count;) {
-        struct device *device = team->devices[i];
-        struct plan_target target = {
-            .memory = arena_cap_bytes(&device->gpu, options->memory),
-            .tile = options->tile,
-            .most_steps = MOST_STEPS / team->count,
-            .flops = NOMINAL_FLOPS,
-            .link_bytes_per_second = NOMINAL_LINK_BYTES_PER_SECOND,
-        };
-        struct run *run = &team->runs[i];
-        if (plan_and_reserve(call, plan_share(call, i, team->count), target, device, &run->plan)) {
-            run->gpu = &device->gpu;
-            run->arena = device->arena.base;
-            i++;
-            continue;
-        }
-        *failure = device_recover(device);
-        team_free_plans(team);
-        team->devices[i] = team->devices[--team->count];
-        i = 0;
-    }
-}
-
-/* Done beforehand, so that recovering from a fault needs no memory. */
-static bool prepare_outcome(struct team *team, struct outcome *outcome) {
-    size_t downloads = 0;
-    for (size_t i = 0; i < team->count; i++)
-        downloads += team->runs[i].plan.queues[QUEUE_DOWNLOAD].count;
-    outcome->unfinished = calloc(downloads, sizeof *outcome->unfinished);
-    outcome->gpus.indices = calloc(team->count, sizeof *outcome->gpus.indices);
-    if (!outcome->unfinished || !outcome->gpus.indices) {
-        outcome->failure = REASON_NO_MEMORY;
-        return false;
-    }
-    for (size_t i = 0; i < team->count; i++) {
-        const struct steps *steps = &team->runs[i].plan.queues[QUEUE_DOWNLOAD];
-        team->runs[i].unfinished = outcome->unfinished + outcome->unfinished_count;
-        for (size_t j = 0; j < steps->count; j++)
-            outcome->unfinished[outcome->unfinished_count++] = steps->list[j].transfer.region.rect;
-    }
-    return true;
-}
-
-static void collect_outcome(struct team *team, struct outcome *outcome) {
-    outcome->finished = true;
-    for (size_t i = 0; i < team->count; i++) {
-        const struct run *run = &team->runs[i];
-        outcome->bytes_up += run->bytes_up;
-        outcome->bytes_down += run->bytes_down;
-        if (run->wrote_output)
-            outcome->gpus.indices[outcome->gpus.count++] = run->gpu->index;
-        if (run->gpu->error.happened) {
-            outcome->finished = false;
-            outcome->failure = device_recover(team->devices[i]);
-        }
-    }
-}
-
-static void run_on_team(const struct call *call, const struct engine_options *options,
-                        size_t listed, struct outcome *outcome) {
-
-    struct team team = {0};
-    team_gather(&team, call, options, listed, &outcome->failure);
-    team_plan(&team, call, options, &outcome->failure);
-    if (team.count > 0 && prepare_outcome(&team, outcome)) {
-        pipeline_execute(call, team.runs, team.count);
-        collect_outcome(&team, outcome);
-    }
-    team_free_plans(&team);
-    if (outcome->finished || outcome->gpus.count == 0) {
-        free(outcome->unfinished);
-        outcome->unfinished = NULL;
-    }
-}
-
-static bool run_inside_gate(const struct call *call, const struct engine_options *options,
-                            struct outcome *outcome) {
+static void attempt_inside_gate(struct attempt *attempt) {
     static bool warned;
+    const struct engine_options *options = &attempt->options;
     if (options->let_program_start_cuda && cuda_awaits_program()) {
-        outcome->failure = REASON_PROGRAM_CUDA;
-        return true;
+        attempt->outcome->failure = REASON_PROGRAM_CUDA;
+        return;
     }
     const char *problem;
     int visible = devices_count(&problem);
-    for (size_t i = 0; i < options->gpus.count && visible; i++)
-        if (options->gpus.indices[i] >= visible)
-            return false;
+    for (size_t i = 0; i < options->gpu_count && visible; i++)
+        attempt->lists_absent_gpu |= options->gpus[i] >= visible;
+    if (attempt->lists_absent_gpu)
+        return;
+    if (gate_is_closing()) {
+        attempt->outcome->failure = REASON_EXITING;
+        return;
+    }
 
     struct gpu_visit visit;
     if (visible && gpu_visit_begin(&visit)) {
-        run_on_team(call, options, options->gpus.count ? options->gpus.count : (size_t)visible,
-                    outcome);
+        run_on_team(attempt, (size_t)visible);
         gpu_visit_end(&visit);
-        return true;
+        return;
     }
-    outcome->failure = visible ? REASON_GPU_FAILED : REASON_NO_GPU;
+    attempt->outcome->failure = visible ? REASON_GPU_FAILED : REASON_NO_GPU;
     if (!warned && visible)
         warn_user("the NVIDIA driver is failing; the CPU does the work");
     else if (!warned && options->gpu_demanded)
         warn_user("mode = gpu, but %s; the CPU does the work", problem);
     warned |= visible || options->gpu_demanded;
-    return true;
 }
 
-bool engine_run(const struct call *call, const struct engine_options *options,
-                struct outcome *outcome) {
-    if (!gate_enter(&outcome->failure))
-        return true;
-    bool options_are_good = run_inside_gate(call, options, outcome);
+static void attempt_on_gpus(void *argument) {
+    struct attempt *attempt = argument;
+    if (!gate_enter(&attempt->outcome->failure))
+        return;
+    attempt_inside_gate(attempt);
     gate_leave();
-    return options_are_good;
+}
+
+static struct call part_of(const struct call *call, int64_t start, int64_t end) {
+    return piece_of_call(call, plan_gemm_rect(call, span_between(start, end)),
+                         (struct span){0, call->k})
+        .call;
+}
+
+/* The CPU's part stays on this thread, which has the library's thread pool and limits. */
+static void share_with_cpu(struct attempt *attempt, const struct cpu_library *library) {
+    int64_t extent = plan_extent(&attempt->call), cut = extent - attempt->for_cpu;
+    struct call cpu_part = part_of(&attempt->call, cut, extent);
+    attempt->call = part_of(&attempt->call, 0, cut);
+    attempt->options.cpu_share = 0;
+
+    struct helper helper = helper_start(attempt_on_gpus, attempt);
+    int64_t started = clock_ns();
+    cpu_run(library, &cpu_part);
+    cpu_share_learn(&cpu_part, clock_ns() - started);
+    if (!helper_finish(&helper))
+        attempt_on_gpus(attempt);
+
+    struct outcome *outcome = attempt->outcome;
+    if (outcome->progress == C_UNTOUCHED) {
+        cpu_run(library, &attempt->call);
+        outcome->progress = FINISHED_BY_CPU;
+    }
+    outcome->work.cpu_share = (int)scale_up(MILLION, extent - cut, extent);
+    for (size_t i = 0; i < outcome->work.gpus.count; i++)
+        outcome->work.shares[i] = (int)scale_up(outcome->work.shares[i], cut, extent);
+}
+
+bool engine_run(const struct call *call, const struct cpu_library *library,
+                const struct engine_options *options, struct outcome *outcome) {
+    struct attempt attempt = {.call = *call, .options = *options, .outcome = outcome};
+    attempt_on_gpus(&attempt);
+    if (attempt.for_cpu)
+        share_with_cpu(&attempt, library);
+    if (outcome->progress == C_PARTLY_WRITTEN) {
+        cpu_finish(library, &attempt.call, outcome->unfinished, outcome->unfinished_count);
+        outcome->progress = FINISHED_BY_CPU;
+    }
+    free(outcome->unfinished);
+    outcome->unfinished = NULL;
+    return !attempt.lists_absent_gpu;
 }

@@ -62,7 +62,11 @@ void gate_report_progress(void) {
     atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
 }
 
-/* Lets another thread's call end before CUDA is torn down under it. */
+bool gate_is_closing(void) {
+    return exiting;
+}
+
+/* Lets another thread's call stop before CUDA is torn down under it. */
 static void close_gate(void) {
     if (!atomic_exchange(&exiting, true) && !is_forked_child() && lock_unless_stalled())
         gate_leave();
@@ -70,6 +74,13 @@ static void close_gate(void) {
 
 void gate_close_first_at_exit(void) {
     atexit(close_gate);
+}
+
+void gate_close_first_at_exit_after(enum engine engine, const struct call *call) {
+    static bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
+    if (!has_run[engine][call->op][call->type])
+        gate_close_first_at_exit();
+    has_run[engine][call->op][call->type] = true;
 }
 
 static void close_gate_if_busy(void *unused) {

@@ -1,25 +1,18 @@
 /*
- * Carries out plans. The calling thread makes every CUDA call: it polls the queues and starts each
- * step once all that it waits for has finished. So a result reaches C only after the GPU has
- * vouched for it, and the staging threads need know nothing of CUDA.
+ * Carries out plans. One thread makes every CUDA call: it polls the queues and starts each step
+ * once all that it waits for has finished. So a result reaches C only after the GPU has vouched for
+ * it, and the staging threads need know nothing of CUDA.
  */
 #pragma once
 
-#include "shim/memory/staging.h"
-#include "shim/plan/plan.h"
+#include "shim/engine/meter.h"
+#include "shim/engine/run.h"
 
-/* Each needs a slot for either direction. */
-enum { PIPELINE_MOST_RUNS = STAGING_SLOT_COUNT / 2 };
+enum { SHARED_SLOTS = 16 };
 
-/* One GPU's part in a call. */
-struct run {
-    struct gpu *gpu;
-    cuda_pointer arena;
-    struct plan plan;
-    struct rect *unfinished; /* one for each download; what is written to C is taken off */
-    int64_t bytes_up, bytes_down;
-    bool wrote_output;
-};
+/* The staging slots that so many runs use. */
+size_t pipeline_slots(size_t runs);
 
-/* A run that fails stops, with its GPU's error set and its queues not yet drained. */
-void pipeline_execute(const struct call *call, struct run *runs, size_t count);
+/* A run that fails stops, with its GPU's error set. All stop if the process starts to exit. */
+void pipeline_execute(struct run *runs, size_t count, int64_t relay_slot_bytes,
+                      struct traffic *traffic, struct meter *meter);

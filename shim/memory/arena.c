@@ -2,7 +2,7 @@
 
 #include "core/arith.h"
 
-enum { MILLION = 1000000, AUTO_MILLIONTHS = 800000 };
+enum { AUTO_MILLIONTHS = 800000 };
 
 /* cuBLAS loads kernels and takes workspace as it goes. */
 #define HEADROOM (256 * MIB)

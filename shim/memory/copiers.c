@@ -30,7 +30,10 @@ static struct {
     atomic_int sleepers;
 } pool;
 
+static bool started;
 static int thread_count;
+static struct copy_job *latest_job;
+static int64_t bytes_submitted;
 
 void spin_pause(void) {
     for (int i = 0; i < PAUSES_PER_LOOK; i++)
@@ -39,10 +42,6 @@ void spin_pause(void) {
 #else
         __asm__ volatile("yield");
 #endif
-}
-
-static size_t job_bytes(const struct copy_job *job) {
-    return job->copy.column_bytes * job->copy.columns;
 }
 
 static struct copy_job *take_ticket(void) {
@@ -60,7 +59,7 @@ bool copiers_help(void) {
     struct copy_job *job = take_ticket();
     if (!job)
         return false;
-    size_t start = job->next_piece++ * PIECE_BYTES, bytes = job_bytes(job);
+    size_t start = job->next_piece++ * PIECE_BYTES, bytes = copy_bytes(&job->copy);
     copy_range(&job->copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
     job->pieces_left--;
     return true;
@@ -117,16 +116,19 @@ static int other_cpus(void) {
     return (int)min64(CPU_COUNT(&allowed) - 1, MOST_AUTO_THREADS);
 }
 
+int64_t copiers_planned(int wanted) {
+    return started ? thread_count : wanted ? wanted : other_cpus();
+}
+
 /* Any number of threads will do, even none, because the calling thread helps. */
 void copiers_start(int wanted) {
-    static bool started;
     if (started)
         return;
-    started = true;
     pthread_t thread;
-    for (int left = wanted ? wanted : other_cpus(); left > 0; left--)
+    for (int64_t left = copiers_planned(wanted); left > 0; left--)
         if (pthread_create(&thread, NULL, copier_main, NULL) == 0)
             thread_count += pthread_detach(thread) == 0;
+    started = true;
 }
 
 int64_t copiers_count(void) {
@@ -134,11 +136,13 @@ int64_t copiers_count(void) {
 }
 
 void copiers_submit(struct copy_job *job) {
-    size_t pieces = (job_bytes(job) + PIECE_BYTES - 1) / PIECE_BYTES;
+    size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
     if (pieces == 1) {
-        copy_range(&job->copy, 0, job_bytes(job));
+        copy_range(&job->copy, 0, copy_bytes(&job->copy));
         return;
     }
+    latest_job = job;
+    bytes_submitted += (int64_t)copy_bytes(&job->copy);
     job->next_piece = 0;
     job->pieces_left = pieces;
     size_t first = pool.issued;
@@ -146,4 +150,12 @@ void copiers_submit(struct copy_job *job) {
         atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
     pool.issued = first + pieces;
     copiers_wake();
+}
+
+bool copiers_are_busy(void) {
+    return latest_job && !copy_job_done(latest_job);
+}
+
+int64_t copiers_bytes(void) {
+    return bytes_submitted;
 }

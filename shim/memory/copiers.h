@@ -19,12 +19,17 @@ struct copy_job {
 /* Starts `wanted` threads once; 0 means one for each other CPU. They inherit the signal mask. */
 void copiers_start(int wanted);
 int64_t copiers_count(void);
+int64_t copiers_planned(int wanted); /* the count once they have started */
 
 void copiers_submit(struct copy_job *job);
 
 static inline bool copy_job_done(struct copy_job *job) {
     return atomic_load_explicit(&job->pieces_left, memory_order_acquire) == 0;
 }
+
+/* For measuring their rate: whether they have work, and how much they have ever been given. */
+bool copiers_are_busy(void);
+int64_t copiers_bytes(void);
 
 /* Has sleeping threads look for work that was not submitted as a job. */
 void copiers_wake(void);

@@ -3,8 +3,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "core/rect.h"
-
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -48,6 +46,23 @@ static void finish_writing(void) {
 }
 
 #endif
+
+struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix) {
+    struct matrix matrix = call->matrices[region.operand];
+    struct rect rect = region.rect;
+    size_t size = element_size(call->type);
+    char uplo = call_operand_triangle(call, region.operand);
+    return (struct copy){
+        .matrix = matrix_at(matrix, call->type, rect.rows.start, rect.cols.start),
+        .slot = slot,
+        .pitch = (size_t)matrix.ld * size,
+        .column_bytes = (size_t)rect.rows.count * size,
+        .columns = (size_t)rect.cols.count,
+        .into_matrix = into_matrix,
+        .triangle = {uplo, call->diag == 'U', uplo && call_is_hermitian(call),
+                     rect.cols.start - rect.rows.start, (int64_t)size},
+    };
+}
 
 /* In bytes from the column's start. */
 static struct span diagonal_of(const struct triangle *triangle, size_t column) {

@@ -1,9 +1,7 @@
 /* Copies between a strided part of the program's matrix and a packed staging slot. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "core/piece.h"
 
 /* The part of the copy that a call references. `uplo` is 0 where all of it is. */
 struct triangle {
@@ -20,6 +18,12 @@ struct copy {
     bool into_matrix;
     struct triangle triangle;
 };
+
+struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix);
+
+static inline size_t copy_bytes(const struct copy *copy) {
+    return copy->column_bytes * copy->columns;
+}
 
 /* Does the part of the copy that covers the slot's bytes from `start` up to `end`. */
 void copy_range(const struct copy *copy, size_t start, size_t end);

@@ -6,7 +6,7 @@
 static const size_t ring_bytes = (size_t)STAGING_SLOT_COUNT * STAGING_SLOT_BYTES;
 
 static char *ring;
-static bool pinned;
+static size_t pinned_slots;
 
 /* Our own huge pages pin ten times faster than the driver allocates pinned memory. */
 static char *map_ring(void) {
@@ -21,14 +21,15 @@ static char *map_ring(void) {
     return aligned;
 }
 
-bool staging_open(struct gpu *gpu) {
+bool staging_open(struct gpu *gpu, size_t slots) {
     if (!ring)
         ring = map_ring();
     if (!ring)
         gpu->error = (struct gpu_error){true, true, "no host memory for the staging ring"};
-    else if (!pinned)
-        pinned = gpu_pin(gpu, ring, ring_bytes);
-    return pinned;
+    else if (pinned_slots < slots &&
+             gpu_pin(gpu, staging_slot(pinned_slots), (slots - pinned_slots) * STAGING_SLOT_BYTES))
+        pinned_slots = slots;
+    return pinned_slots >= slots;
 }
 
 char *staging_slot(size_t index) {

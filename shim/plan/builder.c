@@ -157,24 +157,36 @@ static void add_transfer(struct builder *builder, enum queue queue, struct windo
     struct step *step = add_step(builder, queue);
     if (step)
         step->transfer = (struct transfer){
-            region, add_access(builder, queue, window, region.rect, queue == QUEUE_UPLOAD)};
+            region, add_access(builder, queue, window, region.rect, queue != QUEUE_DOWNLOAD)};
 }
 
-void builder_upload(struct builder *builder, struct window window, struct region region) {
+static void upload_gaps(struct builder *builder, enum queue queue, struct window window,
+                        struct region region) {
     struct rect gap;
-    while (!builder->failed && coverage_find_gap(&window.buffer->uploaded, region.rect, &gap)) {
-        add_transfer(builder, QUEUE_UPLOAD, window, (struct region){region.operand, gap});
+    while (!builder->failed && !rect_is_empty(region.rect) &&
+           coverage_find_gap(&window.buffer->uploaded, region.rect, &gap)) {
+        add_transfer(builder, queue, window, (struct region){region.operand, gap});
         builder->failed |= !coverage_add(&window.buffer->uploaded, gap);
     }
 }
 
+void builder_upload(struct builder *builder, struct window window, struct region region) {
+    upload_gaps(builder, QUEUE_UPLOAD, window, region);
+}
+
+void builder_upload_shared(struct builder *builder, struct window window, struct region region) {
+    upload_gaps(builder, builder->in_team ? QUEUE_SHARED : QUEUE_UPLOAD, window, region);
+}
+
 void builder_download(struct builder *builder, struct window window, struct region region) {
-    add_transfer(builder, QUEUE_DOWNLOAD, window, region);
+    if (!rect_is_empty(region.rect))
+        add_transfer(builder, QUEUE_DOWNLOAD, window, region);
 }
 
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
                     const struct window windows[OPERAND_COUNT]) {
-    struct step *step = add_step(builder, queue);
+    struct step *step =
+        rect_is_empty(piece->regions[OPERAND_C].rect) ? NULL : add_step(builder, queue);
     if (!step)
         return;
     step->kernel = (struct kernel){.call = piece->call};

@@ -1,6 +1,7 @@
 /*
  * A schedule states its copies and kernels as if they ran one after another. The builder works out
- * what each must wait for, from the parts of device buffers that it reads and writes.
+ * what each must wait for, from the parts of device buffers that it reads and writes. A step
+ * with nothing to do is left out.
  */
 #pragma once
 
@@ -14,7 +15,7 @@ struct builder {
     enum element type;
     size_t steps_left;
     struct buffer *buffers;
-    bool failed;
+    bool in_team, failed;
 };
 
 /* `count` equal device buffers that are used in turn. */
@@ -43,6 +44,9 @@ struct window ring_take(struct ring *ring, struct rect rect);
 
 /* Leaves out whatever has gone into the window since it was taken. */
 void builder_upload(struct builder *builder, struct window window, struct region region);
+
+/* The same, for what every GPU of the team asks for at this point. */
+void builder_upload_shared(struct builder *builder, struct window window, struct region region);
 
 void builder_download(struct builder *builder, struct window window, struct region region);
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,

@@ -14,17 +14,25 @@ struct schedule {
 /* Uploads part of an input, into the next buffer of `ring` or for NULL into the one in use. */
 static void upload_input(struct schedule *schedule, struct ring *ring, enum operand input,
                          struct span along, struct span depth) {
-    struct rect rect = gemm_input_rect(&schedule->sweep, input, along, depth);
-    if (ring && rect_is_empty(schedule->sweep.both_inputs))
-        schedule->windows[input] = ring_take(ring, rect);
-    builder_upload(schedule->builder, schedule->windows[input], (struct region){input, rect});
+    const struct gemm_sweep *sweep = &schedule->sweep;
+    bool is_one_matrix = !rect_is_empty(sweep->both_inputs);
+    /* Each GPU of a team then needs all of it, so all ask for the same parts. */
+    if (is_one_matrix && input == sweep->swept_input && schedule->builder->in_team)
+        along = (struct span){0, plan_extent(sweep->call)};
+    struct region region = {input, gemm_input_rect(sweep, input, along, depth)};
+    if (ring && !is_one_matrix)
+        schedule->windows[input] = ring_take(ring, region.rect);
+    if (is_one_matrix || input == sweep->kept_input)
+        builder_upload_shared(schedule->builder, schedule->windows[input], region);
+    else
+        builder_upload(schedule->builder, schedule->windows[input], region);
 }
 
 /* As in a Gram matrix: the head's slab is part of the kept one, which has just gone up. */
 static bool head_is_in_kept_slab(const struct schedule *schedule, struct span head,
                                  struct span depth) {
     const struct gemm_sweep *sweep = &schedule->sweep;
-    return call_repeats_input(sweep->call) &&
+    return call_repeats_input(sweep->call) && rect_is_empty(sweep->both_inputs) &&
            rect_covers(gemm_input_rect(sweep, sweep->kept_input, schedule->kept, depth),
                        gemm_input_rect(sweep, sweep->swept_input, head, depth));
 }
@@ -61,7 +69,7 @@ static void add_head(struct schedule *schedule, struct span head) {
     for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += schedule->layout.depth) {
         struct span depth = span_slice(all, l, schedule->layout.depth);
         upload_input(schedule, kept_ring, sweep->kept_input, schedule->kept, depth);
-        if (head.count == 0)
+        if (schedule->layout.head == 0)
             continue;
         if (head_is_in_kept_slab(schedule, head, depth))
             schedule->windows[sweep->swept_input] = schedule->windows[sweep->kept_input];
@@ -89,10 +97,10 @@ static void add_tail(struct schedule *schedule, struct span tail) {
     }
 }
 
-bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
+bool schedule_gemm(struct builder *builder, const struct call *call, struct share share,
                    const struct plan_target *target) {
     struct schedule schedule = {.builder = builder,
-                                .sweep = gemm_sweep_of(call, share, target->memory)};
+                                .sweep = gemm_sweep_of(call, share.widest, target->memory)};
     const struct gemm_sweep *sweep = &schedule.sweep;
     const struct gemm_layout *layout = &schedule.layout;
     if (!gemm_choose_layout(sweep, target, &schedule.layout))
@@ -104,11 +112,11 @@ bool schedule_gemm(struct builder *builder, const struct call *call, struct rect
         schedule.windows[OPERAND_A] = schedule.windows[OPERAND_B] =
             ring_take(&schedule.rings[KEPT_IN], sweep->both_inputs);
 
-    for (int64_t i = 0; i < sweep->kept.count; i += layout->kept_block) {
-        schedule.kept = span_slice(sweep->kept, i, layout->kept_block);
-        for (int64_t j = 0; j < sweep->swept.count && !builder->failed; j += layout->swept_block) {
-            struct span block = span_slice(sweep->swept, j, layout->swept_block);
-            struct span head = span_slice(block, 0, layout->head);
+    for (int64_t i = 0; i < sweep->kept; i += layout->kept_block) {
+        schedule.kept = span_slice((struct span){0, sweep->kept}, i, layout->kept_block);
+        for (int64_t j = 0; j < sweep->swept && !builder->failed; j += layout->swept_block) {
+            struct span block = share_block(share, j, layout->swept_block);
+            struct span head = span_slice(block, 0, share_scaled(share, layout->head));
             add_head(&schedule, head);
             add_tail(&schedule, span_slice(block, head.count, block.count));
         }

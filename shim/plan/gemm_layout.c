@@ -9,9 +9,7 @@ enum {
 
     WIDEST_PANEL = 512,
     DEEPEST_STEP = 1024,
-    /* A kernel takes as long as if its narrow dimension were larger by this much. */
-    PANEL_OVERHEAD = 24,
-    DEPTH_OVERHEAD = 64,
+
     DUPLEX_STEPS = 4, /* the link's two directions overlap about as well as that many steps */
 };
 
@@ -19,11 +17,15 @@ enum {
 #define SMALLEST_STEP_BYTES (2 * MIB)
 #define SECONDS_PER_STEP 20e-6
 
+/* A head that is too narrow costs more than one that is too wide. */
+#define LINK_EFFICIENCY 0.8
+
 /* Lets the link run ahead while the GPU catches up on the head. */
 #define LOOK_AHEAD_BYTES (128 * MIB)
 
-static struct rect both_inputs(const struct call *call, struct rect share, int64_t memory) {
-    struct piece whole = piece_of_product(call, 0, share, (struct span){0, call->k});
+static struct rect both_inputs(const struct call *call, int64_t memory) {
+    struct piece whole =
+        piece_of_product(call, 0, call_operand_rect(call, OPERAND_C), (struct span){0, call->k});
     struct rect a = whole.regions[OPERAND_A].rect, b = whole.regions[OPERAND_B].rect,
                 both = rect_around(a, b);
     bool worth_it = call_repeats_input(call) && rect_area(both) < rect_area(a) + rect_area(b) &&
@@ -32,12 +34,11 @@ static struct rect both_inputs(const struct call *call, struct rect share, int64
     return worth_it ? both : (struct rect){{0, 0}, {0, 0}};
 }
 
-struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share, int64_t memory) {
-    struct rect both = both_inputs(call, share, memory);
-    /* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
-    if (2 * share.rows.count > 3 * share.cols.count)
-        return (struct gemm_sweep){call, OPERAND_B, OPERAND_A, share.cols, share.rows, both};
-    return (struct gemm_sweep){call, OPERAND_A, OPERAND_B, share.rows, share.cols, both};
+struct gemm_sweep gemm_sweep_of(const struct call *call, int64_t swept, int64_t memory) {
+    struct rect both = both_inputs(call, memory);
+    if (gemm_sweeps_rows(call))
+        return (struct gemm_sweep){call, OPERAND_B, OPERAND_A, call->n, swept, both};
+    return (struct gemm_sweep){call, OPERAND_A, OPERAND_B, call->m, swept, both};
 }
 
 struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,
@@ -55,8 +56,8 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
     struct span kept = {0, layout->kept_block}, head = {0, layout->head},
                 panel = {0, layout->panel}, depth = {0, layout->depth}, all = {0, sweep->call->k};
     bool tail = gemm_has_tail(layout);
-    int64_t blocks = divide_up(sweep->kept.count, layout->kept_block) *
-                     divide_up(sweep->swept.count, layout->swept_block);
+    int64_t blocks =
+        divide_up(sweep->kept, layout->kept_block) * divide_up(sweep->swept, layout->swept_block);
     int64_t head_buffers =
         layout->head ? min64(RING_LENGTH, blocks * divide_up(all.count, depth.count)) : 0;
     int64_t panel_bytes =
@@ -81,37 +82,33 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
     }
 }
 
-static double larger(double a, double b) {
-    return a > b ? a : b;
-}
-
-/* Two overlapped activities of `steps` steps each: the longer, plus one step of the shorter. */
-static double overlapped(double a, double b, double steps) {
-    return larger(a, b) + (a + b - larger(a, b)) / larger(steps, 1);
-}
-
 static double estimate_seconds(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
                                const struct plan_target *target) {
     const struct call *call = sweep->call;
-    double per_element = (double)element_size(call->type) / target->link_bytes_per_second;
-    double per_term = (element_is_complex(call->type) ? 8 : 2) / target->flops;
+    const struct machine *machine = target->machine;
+    double size = (double)element_size(call->type), gpus = (double)machine->count;
+    double on_link = size / (machine->cards[0].link * LINK_EFFICIENCY),
+           on_host = size / machine->host;
+    double per_term = (element_is_complex(call->type) ? 8 : 2) / machine->cards[0].flops;
     double kept = (double)layout->kept_block, head = (double)layout->head, k = (double)call->k,
            tail = (double)(layout->swept_block - layout->head), panel = (double)layout->panel,
            depth = (double)layout->depth, reads_output = call_reads_output(call);
 
+    double head_copies = larger((kept / machine_links_per_upload(machine) + head) * k * on_link,
+                                (kept + gpus * head) * k * on_host);
     double head_seconds =
-        reads_output * kept * head * per_element +
-        overlapped((kept + head) * k * per_element,
-                   kept * head * k * per_term * (1 + DEPTH_OVERHEAD / depth), k / depth);
-    double tail_link =
-        overlapped(tail * (k + reads_output * kept), kept * (head + tail), DUPLEX_STEPS) *
-        per_element;
+        reads_output * kept * head * larger(on_link, gpus * on_host) +
+        overlapped(head_copies, kept * head * k * per_term * (1 + DEPTH_OVERHEAD / depth),
+                   k / depth);
+    double up = tail * (k + reads_output * kept), down = kept * (head + tail);
+    double tail_copies =
+        larger(overlapped(up, down, DUPLEX_STEPS) * on_link, gpus * (up + down) * on_host);
     double tail_seconds = overlapped(
-        tail_link, kept * tail * k * per_term * (1 + PANEL_OVERHEAD / panel), tail / panel);
+        tail_copies, kept * tail * k * per_term * (1 + PANEL_OVERHEAD / panel), tail / panel);
     double steps = k / depth + (head + tail) / panel;
     return overlapped(head_seconds + tail_seconds, steps * SECONDS_PER_STEP, steps) *
-           (double)divide_up(sweep->kept.count, layout->kept_block) *
-           (double)divide_up(sweep->swept.count, layout->swept_block);
+           (double)divide_up(sweep->kept, layout->kept_block) *
+           (double)divide_up(sweep->swept, layout->swept_block);
 }
 
 struct search {
@@ -141,7 +138,7 @@ static void consider(struct search *search, struct gemm_layout layout) {
 }
 
 static void consider_heads(struct search *search, struct gemm_layout layout) {
-    int64_t swept = search->sweep->swept.count;
+    int64_t swept = search->sweep->swept;
     for (int64_t head = 0;; head += round_up(head / 6 + 1, layout.panel)) {
         layout.head = min64(head, swept);
         layout.swept_block = swept;
@@ -155,7 +152,7 @@ static void consider_heads(struct search *search, struct gemm_layout layout) {
 }
 
 static void consider_blocks(struct search *search, int64_t panel, int64_t depth) {
-    int64_t kept = search->sweep->kept.count;
+    int64_t kept = search->sweep->kept;
     for (int64_t blocks = 1;; blocks += 1 + blocks / 6) {
         int64_t block = min64(kept, round_up(divide_up(kept, blocks), panel));
         consider_heads(search,
@@ -185,12 +182,12 @@ bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target
     int64_t panel = target->tile, depth = target->tile;
     if (!target->tile) {
         bool keeps_a = sweep->kept_input == OPERAND_A;
-        panel = step_length(call, sweep->swept.count, WIDEST_PANEL, call->k + sweep->kept.count,
+        panel = step_length(call, sweep->swept, WIDEST_PANEL, call->k + sweep->kept,
                             !keeps_a || call->trans_b != 'N');
-        depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept.count + sweep->swept.count,
+        depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept + sweep->swept,
                             call->trans_a != 'N' || call->trans_b == 'N');
     }
-    panel = min64(panel, sweep->swept.count);
+    panel = min64(panel, sweep->swept);
     depth = min64(depth, call->k);
 
     struct search search = {.sweep = sweep, .target = target};

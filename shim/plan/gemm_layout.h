@@ -7,6 +7,8 @@
  *
  * When memory is short, the kept input goes in blocks and the other is swept once for each. When k
  * is very long there is no tail: C goes in blocks that are all head, and both inputs stream.
+ *
+ * A team shares the kept input, and divides the swept one.
  */
 #pragma once
 
@@ -15,7 +17,7 @@
 struct gemm_sweep {
     const struct call *call;
     enum operand kept_input, swept_input;
-    struct span kept, swept; /* the share's extent along each input's side of C */
+    int64_t kept, swept;     /* the widest share's extent along each input's side of C */
     struct rect both_inputs; /* if A and B are one matrix that stays on the GPU; else empty */
 };
 
@@ -33,7 +35,12 @@ static inline bool gemm_has_tail(const struct gemm_layout *layout) {
     return layout->head < layout->swept_block;
 }
 
-struct gemm_sweep gemm_sweep_of(const struct call *call, struct rect share, int64_t memory);
+/* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
+static inline bool gemm_sweeps_rows(const struct call *call) {
+    return 2 * call->m > 3 * call->n;
+}
+
+struct gemm_sweep gemm_sweep_of(const struct call *call, int64_t swept, int64_t memory);
 
 /* The part of an input for `along` its side of C and `depth` of k, and the part of C itself. */
 struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,

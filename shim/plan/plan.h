@@ -3,6 +3,7 @@
 
 #include "core/piece.h"
 #include "core/queue.h"
+#include "shim/plan/machine.h"
 
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
 #define PLAN_LONGEST_EDGE ((int64_t)1 << 16)
@@ -35,27 +36,45 @@ struct steps {
     size_t count, capacity;
 };
 
-/* Each element of the share is downloaded once, when final, in an order that suits cpu_finish. */
+/*
+ * Each element of the share is downloaded once, when final, in an order that suits cpu_finish.
+ * Plans for one target and the same `widest` have the same regions in their shared queues.
+ */
 struct plan {
     struct steps queues[QUEUE_COUNT];
     int64_t device_bytes;
 };
 
-/* The rates only steer the order of work; any values give a correct plan. */
 struct plan_target {
     int64_t memory;
     int64_t tile; /* 0 to choose */
     size_t most_steps;
-    double flops, link_bytes_per_second;
+    const struct machine *machine;
 };
 
-/* How many of `devices` the call has work for. */
-size_t plan_share_count(const struct call *call, int64_t tile, size_t devices);
+/*
+ * One GPU's part of plan_extent: columns or rows of C that depend on no others. Of a triangle, it
+ * is that fraction of each panel.
+ */
+struct share {
+    struct span part;
+    int64_t widest; /* of the team's parts */
+};
 
-/* A part of C that depends on no other share. */
-struct rect plan_share(const struct call *call, size_t index, size_t count);
+int64_t plan_extent(const struct call *call);
+
+/* What a part of the extent stands for in a gemm's C. */
+struct rect plan_gemm_rect(const struct call *call, struct span part);
+
+static inline struct share plan_whole(const struct call *call) {
+    return (struct share){{0, plan_extent(call)}, plan_extent(call)};
+}
 
 /* False if no plan fits the target. */
-bool plan_make(const struct call *call, struct rect share, const struct plan_target *target,
+bool plan_make(const struct call *call, struct share share, const struct plan_target *target,
                struct plan *plan);
 void plan_free(struct plan *plan);
+
+/* The queue's step at `index`, if there is one and the steps that are `done` let it start. */
+const struct step *plan_ready_step(const struct plan *plan, enum queue queue, size_t index,
+                                   const size_t done[QUEUE_COUNT]);

@@ -6,6 +6,9 @@
 enum {
     NARROWEST_PANEL = 256, /* cuBLAS falls well short of its speed on narrower ones */
     FEWEST_PANELS = 4,     /* with fewer, copies and kernels hardly overlap */
+    /* A kernel takes as long as if its narrow dimension were larger by this much. */
+    PANEL_OVERHEAD = 24,
+    DEPTH_OVERHEAD = 64,
 };
 
 /* A panel of rows is a short run in each column. Runs under a page copy at half the speed. */
@@ -19,14 +22,32 @@ static inline int64_t triangle_panel(enum element type, int64_t order, int64_t t
                 : min64(round_up(divide_up(order, FEWEST_PANELS), NARROWEST_PANEL), long_run(type));
 }
 
+/* Two overlapped activities of `steps` steps each: the longer, plus one step of the shorter. */
+static inline double overlapped(double a, double b, double steps) {
+    return larger(a, b) + smaller(a, b) / larger(steps, 1);
+}
+
 /* Independent panels alternate, so that one fills the card while the other winds down. */
 static inline enum queue other_compute_queue(enum queue queue) {
     return queue == QUEUE_COMPUTE_0 ? QUEUE_COMPUTE_1 : QUEUE_COMPUTE_0;
 }
 
-bool schedule_triangular(struct builder *builder, const struct call *call, struct rect share,
+/*
+ * A team's layout is made for its widest share. Each GPU then takes as many blocks as that one, in
+ * proportion, so that all need the shared uploads in the same order. A block may be empty.
+ */
+static inline int64_t share_scaled(struct share share, int64_t width) {
+    return scale_up(width, share.part.count, share.widest);
+}
+
+static inline struct span share_block(struct share share, int64_t start, int64_t width) {
+    return span_between(share.part.start + share_scaled(share, start),
+                        share.part.start + share_scaled(share, min64(start + width, share.widest)));
+}
+
+bool schedule_triangular(struct builder *builder, const struct call *call, struct share share,
                          const struct plan_target *target);
-bool schedule_gemm(struct builder *builder, const struct call *call, struct rect share,
+bool schedule_gemm(struct builder *builder, const struct call *call, struct share share,
                    const struct plan_target *target);
-bool schedule_sided(struct builder *builder, const struct call *call, struct rect share,
+bool schedule_sided(struct builder *builder, const struct call *call, struct share share,
                     const struct plan_target *target);

@@ -115,12 +115,14 @@ static void add_kernel(void *context, const struct piece *piece) {
         struct region region = piece->regions[role];
         if (rect_is_empty(region.rect))
             continue;
-        if (region.operand != OPERAND_A)
-            windows[role] = schedule->input;
-        else
+        if (region.operand == OPERAND_A) {
             windows[role] =
                 schedule->layout.keep_triangle ? schedule->triangle : ring_take(ring, region.rect);
-        builder_upload(schedule->builder, windows[role], region);
+            builder_upload_shared(schedule->builder, windows[role], region);
+        } else {
+            windows[role] = schedule->input;
+            builder_upload(schedule->builder, windows[role], region);
+        }
     }
     builder_kernel(schedule->builder, schedule->queue, piece, windows);
 }
@@ -150,11 +152,10 @@ static void add_block(struct schedule *schedule, struct span sides) {
             sided_rect(call, span_nth_slice(all, width, i, sided_runs_backwards(call)), sides));
 }
 
-bool schedule_sided(struct builder *builder, const struct call *call, struct rect share,
+bool schedule_sided(struct builder *builder, const struct call *call, struct share share,
                     const struct plan_target *target) {
     struct schedule schedule = {.builder = builder, .call = call};
-    struct span sides = sided_sides(call, share);
-    if (!choose_layout(call, sides.count, target, &schedule.layout))
+    if (!choose_layout(call, share.widest, target, &schedule.layout))
         return false;
     struct ring_shape shapes[SIDED_RING_COUNT];
     ring_shapes(call, &schedule.layout, shapes);
@@ -162,7 +163,7 @@ bool schedule_sided(struct builder *builder, const struct call *call, struct rec
     if (schedule.layout.keep_triangle)
         schedule.triangle = ring_take(&schedule.rings[STRIP], call_operand_rect(call, OPERAND_A));
 
-    for (int64_t j = 0; j < sides.count && !builder->failed; j += schedule.layout.sides)
-        add_block(&schedule, span_slice(sides, j, schedule.layout.sides));
+    for (int64_t j = 0; j < share.widest && !builder->failed; j += schedule.layout.sides)
+        add_block(&schedule, share_block(share, j, schedule.layout.sides));
     return true;
 }

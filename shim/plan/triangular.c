@@ -4,6 +4,7 @@
  * the surplus half of that square is never copied to C.
  *
  * A long k goes in slabs, with C kept meanwhile. When memory is short, C goes in blocks.
+ * A team shares the inputs, and divides the rows of each panel.
  */
 #include "shim/plan/schedules.h"
 
@@ -23,14 +24,14 @@ enum {
 };
 
 struct layout {
-    int64_t rows, cols; /* of one block, which is never wider than it is tall */
+    int64_t edge; /* of one square block */
     int64_t slab, panel;
 };
 
 struct schedule {
     struct builder *builder;
     const struct call *call;
-    struct rect share; /* without the rows that its columns do not reach */
+    struct span part; /* of the order */
     struct layout layout;
     struct ring rings[TRIANGULAR_RING_COUNT];
     struct window factors[FACTOR_COUNT], output;
@@ -66,8 +67,8 @@ static void ring_shapes(const struct schedule *schedule,
                         struct ring_shape shapes[TRIANGULAR_RING_COUNT]) {
     const struct call *call = schedule->call;
     const struct layout *layout = &schedule->layout;
-    struct rect block = {{0, layout->rows}, {0, layout->cols}};
-    bool one_block = rect_area(block) == rect_area(schedule->share);
+    struct rect block = {{0, layout->edge}, {0, layout->edge}};
+    bool one_block = layout->edge == call->n;
     int64_t buffers =
         one_block ? min64(divide_up(call->k, layout->slab), SLAB_BUFFERS) : SLAB_BUFFERS;
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
@@ -91,7 +92,7 @@ static bool fits(const struct schedule *schedule, int64_t memory) {
 static bool choose_layout(struct schedule *schedule, const struct plan_target *target) {
     const struct call *call = schedule->call;
     struct layout *layout = &schedule->layout;
-    int64_t edge = clamp64(schedule->share.rows.count, 1, PLAN_LONGEST_EDGE);
+    int64_t edge = min64(call->n, PLAN_LONGEST_EDGE);
     int64_t least_slab = target->tile
                              ? target->tile
                              : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
@@ -100,8 +101,7 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
     int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_LONGEST_EDGE));
     layout->slab = min64(round_up(divide_up(call->k, slabs), SLAB_ALIGNMENT), call->k);
     for (;;) {
-        layout->rows = edge;
-        layout->cols = min64(edge, schedule->share.cols.count);
+        layout->edge = edge;
         if (fits(schedule, target->memory))
             return true;
         if (layout->slab > max64(edge / 16, min64(edge, SHALLOWEST_SLAB)))
@@ -113,17 +113,38 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
     }
 }
 
-static void add_panel(struct schedule *schedule, struct rect out, struct span slab) {
+/* Where `index` of the order falls among the panel's rows: a whole number of squares in. */
+static int64_t rows_before(const struct schedule *schedule, struct span rows, int64_t index) {
+    int64_t square = schedule->layout.panel;
+    int64_t halves = scale_up(2 * divide_up(rows.count, square), index, schedule->call->n);
+    return min64(halves / 2 * square, rows.count);
+}
+
+/* Some of the `rows`, counted from the diagonal's end, so that its square is never cut. */
+static struct span rows_from_diagonal(const struct call *call, struct span rows, int64_t start,
+                                      int64_t end) {
+    return call->uplo == 'L' ? span_between(rows.start + start, rows.start + end)
+                             : span_between(span_end(rows) - end, span_end(rows) - start);
+}
+
+static struct span own_rows(const struct schedule *schedule, struct span rows) {
+    return rows_from_diagonal(schedule->call, rows,
+                              rows_before(schedule, rows, schedule->part.start),
+                              rows_before(schedule, rows, span_end(schedule->part)));
+}
+
+static void add_panel(struct schedule *schedule, struct rect panel, struct span slab) {
     const struct call *call = schedule->call;
-    struct region region = {OPERAND_C, out};
+    for (int factor = 0; factor < 2 * call_product_count(call); factor++)
+        builder_upload_shared(schedule->builder, schedule->factors[factor],
+                              factor_region(call, factor, panel, slab));
+    struct region region = {OPERAND_C, {own_rows(schedule, panel.rows), panel.cols}};
     if (slab.start == 0 && call_reads_output(call))
         builder_upload(schedule->builder, schedule->output, region);
     for (int product = 0; product < call_product_count(call); product++) {
-        struct piece piece = piece_of_product(call, product, out, slab);
+        struct piece piece = piece_of_product(call, product, region.rect, slab);
         const struct window *factors = &schedule->factors[product ? LEFT_1 : LEFT_0];
         struct window windows[OPERAND_COUNT] = {factors[0], factors[1], schedule->output};
-        builder_upload(schedule->builder, windows[OPERAND_A], piece.regions[OPERAND_A]);
-        builder_upload(schedule->builder, windows[OPERAND_B], piece.regions[OPERAND_B]);
         builder_kernel(schedule->builder, schedule->queue, &piece, windows);
     }
     if (span_end(slab) == call->k)
@@ -164,25 +185,23 @@ static void add_block(struct schedule *schedule, struct rect block) {
 /* Blocks are laid out from the diagonal, so that it crosses only the first. */
 static void add_columns(struct schedule *schedule, struct span cols) {
     struct span rows = rows_reached(schedule->call, cols);
-    for (int64_t done = 0; done < rows.count && !schedule->builder->failed;
-         done += schedule->layout.rows) {
-        int64_t count = min64(schedule->layout.rows, rows.count - done);
-        int64_t offset = schedule->call->uplo == 'L' ? done : rows.count - done - count;
-        add_block(schedule, (struct rect){span_slice(rows, offset, count), cols});
-    }
+    int64_t edge = schedule->layout.edge;
+    for (int64_t i = 0; i < rows.count && !schedule->builder->failed; i += edge)
+        add_block(schedule, (struct rect){rows_from_diagonal(schedule->call, rows, i,
+                                                             min64(i + edge, rows.count)),
+                                          cols});
 }
 
-bool schedule_triangular(struct builder *builder, const struct call *call, struct rect share,
+bool schedule_triangular(struct builder *builder, const struct call *call, struct share share,
                          const struct plan_target *target) {
-    struct schedule schedule = {
-        .builder = builder, .call = call, .share = {rows_reached(call, share.cols), share.cols}};
+    struct schedule schedule = {.builder = builder, .call = call, .part = share.part};
     if (!choose_layout(&schedule, target))
         return false;
     struct ring_shape shapes[TRIANGULAR_RING_COUNT];
     ring_shapes(&schedule, shapes);
     rings_create(builder, shapes, TRIANGULAR_RING_COUNT, schedule.rings);
 
-    for (int64_t j = 0; j < share.cols.count && !builder->failed; j += schedule.layout.cols)
-        add_columns(&schedule, span_slice(share.cols, j, schedule.layout.cols));
+    for (int64_t j = 0; j < call->n && !builder->failed; j += schedule.layout.edge)
+        add_columns(&schedule, span_slice((struct span){0, call->n}, j, schedule.layout.edge));
     return true;
 }

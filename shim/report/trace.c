@@ -28,6 +28,26 @@ __attribute__((format(printf, 2, 3))) static void append(struct text *text, cons
 }
 
 /* Only integers are formatted, so the program's locale cannot change the decimal point. */
+static void append_seconds(struct text *line, const char *name, int64_t ns) {
+    append(line, ",\"%s\":%" PRId64 ".%09" PRId64, name, ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+}
+
+static void append_share(struct text *line, const char *before, int millionths) {
+    append(line, "%s%d.%06d", before, millionths / MILLION, millionths % MILLION);
+}
+
+static void append_gpu_details(struct text *line, const struct work *work) {
+    append(line, ",\"engine\":\"%s\"", work->engine == ENGINE_TILES ? "tiles" : "cublasxt");
+    for (size_t i = 0; i < work->gpus.count; i++)
+        append_share(line, i ? "," : ",\"shares\":[", work->shares[i]);
+    append_share(line, "],\"cpu_share\":", work->cpu_share);
+    if (work->engine != ENGINE_TILES)
+        return;
+    append(line, ",\"bytes_read\":%" PRId64 ",\"bytes_between_gpus\":%" PRId64, work->traffic.read,
+           work->traffic.between_peers);
+    append_seconds(line, "predicted_seconds", work->predicted_ns);
+}
+
 static void format_line(struct text *line, const struct call *call, bool transposed,
                         const struct trace_record *record) {
     append(line, "{\"routine\":\"%c%s\",\"route\":\"%s\",\"reason\":\"%s\"",
@@ -35,13 +55,16 @@ static void format_line(struct text *line, const struct call *call, bool transpo
            reason_name(record->reason));
     append(line, ",\"m\":%" PRId64 ",\"n\":%" PRId64 ",\"k\":%" PRId64,
            transposed ? call->n : call->m, transposed ? call->m : call->n, call->k);
-    append(line, ",\"seconds\":%" PRId64 ".%09" PRId64, record->elapsed_ns / NS_PER_SECOND,
-           record->elapsed_ns % NS_PER_SECOND);
+    append_seconds(line, "seconds", record->elapsed_ns);
+    const struct work *work = &record->work;
     append(line, ",\"bytes_up\":%" PRId64 ",\"bytes_down\":%" PRId64 ",\"gpus\":[",
-           record->bytes_up, record->bytes_down);
-    for (size_t i = 0; i < record->gpu_count; i++)
-        append(line, i ? ",%d" : "%d", record->gpus[i]);
-    append(line, "],\"pid\":%d}\n", getpid());
+           work->traffic.up, work->traffic.down);
+    for (size_t i = 0; i < work->gpus.count; i++)
+        append(line, i ? ",%d" : "%d", work->gpus.indices[i]);
+    append(line, "]");
+    if (work->gpus.count > 0)
+        append_gpu_details(line, work);
+    append(line, ",\"pid\":%d}\n", getpid());
 }
 
 /* Opened for each line: programs close descriptors that are not theirs, and fork. */

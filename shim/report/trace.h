@@ -3,14 +3,13 @@
 
 #include "core/call.h"
 #include "core/reason.h"
+#include "core/work.h"
 
 struct trace_record {
     bool on_gpu;
     enum reason reason;
     int64_t elapsed_ns;
-    int64_t bytes_up, bytes_down;
-    int *gpus;
-    size_t gpu_count;
+    struct work work;
 };
 
 /*

@@ -1,6 +1,7 @@
 """Times OpenBLAS, tuned NVBLAS and blasx against ceilings measured in the same run."""
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -10,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from cases import LARGE, SHAPES, SQUARES, Case
+from cases import LARGE, SHAPES, SQUARES, TEAM_CASE, Case
 
 ROOT = Path(__file__).resolve().parents[2]
 NVBLAS_TILES = (512, 1024, 2048, 4096, 8192, 16384)
@@ -42,6 +43,10 @@ def ms(seconds: float | None) -> str:
     return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
 
 
+def error_of(predicted: float, measured: float) -> str:
+    return f"{predicted / measured - 1:+.0%}"
+
+
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
@@ -68,7 +73,7 @@ class Bench:
         records = [json.loads(line) for line in trace.read_text().splitlines()]
         if [record["route"] for record in records] != ["gpu"] * calls:
             sys.exit(f"bench: not every call ran on the GPU: {records}")
-        return result
+        return result | {"predicted": [record.get("predicted_seconds") for record in records]}
 
     def blasx(self, case: Case) -> Any:
         """A process of its own, so that the first call pays the whole start-up."""
@@ -125,6 +130,8 @@ class Bench:
                     f"{ms(peer[0])} ({peer[1]})" if peer else "-",
                     ms(ours[case]["seconds"][0]),
                     ms(seconds),
+                    error_of(ours[case]["predicted"][0], seconds),
+                    error_of(warm(ours[case]["predicted"]), seconds),
                     ms(floor),
                     ms(staged_floor),
                     f"{peer[0] / seconds:.1f}x" if peer else "-",
@@ -132,8 +139,16 @@ class Bench:
                     f"{staged_floor / seconds:.0%}",
                 ]
             )
-        header = ["call", "OpenBLAS", "NVBLAS (tile)", "first call", "blasx", "floor"]
-        header += ["staged floor", "vs NVBLAS", "of floor", "of staged"]
+        header = ["call", "OpenBLAS", "NVBLAS (tile)", "first call", "blasx"]
+        header += [
+            "predicted cold",
+            "predicted warm",
+            "floor",
+            "staged floor",
+            "vs NVBLAS",
+            "of floor",
+            "of staged",
+        ]
         used = [i for i in range(len(header)) if any(row[i] != "-" for row in rows)]
         print_table([header[i] for i in used], [[row[i] for i in used] for row in rows])
         self.report_memory(ours)
@@ -147,6 +162,30 @@ class Bench:
             f"{worst.label}. cuBLAS alone takes {alone['cuda_bytes'] / MIB:.0f} for it.\n",
             flush=True,
         )
+
+    def report_teams(self) -> None:
+        """No second GPU is needed: these are the planner's predictions from this one's rates."""
+        case, sample = TEAM_CASE, Case.square(TEAM_CASE.routine, 16384)
+        (ceilings,) = run([self.programs / "ceilings", sample.argument(1)])
+        flops = sample.flops / ceilings["resident"][0]
+        print(
+            f"PREDICTED for {case.label}, in ms. Each GPU has {flops / 1e12:.1f} TFLOP/s and "
+            f"{ceilings['both'] / 1e9:.1f} GB/s; staging has {ceilings['host'] / 1e9:.1f} GB/s.\n"
+        )
+        # Staging reads and writes each byte, where a transfer from pinned memory does just one.
+        machines = [
+            ("staged, NVLink", ceilings["host"], "nvlink"),
+            ("staged, PCIe only", ceilings["host"], "pcie"),
+            ("pinned, NVLink", 2 * ceilings["host"], "nvlink"),
+        ]
+        rows = []
+        for (name, host, wiring), gpus in itertools.product(machines, (2, 4, 8)):
+            rates = (flops, ceilings["both"], host)
+            (plan,) = run([self.programs / "predict", case.argument(1), gpus, *rates, wiring])
+            bound = max(case.flops / flops / gpus, sum(case.link_bytes()) / host)
+            times = [ms(plan["seconds"]), ms(bound), error_of(plan["seconds"], bound)]
+            rows.append([name, str(gpus), str(plan["gpus"]), *times])
+        print_table(["machine", "GPUs", "used", "predicted", "bound", "over it"], rows)
 
     def report_numpy(self) -> None:
         command = [sys.executable, ROOT / "scripts/matmul.py", NUMPY_SIZE]
@@ -188,7 +227,7 @@ def main() -> None:
     parser.add_argument("--routines", nargs="+", choices=SQUARES, default=list(SQUARES))
     parser.add_argument("--sizes", nargs="+", type=int, help="instead of each routine's own")
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
-    parts = ["overhead", "squares", "numpy", "shapes", "large"]
+    parts = ["overhead", "squares", "numpy", "shapes", "large", "teams"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -207,6 +246,8 @@ def main() -> None:
             bench.report_calls(SHAPES, with_peers=False)
         if "large" in options.parts:
             bench.report_calls(LARGE, with_peers=False)
+        if "teams" in options.parts:
+            bench.report_teams()
 
 
 if __name__ == "__main__":

@@ -25,6 +25,11 @@ class Case:
         return round(math.pow(self.m * self.n * self.k, 1 / 3))
 
     @property
+    def flops(self) -> float:
+        """Of a real gemm."""
+        return 2 * self.m * self.n * self.k
+
+    @property
     def label(self) -> str:
         shape = self.n if self.m == self.n == self.k else f"{self.m}x{self.n}x{self.k}"
         beta = f", beta = {self.beta}" if self.beta else ""
@@ -59,3 +64,4 @@ SHAPES = [
 ]
 # 56 GiB, both on the host and, for the floor, on the card.
 LARGE = [Case.square("dgemm", 50000)]
+TEAM_CASE = Case.square("dgemm", 32768)

@@ -10,7 +10,7 @@
 
 #include "core/arith.h"
 #include "core/clock.h"
-#include "shim/cuda/gpu.h"
+#include "shim/cuda/card.h"
 #include "shim/cuda/loader.h"
 #include "tests/bench/cases.h"
 
@@ -139,7 +139,8 @@ static void start(void) {
     require(!problem, problem);
     require(gpu_visit_begin(&visit), "the driver is failing");
     pinned = memset(map(PINNED_BYTES, MADV_HUGEPAGE), 0, PINNED_BYTES);
-    GPU(gpu_open(&gpu) && gpu_pin(&gpu, pinned, PINNED_BYTES));
+    struct card_rating rating;
+    GPU(card_describe(&gpu, &rating) && gpu_open(&gpu) && gpu_pin(&gpu, pinned, PINNED_BYTES));
 }
 
 int main(int argc, char **argv) {

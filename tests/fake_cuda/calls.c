@@ -13,6 +13,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t initialised_in;
 static atomic_bool torn_down;
+static int log_descriptor = -1;
 static int64_t calls, fail_at, fail_once, fail_device;
 
 void fake_abort(const char *rule) {
@@ -49,6 +50,9 @@ void fake_tear_down_at_exit(void) {
 
 static void initialise(void) {
     initialised_in = getpid();
+    const char *log = getenv("FAKE_CUDA_LOG");
+    if (log)
+        log_descriptor = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     fail_at = fake_variable("FAKE_CUDA_FAIL_AT", 0);
     fail_once = fake_variable("FAKE_CUDA_FAIL_ONCE", 0);
     fail_device = fake_variable("FAKE_CUDA_FAIL_DEVICE", NO_DEVICE);
@@ -60,12 +64,8 @@ bool fake_is_initialised(void) {
 }
 
 static void log_call(const char *function, int device) {
-    const char *path = getenv("FAKE_CUDA_LOG");
-    int descriptor = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0644) : -1;
-    if (descriptor < 0)
-        return;
-    dprintf(descriptor, "%s %d\n", function, device);
-    close(descriptor);
+    if (log_descriptor >= 0)
+        dprintf(log_descriptor, "%s %d\n", function, device);
 }
 
 /* The real libraries are free to do this, so the shim must shield the program from it. */

@@ -3,7 +3,12 @@
 
 #include "tests/fake_cuda/fake.h"
 
-enum { DEEPEST_STACK = 8, DRIVER_VERSION = 13000 };
+enum { DEEPEST_STACK = 8, DRIVER_VERSION = 13000, MULTIPROCESSORS = 132, KILOHERTZ = 1980000 };
+
+static struct {
+    struct CUctx_st context;
+    int users;
+} primaries[MOST_DEVICES];
 
 static _Thread_local cuda_context stack[DEEPEST_STACK];
 static _Thread_local int depth;
@@ -27,6 +32,11 @@ static int visible_devices(void) {
 cuda_context fake_current_context(void) {
     fake_require(depth > 0, "no context is current");
     return stack[depth - 1];
+}
+
+void fake_require_device(int device) {
+    fake_require(device >= 0 && device < visible_devices() && device < MOST_DEVICES,
+                 "no such device");
 }
 
 cuda_status cuInit(unsigned flags) {
@@ -59,14 +69,75 @@ cuda_status cuDeviceGetCount(int *count) {
 
 cuda_status cuDeviceGet(int *device, int index) {
     FAKE_CALL(index, NV_CUDA_ERROR_LAUNCH_FAILED);
-    fake_require(index >= 0 && index < visible_devices(), "no such device");
+    fake_require_device(index);
     *device = index;
+    return NV_CUDA_SUCCESS;
+}
+
+/* An H100's, but for FAKE_CUDA_DOUBLE_RATIO. */
+cuda_status cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require_device(device);
+    if (attribute == NV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        *value = MULTIPROCESSORS;
+    else if (attribute == NV_CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
+        *value = KILOHERTZ;
+    else if (attribute == NV_CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)
+        *value = (int)fake_variable("FAKE_CUDA_DOUBLE_RATIO", 2);
+    else
+        fake_abort("an attribute that is not modelled");
+    return NV_CUDA_SUCCESS;
+}
+
+static bool have_nvlink(int device, int other) {
+    int64_t linked = fake_variable("FAKE_CUDA_NVLINK", 0);
+    fake_require_device(device);
+    fake_require_device(other);
+    fake_require(device != other, "a device as its own peer");
+    return device < linked && other < linked;
+}
+
+cuda_status cuDeviceGetP2PAttribute(int *value, unsigned attribute, int device, int other) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require(attribute == NV_CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                 "an attribute that is not modelled");
+    *value = have_nvlink(device, other);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuCtxEnablePeerAccess(cuda_context peer, unsigned flags) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    cuda_context context = fake_current_context();
+    fake_require(flags == 0 && have_nvlink(context->device, peer->device), "not a peer");
+    context->peers |= (uint64_t)1 << peer->device;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuDevicePrimaryCtxRetain(cuda_context *context, int device) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require_device(device);
+    *context = &primaries[device].context;
+    (*context)->device = device;
+    primaries[device].users++;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuDevicePrimaryCtxRelease_v2(int device) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require(primaries[device].users-- > 0, "releasing a context that was not retained");
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuCtxSynchronize(void) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_finish_context(fake_current_context());
     return NV_CUDA_SUCCESS;
 }
 
 cuda_status cuCtxCreate_v2(cuda_context *context, unsigned flags, int device) {
     FAKE_CALL(device, NV_CUDA_ERROR_OUT_OF_MEMORY);
-    fake_require(flags == 0 && device >= 0 && device < visible_devices(), "no such device");
+    fake_require(flags == 0, "a context's flags are not modelled");
+    fake_require_device(device);
     fake_require(depth < DEEPEST_STACK, "contexts are piling up on the thread's stack");
     *context = stack[depth++] = fake_allocate(sizeof **context);
     (*context)->device = device;

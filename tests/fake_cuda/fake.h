@@ -14,16 +14,18 @@ CUBLAS_FUNCTIONS(FAKE_DECLARE)
 
 struct CUctx_st {
     int device;
+    uint64_t peers; /* the devices whose memory it may read */
 };
 
-enum { NO_DEVICE = -1 };
+enum { NO_DEVICE = -1, MOST_DEVICES = 64 };
 
 /* Takes the fake's one lock until the function returns, and returns `error` for an injected fault.
  */
-#define FAKE_CALL(device, error)                                                          \
-    __attribute__((cleanup(fake_leave))) bool is_faulty = fake_enter(__func__, (device)); \
+#define FAKE_CALL_OF(function, device, error)                                             \
+    __attribute__((cleanup(fake_leave))) bool is_faulty = fake_enter(function, (device)); \
     if (is_faulty)                                                                        \
     return (error)
+#define FAKE_CALL(device, error) FAKE_CALL_OF(__func__, device, error)
 
 /* The same, for a call that works in the current context. */
 #define FAKE_CONTEXT_CALL(error) FAKE_CALL(fake_current_context()->device, error)
@@ -47,10 +49,14 @@ int64_t fake_variable(const char *name, int64_t fallback);
 void *fake_allocate(size_t bytes);
 
 cuda_context fake_current_context(void);
+void fake_require_device(int device);
 
 /* Where the fake keeps this range, which must lie in one allocation of the current context. */
 char *fake_device_range(cuda_pointer start, size_t bytes);
 
 /* `work` later gets a copy of the payload. The stream must belong to the current context. */
 void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload, size_t bytes);
+
+/* What is enqueued next on this context's device cannot finish for so long. */
+void fake_delay(int64_t ns);
 void fake_finish_context(cuda_context context);

@@ -35,11 +35,15 @@ static struct range *range_add(struct range **list, cuda_pointer start, size_t b
     return range;
 }
 
-char *fake_device_range(cuda_pointer start, size_t bytes) {
+static char *range_of(cuda_context context, cuda_pointer start, size_t bytes) {
     const struct range *range = range_holding(allocations, start, bytes);
     fake_require(range != NULL, "device memory out of range");
-    fake_require(range->context == fake_current_context(), "another context's memory");
+    fake_require(range->context == context, "another context's memory");
     return range->backing + (start - range->start);
+}
+
+char *fake_device_range(cuda_pointer start, size_t bytes) {
+    return range_of(fake_current_context(), start, bytes);
 }
 
 static size_t total_memory(void) {
@@ -165,5 +169,35 @@ cuda_status cuMemcpy2DAsync_v2(const struct CUDA_MEMCPY2D_st *description, cuda_
     fake_require(request->from.pitch <= INT32_MAX && request->to.pitch <= INT32_MAX,
                  "a pitch past the limit");
     enqueue_copy(request, stream);
+    return NV_CUDA_SUCCESS;
+}
+
+static char *resolve_peer_end(const struct cuda_peer_end *end,
+                              const struct cuda_peer_copy *request) {
+    cuda_context own = fake_current_context();
+    fake_require(!end->x_bytes && !end->y && !end->z && !end->level && request->depth == 1 &&
+                     end->memory_type == NV_CU_MEMORYTYPE_DEVICE,
+                 "such a peer copy is not modelled");
+    fake_require(request->width_bytes > 0 && request->height > 0 &&
+                     end->pitch >= request->width_bytes && end->pitch <= INT32_MAX &&
+                     end->height >= request->height,
+                 "a malformed copy");
+    fake_require(end->context->device == own->device || (own->peers >> end->context->device & 1),
+                 "a peer copy that would go through the host");
+    return range_of(end->context, end->device,
+                    (request->height - 1) * end->pitch + request->width_bytes);
+}
+
+cuda_status cuMemcpy3DPeerAsync(const struct CUDA_MEMCPY3D_PEER_st *description,
+                                cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    const struct cuda_peer_copy *request = (const void *)description;
+    struct copy copy = {resolve_peer_end(&request->to, request),
+                        resolve_peer_end(&request->from, request),
+                        request->to.pitch,
+                        request->from.pitch,
+                        request->width_bytes,
+                        request->height};
+    fake_enqueue(stream, run_copy, &copy, sizeof copy);
     return NV_CUDA_SUCCESS;
 }

@@ -2,11 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/arith.h"
+#include "core/clock.h"
 #include "tests/fake_cuda/fake.h"
 
 struct operation {
     struct operation *next;
     void (*work)(void *);
+    int64_t due_ns;
     _Alignas(16) char payload[];
 };
 
@@ -25,6 +28,7 @@ struct CUevent_st {
 };
 
 static cuda_stream streams;
+static int64_t busy_until_ns[MOST_DEVICES], next_due_ns;
 
 static unsigned draw(unsigned limit) {
     static unsigned seed;
@@ -48,10 +52,12 @@ static void run_one(cuda_stream stream) {
 /* The most eager stream runs. Eagerness changes slowly, so that others fall far behind. */
 static void run_something(void) {
     cuda_stream chosen = NULL;
+    int64_t now = clock_ns();
     for (cuda_stream stream = streams; stream; stream = stream->next) {
         if (draw(16) == 0)
             stream->eagerness = draw(1000);
-        if (can_run(stream) && (!chosen || stream->eagerness > chosen->eagerness))
+        if (can_run(stream) && stream->first->due_ns <= now &&
+            (!chosen || stream->eagerness > chosen->eagerness))
             chosen = stream;
     }
     if (chosen)
@@ -63,10 +69,17 @@ static void require_own_stream(cuda_stream stream) {
     fake_require(stream->context == fake_current_context(), "another context's stream");
 }
 
+void fake_delay(int64_t ns) {
+    int64_t *busy_until = &busy_until_ns[fake_current_context()->device];
+    next_due_ns = *busy_until = max64(*busy_until, clock_ns()) + ns;
+}
+
 void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload, size_t bytes) {
     require_own_stream(stream);
     struct operation *operation = fake_allocate(sizeof *operation + bytes);
     operation->work = work;
+    operation->due_ns = next_due_ns;
+    next_due_ns = 0;
     memcpy(operation->payload, payload, bytes);
     *(stream->first ? &stream->last->next : &stream->first) = operation;
     stream->last = operation;

@@ -10,10 +10,21 @@ from harness import HERE, ROOT, Shim  # noqa: E402
 COMPILERS = {"c": "cc", "cpp": "c++", "f90": "gfortran"}
 
 
+def pytest_generate_tests(metafunc):
+    lists = metafunc.config.getoption("--gpus").split()
+    if "gpus" in metafunc.fixturenames and len(lists) > 1:
+        metafunc.parametrize("gpus", lists)
+
+
 @pytest.fixture
-def shim(request, build, tmp_path):
+def gpus(request):
+    return request.config.getoption("--gpus")
+
+
+@pytest.fixture
+def shim(request, build, tmp_path, gpus):
     option = request.config.getoption
-    return Shim(build, tmp_path, option("--gpu"), option("--sanitizer-runtime"))
+    return Shim(build, tmp_path, option("--gpu"), gpus, option("--sanitizer-runtime"))
 
 
 @pytest.fixture(scope="session")

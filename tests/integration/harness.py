@@ -42,15 +42,17 @@ class Result:
 
 
 class Shim:
-    def __init__(self, build, scratch, on_gpu, sanitizer_runtime):
+    def __init__(self, build, scratch, on_gpu, gpus, sanitizer_runtime):
         self.build = build
         self.scratch = scratch
         self.on_gpu = on_gpu
+        self.gpus = gpus
         self.sanitizer_runtime = sanitizer_runtime
 
     def needs_fake(self):
         if self.on_gpu:
             pytest.skip("needs the fake CUDA's controls")
+        self.gpus = "all"
 
     def needs(self, present, what):
         """`make test` installs everything; a GPU host is taken as it comes."""
@@ -71,6 +73,7 @@ class Shim:
             "XDG_CONFIG_HOME": self.scratch / "config",
             "REFERENCE_BLAS": reference if reference.exists() else "libopenblas.so.0",
             "BLASX_TRACE": self.scratch / "trace.jsonl",
+            "BLASX_GPUS": None if self.gpus == "all" else self.gpus,
         }
 
     def run(self, *command, preload=True, libraries=(), stdin="", quiet=True, **variables):

@@ -3,6 +3,8 @@
 import json
 import shutil
 import signal
+import statistics
+import time
 
 import pytest
 
@@ -70,73 +72,35 @@ def test_cuda_resources_are_made_once(shim, product):
     assert made(64, 64, 30, 64) == once
 
 
-def sweep_faults(shim, variable, *problem, **settings):
-    shim.needs_fake()
-    options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
-    result = shim.client(
-        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
-    )
-    assert result.routes[-2] == "gpu"
-    finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
-    assert {record["reason"] for record in finished_by_cpu} == {"gpu_failed"}
-    assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
-
-
-@pytest.mark.sweep
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
-@pytest.mark.parametrize(
-    ("routine", "letters", "devices"),
-    [
-        ("dgemm", "NT", 1),
-        ("dgemm", "TN", 3),
-        ("dtrsm", "LLNN", 1),
-        ("ztrsm", "RLNU", 2),
-        ("dsyrk", "LN", 1),
-        ("zher2k", "UC", 2),
-        ("sgemmt", "LNT", 1),
-        ("chemm", "RU", 1),
-        ("dtrmm", "LLNN", 1),
-    ],
-)
-def test_a_fault_in_any_cuda_call_leaves_the_result_right(
-    shim, variable, routine, letters, devices
-):
-    # Enough panels that some reach C while others are still on their way.
-    sizes = (5, 40, 6) if routine == "dgemm" else (13, 14, 6)
-    sweep_faults(shim, variable, routine, letters, *sizes, tile=4, FAKE_CUDA_DEVICES=devices)
-
-
-@pytest.mark.sweep
-@pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
-def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
-    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", "dtrmm", letters, 34000, 8, 0, tile=65536)
-
-
-def test_a_dead_gpu_is_named_once_and_dropped(shim, product):
-    shim.needs_fake()
-    fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_FAIL_DEVICE": 1, "FAKE_CUDA_FAIL_AT": 100}
-    result = shim.run(product, 90, 90, mode="gpu", tile=8, quiet=False, **fake)
-    assert result.reasons == ["gpu_failed", "mode_gpu"]
-    assert result.trace[1]["gpus"] == [0, 2]
-    assert "GPU 1: " in result.only_warning()
-
-
-def test_too_little_device_memory_means_the_cpu(shim, product):
-    result = shim.run(product, 30, mode="gpu", device_memory=100, gpus=0, quiet=False)
-    assert result.reasons == ["no_memory"]
-    assert "too little device memory" in result.only_warning()
-
-
 @pytest.mark.uninstrumented
 def test_exit_during_start_up_or_a_call(shim, program):
     """The delays span start-up: milliseconds on the fake, and most of a second on a GPU."""
     longest, runs = (800_000, 12) if shim.on_gpu else (20_000, 100)
+    waits = []
     for delay in range(0, longest, longest // runs):
         result = shim.run(
             program("process_life.c"), "exit_during_calls", delay, mode="gpu", tile=32
         )
         assert set(result.reasons) <= {"mode_gpu", "exiting"}
-        assert result.routes[0] == "gpu"
+        assert result.reasons[-1] == "exiting"
+        waits.append(time.monotonic() - float(result.stdout))
+    # A real driver's own start-up and tear-down depend on what else is using it.
+    assert shim.on_gpu or statistics.median(waits) < 0.5
+
+
+@pytest.mark.uninstrumented
+def test_exit_does_not_wait_for_a_long_call(shim, program):
+    shim.needs_fake()
+    result = shim.run(
+        program("process_life.c"),
+        "exit_during_calls",
+        200_000,
+        mode="gpu",
+        tile=32,
+        FAKE_CUDA_SLOW_DEVICE=0,
+    )
+    assert set(result.reasons) == {"exiting"}
+    assert result.trace[0]["bytes_up"] > 0
 
 
 def test_exit_from_a_thread(shim, program):
@@ -151,3 +115,8 @@ def test_a_program_with_its_own_cuda_gets_to_start_it(shim, program, settings, r
     )
     assert result.reasons == [reason, "large"]
     assert result.routes[1] == "gpu"
+
+
+def test_a_programs_own_context_stays_current(shim):
+    result = shim.client("rival.py", 50, 50, 50, 1 << 40, mode="gpu", tile=16)
+    assert result.routes == ["gpu"] * 2

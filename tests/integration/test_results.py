@@ -6,8 +6,14 @@ import pytest
 from clients.blas import ROUTINES
 from harness import REFERENCE_BLAS
 
+NETLIB_RUNS = [
+    pytest.param(letter, devices, marks=[] if i == j else pytest.mark.uninstrumented)
+    for i, letter in enumerate("sdcz")
+    for j, devices in enumerate([1, 2, 3, 8])
+]
 
-@pytest.mark.parametrize(("letter", "devices"), list(zip("sdcz", [1, 2, 3, 8], strict=True)))
+
+@pytest.mark.parametrize(("letter", "devices"), NETLIB_RUNS)
 @pytest.mark.parametrize("interface", ["fortran", "cblas"])
 def test_netlib_level_3(shim, letter, devices, interface):
     shim.needs((REFERENCE_BLAS / "xblat3d").exists(), "libblas-test")
@@ -22,9 +28,10 @@ def test_netlib_level_3(shim, letter, devices, interface):
         stdin=settings,
         libraries=[REFERENCE_BLAS],
         mode="gpu",
-        tile=4,
+        tile=2 if devices == 8 else 4,
         quiet=False,
         FAKE_CUDA_DEVICES=devices,
+        FAKE_CUDA_NVLINK=3,
     )
 
     # These programs exit 0 whatever happens.
@@ -38,6 +45,7 @@ def test_netlib_level_3(shim, letter, devices, interface):
         assert sum(record["route"] == "gpu" for record in records) > 100
         on_cpu = {record["reason"] for record in records if record["route"] == "cpu"}
         assert on_cpu == {"invalid", "no_arithmetic"}
+        assert shim.on_gpu or list(range(devices)) in [record["gpus"] for record in records]
 
 
 @pytest.mark.parametrize(
@@ -55,15 +63,6 @@ def test_random_calls_in_every_spelling(shim, seed, count, largest, settings):
     assert result.routes == ["gpu"] * count
 
 
-@pytest.mark.parametrize("devices", [2, 3, 8])
-def test_random_calls_on_several_small_gpus(shim, devices):
-    shim.needs_fake()
-    fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_MEMORY": "64K"}
-    result = shim.client("random_calls.py", devices, 96, 80, mode="gpu", tile=8, **fake)
-    assert result.routes == ["gpu"] * 96
-    assert list(range(devices)) in result.field("gpus")
-
-
 def test_random_calls_on_the_cpu_in_every_spelling(shim):
     result = shim.client("random_calls.py", 6, 900, 40, mode="cpu")
     assert result.reasons == ["mode_cpu"] * 900
@@ -75,8 +74,7 @@ def test_large_numpy_products_with_default_settings(shim):
     assert result.field("routine") == ["dgemm"] * 4 + ["dsyrk"]
     matrix_bytes = 8 * 1100**2
     assert result.field("bytes_down")[:4] == [matrix_bytes] * 4
-    if len(result.trace[0]["gpus"]) == 1:
-        assert result.field("bytes_up") == [2 * matrix_bytes] * 3 + [matrix_bytes] * 2
+    assert result.field("bytes_read") == [2 * matrix_bytes] * 3 + [matrix_bytes] * 2
 
 
 def test_nan_in_operands_that_must_not_be_read(shim):
@@ -105,6 +103,13 @@ def test_no_precision_is_lost(shim, variables):
 
 def test_huge_leading_dimension(shim):
     assert shim.client("special_values.py", "huge_leading_dimension", mode="gpu").routes == ["gpu"]
+
+
+@pytest.mark.uninstrumented
+def test_more_elements_than_32_bits_can_count(shim):
+    result = shim.client("special_values.py", "huge_operand", mode="gpu", gpus=0)
+    assert result.routes == ["gpu"]
+    assert result.trace[0]["bytes_up"] > 4 * 2**31
 
 
 def test_an_operand_passed_twice_goes_up_once(shim):

@@ -47,6 +47,8 @@ def test_the_working_directory_is_never_searched(shim, product):
         ("threads", "-2", "from 1 to 256"),
         ("gpus", "first", "a list of GPU indices"),
         ("gpus", "0,99", "a list of GPU indices"),
+        ("engine", "xt", "tiles or cublasxt"),
+        ("cpu_share", "1.5", "a fraction from 0 to 1"),
         ("device_memory", "150%", "a percentage"),
         ("cpu_blas", "/no/such.so", "an existing BLAS library"),
         ("trace", "/no/such/trace", "a writable file"),
@@ -63,7 +65,7 @@ def test_a_bad_setting_is_named_and_the_earlier_one_holds(
         origin, options = f"{path}:3: ", {"config": path}
     else:
         origin, options = f"BLASX_{name.upper()}: ", {name: value}
-    result = shim.run(product, 10, 12, quiet=False, **{"trace": None, **options})
+    result = shim.run(product, 10, 12, quiet=False, **{"trace": None, "gpus": None, **options})
     assert all(part in result.only_warning() for part in (origin, f'"{value}"', allowed))
     assert result.field("gpus") == [[0], [0]]
     assert result.stdout == ""
@@ -90,10 +92,13 @@ def test_a_trace_line(shim, product):
     result = shim.run(product, 32, mode="gpu", gpus=0, trace="stderr", quiet=False)
     record = json.loads(result.stderr)
     assert record.pop("seconds") > 0
+    assert record.pop("predicted_seconds") > 0
     assert record.pop("pid") > 0
     assert record == {
         **{"routine": "dgemm", "route": "gpu", "reason": "mode_gpu", "m": 32, "n": 32, "k": 32},
         **{"bytes_up": 3 * 8192, "bytes_down": 8192, "gpus": [0]},
+        **{"engine": "tiles", "shares": [1], "cpu_share": 0},
+        **{"bytes_read": 3 * 8192, "bytes_between_gpus": 0},
     }
 
 

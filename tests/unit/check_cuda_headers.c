@@ -2,6 +2,7 @@
 #define __CUDA_API_VERSION_INTERNAL /* declares every exported version of each function */
 #include <cuda.h>
 #undef __CUDA_API_VERSION_INTERNAL
+#include <cublasXt.h>
 #include <cublas_v2.h>
 
 #include "shim/cuda/api.h"
@@ -11,10 +12,14 @@
 #define SAME_SIGNATURE(name, ...) SAME_TYPE(__typeof__(name), cuda_status(__VA_ARGS__))
 #define SAME_VALUE(name, value) _Static_assert((int)(name) == (value), #name);
 
-#define SAME_FIELD(theirs, ours)                                                                   \
-    _Static_assert(offsetof(CUDA_MEMCPY2D, theirs) == offsetof(struct cuda_copy_2d, ours) &&       \
-                       sizeof((CUDA_MEMCPY2D){0}.theirs) == sizeof((struct cuda_copy_2d){0}.ours), \
+#define SAME_MEMBER(Theirs, Ours, theirs, ours)                                \
+    _Static_assert(offsetof(Theirs, theirs) == offsetof(Ours, ours) &&         \
+                       sizeof((Theirs){0}.theirs) == sizeof((Ours){0}.ours) && \
+                       sizeof(Theirs) == sizeof(Ours),                         \
                    #theirs);
+#define SAME_2D(theirs, ours) SAME_MEMBER(CUDA_MEMCPY2D, struct cuda_copy_2d, theirs, ours)
+#define SAME_PEER(theirs, ours) SAME_MEMBER(CUDA_MEMCPY3D_PEER, struct cuda_peer_copy, theirs, ours)
+#define SAME_FIELD(theirs, ours) SAME_2D(theirs, ours) SAME_PEER(theirs, ours)
 #define SAME_END(prefix, end)                       \
     SAME_FIELD(prefix##XInBytes, end.x_bytes)       \
     SAME_FIELD(prefix##Y, end.y)                    \
@@ -22,7 +27,9 @@
     SAME_FIELD(prefix##Host, end.host)              \
     SAME_FIELD(prefix##Device, end.device)          \
     SAME_FIELD(prefix##Array, end.array)            \
-    SAME_FIELD(prefix##Pitch, end.pitch)
+    SAME_FIELD(prefix##Pitch, end.pitch)            \
+    SAME_PEER(prefix##Context, end.context)         \
+    SAME_PEER(prefix##Height, end.height)
 
 DRIVER_FUNCTIONS(SAME_SIGNATURE)
 CUBLAS_FUNCTIONS(SAME_SIGNATURE)
@@ -31,6 +38,6 @@ SAME_END(src, from)
 SAME_END(dst, to)
 SAME_FIELD(WidthInBytes, width_bytes)
 SAME_FIELD(Height, height)
-_Static_assert(sizeof(CUDA_MEMCPY2D) == sizeof(struct cuda_copy_2d), "CUDA_MEMCPY2D");
+SAME_PEER(Depth, depth)
 _Static_assert((int)CUBLAS_STATUS_SUCCESS == (int)CUDA_SUCCESS, "one value stands for both");
 // NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression)

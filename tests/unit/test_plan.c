@@ -2,23 +2,22 @@
 #include <math.h>
 
 #include "shim/cpu/builtin.h"
-#include "shim/plan/plan.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/planning.h"
 
 enum { LARGEST = 40, ELEMENTS = LARGEST * LARGEST };
 
-struct machine {
+struct player {
     const struct call *call;
     char *arena;
     int64_t arena_bytes;
     int downloads[ELEMENTS];
 };
 
-static double *on_device(const struct machine *machine, struct place place, int64_t rows,
+static double *on_device(const struct player *player, struct place place, int64_t rows,
                          int64_t cols) {
     int64_t bytes = ((cols - 1) * place.ld + rows) * (int64_t)sizeof(double);
-    assert_true(place.offset >= 0 && place.offset + bytes <= machine->arena_bytes);
-    return (double *)(machine->arena + place.offset);
+    assert_true(place.offset >= 0 && place.offset + bytes <= player->arena_bytes);
+    return (double *)(player->arena + place.offset);
 }
 
 static bool is_referenced(const struct call *call, enum operand operand, int64_t row, int64_t col) {
@@ -26,88 +25,80 @@ static bool is_referenced(const struct call *call, enum operand operand, int64_t
     return !uplo || (uplo == 'L' ? row >= col : row <= col);
 }
 
-static void play_transfer(struct machine *machine, const struct transfer *transfer, bool up) {
+static void play_transfer(struct player *player, const struct transfer *transfer, bool up) {
     struct rect rect = transfer->region.rect;
-    double *device = on_device(machine, transfer->place, rect.rows.count, rect.cols.count);
+    double *device = on_device(player, transfer->place, rect.rows.count, rect.cols.count);
     for (int64_t j = 0; j < rect.cols.count; j++) {
         for (int64_t i = 0; i < rect.rows.count; i++) {
             int64_t row = rect.rows.start + i, col = rect.cols.start + j;
             double *host =
-                matrix_at(machine->call->matrices[transfer->region.operand], TYPE_D, row, col);
+                matrix_at(player->call->matrices[transfer->region.operand], TYPE_D, row, col);
             double *there = &device[j * transfer->place.ld + i];
-            if (!is_referenced(machine->call, transfer->region.operand, row, col))
+            if (!is_referenced(player->call, transfer->region.operand, row, col))
                 continue;
             *(up ? there : host) = *(up ? host : there);
-            machine->downloads[col * LARGEST + row] += !up;
+            player->downloads[col * LARGEST + row] += !up;
         }
     }
 }
 
-static void play_kernel(const struct machine *machine, const struct kernel *kernel) {
+static void play_kernel(const struct player *player, const struct kernel *kernel) {
     struct call call = kernel->call;
     for (enum operand role = 0; role < OPERAND_COUNT; role++)
         call.matrices[role] =
-            (struct matrix){machine->arena + kernel->places[role].offset, kernel->places[role].ld};
+            (struct matrix){player->arena + kernel->places[role].offset, kernel->places[role].ld};
     assert_int_equal(call_invalid_argument(&call), 0);
     builtin_run(&call);
 }
 
-static bool can_start(const struct plan *plan, const size_t done[QUEUE_COUNT], size_t queue) {
-    if (done[queue] == plan->queues[queue].count)
-        return false;
-    for (size_t other = 0; other < QUEUE_COUNT; other++)
-        if (done[other] < plan->queues[queue].list[done[queue]].after[other])
-            return false;
-    return true;
-}
-
 /* One queue runs as far ahead as it can, which is when a missing dependency shows. */
-static void play(struct machine *machine, const struct plan *plan) {
-    machine->arena_bytes = plan->device_bytes;
-    machine->arena =
+static void play(struct player *player, const struct plan *plan) {
+    player->arena_bytes = plan->device_bytes;
+    player->arena =
         memset(test_malloc((size_t)plan->device_bytes), 0xFF, (size_t)plan->device_bytes);
     size_t done[QUEUE_COUNT] = {0};
     size_t favourite = (size_t)draw(QUEUE_COUNT), stride = draw(2) ? 1 : QUEUE_COUNT - 1;
     for (size_t tried = 0; tried < QUEUE_COUNT;) {
         size_t queue = (favourite + stride * tried++) % QUEUE_COUNT;
-        if (!can_start(plan, done, queue))
+        const struct step *step = plan_ready_step(plan, (enum queue)queue, done[queue], done);
+        if (!step)
             continue;
-        const struct step *step = &plan->queues[queue].list[done[queue]++];
+        done[queue]++;
         if (queue < COMPUTE_QUEUE_COUNT)
-            play_kernel(machine, &step->kernel);
+            play_kernel(player, &step->kernel);
         else
-            play_transfer(machine, &step->transfer, queue == QUEUE_UPLOAD);
+            play_transfer(player, &step->transfer, queue != QUEUE_DOWNLOAD);
         tried = 0;
     }
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
         assert_int_equal(done[queue], plan->queues[queue].count);
-    test_free(machine->arena);
-}
-
-static struct call call_of(enum operation op, int64_t m, int64_t n, int64_t k, int beta) {
-    struct call call = {
-        .op = op,
-        .type = TYPE_D,
-        .trans_a = draw_letter("NT"),
-        .trans_b = draw_letter("NT"),
-        .side = draw_letter("LR"),
-        .uplo = draw_letter("LU"),
-        .diag = draw_letter("NU"),
-        .m = m,
-        .n = n,
-        .k = k,
-        .alpha = scalar_of(TYPE_D, 3),
-        .beta = scalar_of(TYPE_D, beta),
-    };
-    static char nowhere[OPERAND_COUNT];
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        call.matrices[operand] = (struct matrix){&nowhere[operand], 0};
-    call_complete_sizes(&call);
-    return call;
+    test_free(player->arena);
 }
 
 static const enum operation real_operations[] = {OP_GEMM,  OP_GEMM, OP_GEMMT, OP_SYRK,
                                                  OP_SYR2K, OP_SYMM, OP_TRMM,  OP_TRSM};
+
+/* From link-bound to compute-bound, so that every kind of layout is chosen. */
+static struct machine random_machine(void) {
+    static const size_t counts[] = {1, 1, 2, 3, 8};
+    struct machine machine = {.count = counts[draw(COUNT_OF(counts))],
+                              .host = (double)(16 << draw(3))};
+    for (size_t i = 0; i < machine.count; i++)
+        machine.cards[i] = (struct card){(double)(1 << draw(8)), 16, draw(8) > 0};
+    return machine;
+}
+
+static void assert_same_shared_uploads(const struct plan *a, const struct plan *b) {
+    const struct steps *ours = &a->queues[QUEUE_SHARED], *theirs = &b->queues[QUEUE_SHARED];
+    assert_int_equal(ours->count, theirs->count);
+    for (size_t i = 0; i < ours->count; i++) {
+        const struct region *x = &ours->list[i].transfer.region,
+                            *y = &theirs->list[i].transfer.region;
+        assert_int_equal(x->operand, y->operand);
+        assert_int_not_equal(x->operand, OPERAND_C);
+        assert_memory_equal(&x->rect, &y->rect, sizeof x->rect);
+    }
+}
 
 static void check_random_plan(void) {
     static double data[OPERAND_COUNT][ELEMENTS], expected[ELEMENTS];
@@ -124,23 +115,23 @@ static void check_random_plan(void) {
     whole.matrices[OPERAND_C].data = memcpy(expected, data[OPERAND_C], sizeof expected);
     builtin_run(&whole);
 
-    /* Rates from link-bound to compute-bound, so that every kind of layout is chosen. */
-    struct plan_target target = {.memory = (6 * KIB) << draw(6),
-                                 .tile = draw(9),
-                                 .most_steps = 1000000,
-                                 .flops = (double)(1 << draw(8)),
-                                 .link_bytes_per_second = 16};
-    struct machine machine = {.call = &call};
-    size_t shares = plan_share_count(&call, target.tile, 1 + (size_t)draw(4));
-    for (size_t i = 0; i < shares; i++) {
-        struct plan plan;
-        assert_true(plan_make(&call, plan_share(&call, i, shares), &target, &plan));
-        assert_true(plan.device_bytes <= target.memory);
-        play(&machine, &plan);
-        plan_free(&plan);
+    struct machine machine = random_machine();
+    struct plan_target target = {(6 * KIB) << draw(6), draw(9), 1000000, &machine};
+    struct division division = division_choose(&call, &machine, target.tile, true);
+    if (division.over_k)
+        return;
+    struct player player = {.call = &call};
+    struct plan plans[MOST_GPUS];
+    for (size_t i = 0; i < division.count; i++) {
+        assert_true(plan_make(&call, division_share(&division, &call, i), &target, &plans[i]));
+        assert_true(plans[i].device_bytes <= target.memory);
+        assert_same_shared_uploads(&plans[0], &plans[i]);
+        play(&player, &plans[i]);
     }
+    for (size_t i = 0; i < division.count; i++)
+        plan_free(&plans[i]);
     for (int i = 0; i < ELEMENTS; i++) {
-        assert_int_equal(machine.downloads[i],
+        assert_int_equal(player.downloads[i],
                          i % LARGEST < call.m && i / LARGEST < call.n &&
                              is_referenced(&call, OPERAND_C, i % LARGEST, i / LARGEST));
         assert_true(fabs(data[OPERAND_C][i] - expected[i]) < 1e-13);
@@ -152,21 +143,41 @@ TEST(random_plans_give_the_right_result_within_their_memory) {
         check_random_plan();
 }
 
-/* The elements that go up, for a call that is only planned. */
-static int64_t elements_uploaded(struct call call, int64_t memory) {
-    struct plan_target target = {
-        .memory = memory, .most_steps = 400000, .flops = 56e12, .link_bytes_per_second = 38e9};
-    struct plan plan;
-    assert_true(plan_make(&call, plan_share(&call, 0, 1), &target, &plan));
-    assert_true(plan.device_bytes <= memory);
+static int64_t elements_in(const struct steps *steps) {
     int64_t elements = 0;
-    for (size_t i = 0; i < plan.queues[QUEUE_UPLOAD].count; i++) {
-        struct rect rect = plan.queues[QUEUE_UPLOAD].list[i].transfer.region.rect;
+    for (size_t i = 0; i < steps->count; i++) {
+        struct rect rect = steps->list[i].transfer.region.rect;
         assert_true(rect.rows.count <= PLAN_LONGEST_EDGE);
-        elements += rect.rows.count * rect.cols.count;
+        elements += rect_area(rect);
     }
-    plan_free(&plan);
     return elements;
+}
+
+/* What is read from the host, for a call that is only planned. */
+static int64_t elements_read(struct call call, int64_t memory, size_t gpus) {
+    struct machine machine = hoppers(gpus);
+    struct plan_target target = {memory, 0, 400000, &machine};
+    struct division division = division_choose(&call, &machine, 0, true);
+    int64_t elements = 0;
+    for (size_t i = 0; i < division.count; i++) {
+        struct call part = division_call(&division, &call, i);
+        struct plan plan;
+        assert_true(plan_make(&part, division_share(&division, &call, i), &target, &plan));
+        assert_true(plan.device_bytes <= memory);
+        assert_true(plan.queues[QUEUE_DOWNLOAD].count > 0);
+        elements += elements_in(&plan.queues[QUEUE_UPLOAD]);
+        elements += i == 0 ? elements_in(&plan.queues[QUEUE_SHARED]) : 0;
+        plan_free(&plan);
+    }
+    return elements;
+}
+
+/* The same on any number of GPUs. */
+static int64_t elements_uploaded(struct call call, int64_t memory) {
+    int64_t alone = elements_read(call, memory, 1);
+    for (size_t gpus = 2; gpus <= 8; gpus += 3)
+        assert_int_equal(elements_read(call, memory, gpus), alone);
+    return alone;
 }
 
 TEST(with_room_each_element_goes_up_once) {
@@ -190,6 +201,12 @@ TEST(with_room_each_element_goes_up_once) {
                      n * n + n * (n + panel) / 2);
 }
 
+TEST(a_matrix_times_itself_goes_up_once) {
+    struct call call = call_of(OP_GEMM, 8192, 8192, 8192, 0);
+    call.matrices[OPERAND_B] = call.matrices[OPERAND_A];
+    assert_int_equal(elements_uploaded(call, 65536 * MIB), call.m * call.k);
+}
+
 TEST(a_tall_gram_matrix_goes_up_once_through_little_memory) {
     struct call call = call_of(OP_GEMM, 512, 512, 3000000, 0);
     call.trans_a = 'T';
@@ -200,14 +217,15 @@ TEST(a_tall_gram_matrix_goes_up_once_through_little_memory) {
 
 TEST(short_of_memory_little_goes_up_twice) {
     const int64_t n = 16384;
-    assert_true(elements_uploaded(call_of(OP_GEMM, n, n, n, 0), 2048 * MIB) <= 4 * n * n);
-    assert_true(elements_uploaded(call_of(OP_TRSM, n, n, n, 0), 2048 * MIB) <= 3 * n * n);
+    assert_true(elements_read(call_of(OP_GEMM, n, n, n, 0), 2048 * MIB, 1) <= 4 * n * n);
+    assert_true(elements_read(call_of(OP_TRSM, n, n, n, 0), 2048 * MIB, 1) <= 3 * n * n);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_plans_give_the_right_result_within_their_memory),
         cmocka_unit_test(with_room_each_element_goes_up_once),
+        cmocka_unit_test(a_matrix_times_itself_goes_up_once),
         cmocka_unit_test(a_tall_gram_matrix_goes_up_once_through_little_memory),
         cmocka_unit_test(short_of_memory_little_goes_up_twice),
     };

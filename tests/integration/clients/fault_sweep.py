@@ -12,6 +12,12 @@ variable, routine, letters, *sizes = sys.argv[1:]
 problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
 expected = problem.reference()
 log = Path(os.environ["FAKE_CUDA_LOG"])
+device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
+counted = f" {device}\n" if device else "\n"
+
+# Or each child would clear a huge page for every staging slot that it touches.
+PR_SET_THP_DISABLE = 41
+blas.PROCESS.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
 
 
 def calls_made_with_fault_at(position):
@@ -20,7 +26,7 @@ def calls_made_with_fault_at(position):
         os.environ[variable] = str(position)
         try:
             blas.assert_close(problem.solve(), expected, position)
-            count = len(log.read_text().splitlines())
+            count = log.read_text().count(counted)
             blas.assert_close(problem.solve(), expected, f"the call after {position}")
             log.write_text(str(count))
             os._exit(0)

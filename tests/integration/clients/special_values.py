@@ -60,12 +60,18 @@ def gemmt_with_no_library_of_its_own():
         blas.assert_close(result, problem.reference(), cblas)
 
 
+def unreserved(count, element):
+    no_reserve = 0x4000
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve
+    pages = mmap.mmap(-1, count * np.dtype(element).itemsize, flags)
+    pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, element)
+
+
 def huge_leading_dimension():
     """Four columns, 8 GiB apart."""
     ld, size = 2**30, 4
-    no_reserve = 0x4000
-    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve
-    columns = np.frombuffer(mmap.mmap(-1, 8 * ld * size, flags)).reshape(size, ld)
+    columns = unreserved(ld * size, np.float64).reshape(size, ld)
     a, b, c = (columns[:, start : start + size].T for start in (0, 8, 16))
     a[:], b[:] = rng.integers(9, size=(2, size, size))
     operands = [(ctypes.c_void_p(x.ctypes.data), ld) for x in (a, b, c)]
@@ -73,6 +79,20 @@ def huge_leading_dimension():
     arguments = [size, size, size, one, *operands[0], *operands[1], zero, *operands[2]]
     blas.PROCESS.cblas_dgemm(102, 111, 111, *arguments)
     assert np.array_equal(c, np.einsum("ik,kj", a, b))
+
+
+def huge_operand():
+    """A is nearly all pages of zeros, and its last column starts past element 2**31."""
+    m, k = 4096, 2**19 + 1
+    a = unreserved(m * k, np.float32)
+    a[[0, 2**30, 2**31 - 1, 2**31, m * k - 1]] = 1, 2, 3, 4, 5
+    b, c = np.ones(k, np.float32), np.zeros(m, np.float32)
+    operands = [(ctypes.c_void_p(x.ctypes.data), ld) for x, ld in ((a, m), (b, k), (c, m))]
+    one = ctypes.c_float(1)
+    blas.PROCESS.cblas_sgemm(
+        102, 111, 111, m, 1, k, one, *operands[0], *operands[1], one, *operands[2]
+    )
+    assert (c[0], c[-1], c.sum()) == (7, 8, 15)
 
 
 def one_operand_twice():

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "core/clock.h"
 #include "tests/integration/programs/product.h"
 
 enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8 };
@@ -106,11 +107,17 @@ static void fork_during_calls(void) {
     join_worker();
 }
 
+static void join_worker_and_multiply(void) {
+    join_worker();
+    multiply(5);
+}
+
 static void exit_during_calls(void) {
-    atexit(join_worker);
+    atexit(join_worker_and_multiply);
     start_worker(multiply_until_stopped);
     wait_for_in_maps("libcuda.so");
     usleep(delay);
+    printf("%.6f\n", seconds_of(clock_ns()));
 }
 
 static void *multiply_and_exit(void *unused) {

@@ -1,0 +1,28 @@
+/* What the GPUs did for one call. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MOST_GPUS = 16 }; /* in one call */
+
+enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_COUNT };
+
+struct gpu_list {
+    int indices[MOST_GPUS];
+    size_t count;
+};
+
+/* In bytes. What goes `up` to several GPUs is `read` from the program's memory only once. */
+struct traffic {
+    int64_t read, up, between_peers, down;
+};
+
+struct work {
+    enum engine engine;
+    struct gpu_list gpus;  /* those whose results are in C */
+    int shares[MOST_GPUS]; /* of the call, in millionths, that each of those was given */
+    int cpu_share;
+    struct traffic traffic;
+    int64_t predicted_ns;
+};

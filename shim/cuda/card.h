@@ -1,0 +1,15 @@
+/* What the driver says of a card, without the cost of a context. */
+#pragma once
+
+#include "shim/cuda/gpu.h"
+
+/* Roughly what a large gemm reaches, in operations a second. */
+struct card_rating {
+    double single, twice;
+};
+
+/* Also fills in the GPU's `card`. */
+bool card_describe(struct gpu *gpu, struct card_rating *rating);
+
+/* Whether a copy between the two beats one from the host. */
+bool cards_are_close(const struct gpu *a, const struct gpu *b);

@@ -1,0 +1,20 @@
+#include "shim/cuda/error.h"
+
+#include <stdio.h>
+
+bool driver_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+    if (status != NV_CUDA_SUCCESS && !error->happened) {
+        *error = (struct gpu_error){true, status == NV_CUDA_ERROR_OUT_OF_MEMORY, ""};
+        snprintf(error->text, sizeof error->text, "%s returned %s (%u)", function,
+                 cuda_status_name(status), status);
+    }
+    return status == NV_CUDA_SUCCESS;
+}
+
+bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+    if (status != NV_CUDA_SUCCESS && !error->happened) {
+        *error = (struct gpu_error){true, status == NV_CUBLAS_STATUS_ALLOC_FAILED, ""};
+        snprintf(error->text, sizeof error->text, "%s returned cuBLAS status %u", function, status);
+    }
+    return status == NV_CUDA_SUCCESS;
+}

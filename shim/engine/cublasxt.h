@@ -1,0 +1,8 @@
+/* The alternative engine: cuBLASXt gets the whole call. Only for the holder of the gate. */
+#pragma once
+
+#include "shim/engine/team.h"
+
+/* False, with nothing done, if it was not asked for or cannot serve this call. */
+bool cublasxt_run(const struct call *call, const struct engine_options *options,
+                  const struct team *team, struct outcome *outcome);

@@ -1,0 +1,70 @@
+#include "shim/engine/helper.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/clock.h"
+
+enum { PATIENCE_NS = 500000000, NAP_NS = 20000 };
+
+/* On the heap, since a helper that was given up on may outlive the call. The second to claim it
+ * frees it. */
+struct errand {
+    void (*work)(void *);
+    void *argument;
+    atomic_bool claimed;
+};
+
+sigset_t block_signals(void) {
+    sigset_t blocked, original;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
+    pthread_sigmask(SIG_BLOCK, &blocked, &original);
+    return original;
+}
+
+static void *helper_main(void *argument) {
+    struct errand *errand = argument;
+    pthread_setname_np(pthread_self(), "blasx-help");
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (program)
+        dlclose(program);
+    if (atomic_exchange(&errand->claimed, true))
+        free(errand);
+    else
+        errand->work(errand->argument);
+    return NULL;
+}
+
+struct helper helper_start(void (*work)(void *), void *argument) {
+    struct helper helper = {.errand = malloc(sizeof *helper.errand),
+                            .deadline_ns = clock_ns() + PATIENCE_NS};
+    if (!helper.errand)
+        return helper;
+    *helper.errand = (struct errand){work, argument, false};
+    sigset_t mask = block_signals();
+    if (pthread_create(&helper.thread, NULL, helper_main, helper.errand) != 0) {
+        free(helper.errand);
+        helper.errand = NULL;
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return helper;
+}
+
+bool helper_finish(struct helper *helper) {
+    if (!helper->errand)
+        return false;
+    while (!helper->errand->claimed && clock_ns() < helper->deadline_ns)
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+    if (!atomic_exchange(&helper->errand->claimed, true)) {
+        pthread_detach(helper->thread);
+        return false;
+    }
+    pthread_join(helper->thread, NULL);
+    free(helper->errand);
+    return true;
+}

@@ -1,0 +1,25 @@
+/*
+ * A thread for one piece of CUDA work. CUDA takes the loader's lock, which a caller in a
+ * constructor holds, so a helper starts its work only once it has had that lock itself.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct helper {
+    struct errand *errand;
+    pthread_t thread;
+    int64_t deadline_ns;
+};
+
+struct helper helper_start(void (*work)(void *), void *argument);
+
+/* Waits for the work. False if it could not start: then it never will. */
+bool helper_finish(struct helper *helper);
+
+/* Threads started after this, ours or CUDA's, take none of the program's signals. Returns the mask
+ * to restore. */
+sigset_t block_signals(void);

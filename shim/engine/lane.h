@@ -1,0 +1,45 @@
+/* Cuts a queue's transfers into chunks, and gives each a staging slot. */
+#pragma once
+
+#include "shim/memory/copiers.h"
+#include "shim/memory/staging.h"
+#include "shim/plan/plan.h"
+
+/* Whole columns of one transfer. */
+struct chunk {
+    struct copy_job job;
+    size_t step;
+    int64_t skipped_columns; /* of that step, to its left */
+    bool ends_step;
+    const struct gpu *relay; /* the GPU that fetches it for the team, if any */
+    cuda_pointer relay_slot;
+    size_t relay_ticket;
+};
+
+/* Chunks pass in order through two stages: staging and then the link, or the reverse. */
+struct lane {
+    const struct call *call;
+    const struct steps *steps;
+    size_t first_slot, slots;
+    bool into_matrix;
+    size_t started, in_second_stage, retired; /* counts of chunks */
+    size_t next_step;
+    int64_t columns_started; /* of that step */
+};
+
+/* Columns go last first, so that trmm overwrites none that is still needed. */
+static inline bool lane_runs_backwards(const struct lane *lane) {
+    return lane->call->op == OP_TRMM && sided_runs_backwards(lane->call);
+}
+
+struct chunk *lane_chunk(const struct lane *lane, size_t number);
+
+/* NULL if no step is left, or no slot is free. */
+struct chunk *lane_start_chunk(struct lane *lane);
+
+/* Between the chunk's slot and its columns of `place` in that arena. */
+struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
+                               cuda_pointer arena, struct place place);
+
+/* Waits until no staging thread is in the program's memory. */
+void lanes_settle(void);

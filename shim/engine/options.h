@@ -1,0 +1,34 @@
+/* What the engine is asked for, and what it answers. */
+#pragma once
+
+#include "core/reason.h"
+#include "core/work.h"
+#include "shim/memory/arena.h"
+
+enum { CPU_SHARE_AUTO = -1 };
+
+struct engine_options {
+    enum engine engine;
+    const int *gpus; /* NULL for all */
+    size_t gpu_count;
+    int64_t tile; /* 0 to choose, as for `threads` */
+    int threads;
+    int cpu_share; /* in millionths */
+    struct memory_cap memory;
+    enum precision precision;
+    bool let_program_start_cuda; /* if it has a CUDA runtime of its own */
+    bool gpu_demanded;           /* having no GPU deserves a warning */
+    bool wants_prediction;
+};
+
+enum progress { C_UNTOUCHED, C_PARTLY_WRITTEN, FINISHED_BY_CPU, FINISHED_BY_GPU };
+
+struct outcome {
+    enum progress progress;
+    enum reason failure;
+    struct work work;
+
+    /* While C is partly written: the rest, which still holds its input. */
+    struct rect *unfinished;
+    size_t unfinished_count;
+};

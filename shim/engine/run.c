@@ -1,0 +1,83 @@
+#include "shim/engine/run.h"
+
+#include "core/clock.h"
+#include "shim/engine/gate.h"
+#include "shim/memory/prefault.h"
+#include "shim/plan/forecast.h"
+
+enum { LONGEST_ORDINARY_LAUNCH_NS = 2000000 };
+
+bool run_has_steps_left(const struct run *run) {
+    for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
+        if (run->steps_done[queue] < run->plan->queues[queue].count)
+            return run_is_alive(run);
+    return false;
+}
+
+static void launch(struct run *run, enum queue queue, const struct kernel *kernel) {
+    struct call call = kernel->call;
+    for (enum operand role = 0; role < OPERAND_COUNT; role++)
+        call.matrices[role] =
+            gpu_matrix(run->arena + (size_t)kernel->places[role].offset, kernel->places[role].ld);
+    int64_t started = clock_ns();
+    gpu_launch(run->gpu, queue, &call);
+    int64_t elapsed = clock_ns() - started;
+    gate_close_first_at_exit_after(ENGINE_TILES, &call);
+    run->kernel_work += forecast_kernel_work(&call);
+    run->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
+}
+
+bool run_advance_kernels(struct run *run, enum queue which) {
+    const struct gpu_queue *queue = &run->gpu->queues[which];
+    if (!run_is_alive(run) || !gpu_poll(run->gpu, which))
+        return false;
+    run->steps_done[which] = queue->finished;
+
+    /* One launch at a time: each takes long enough for the link to run dry. */
+    const struct step *step = run_ready_step(run, which, queue->submitted);
+    if (!step || queue->submitted - queue->finished == GPU_QUEUE_DEPTH)
+        return false;
+    launch(run, which, &step->kernel);
+    return true;
+}
+
+/* From here on the chunk cannot fail, so it counts as written. */
+static void commit_chunk(struct run *run, struct chunk *chunk) {
+    struct span *cols = &run->unfinished[chunk->step].cols;
+    int64_t count = (int64_t)chunk->job.copy.columns;
+    *cols = span_slice(*cols, lane_runs_backwards(&run->down) ? 0 : count, cols->count - count);
+    run->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
+    copiers_submit(&chunk->job);
+}
+
+static bool has_pages(const struct copy *copy) {
+    return prefault_is_past(copy->matrix,
+                            copy->matrix + (copy->columns - 1) * copy->pitch + copy->column_bytes);
+}
+
+static bool start_download(struct run *run) {
+    struct lane *lane = &run->down;
+    const struct step *step = run_ready_step(run, QUEUE_DOWNLOAD, lane->next_step);
+    const struct chunk *chunk = step ? lane_start_chunk(lane) : NULL;
+    if (!chunk)
+        return false;
+    struct gpu_copy copy = lane_link_copy(lane, chunk, run->arena, step->transfer.place);
+    run->traffic.down += (int64_t)copy_bytes(&chunk->job.copy);
+    return gpu_copy(run->gpu, QUEUE_DOWNLOAD, &copy);
+}
+
+bool run_advance_downloads(struct run *run) {
+    struct lane *lane = &run->down;
+    size_t before = lane->started + lane->in_second_stage;
+    if (!run_is_alive(run) || !gpu_poll(run->gpu, QUEUE_DOWNLOAD))
+        return false;
+    while (lane->in_second_stage < run->gpu->queues[QUEUE_DOWNLOAD].finished &&
+           has_pages(&lane_chunk(lane, lane->in_second_stage)->job.copy))
+        commit_chunk(run, lane_chunk(lane, lane->in_second_stage++));
+    while (lane->retired < lane->in_second_stage &&
+           copy_job_done(&lane_chunk(lane, lane->retired)->job))
+        lane->retired++;
+    while (start_download(run))
+        continue;
+    return lane->started + lane->in_second_stage > before;
+}

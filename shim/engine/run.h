@@ -1,0 +1,37 @@
+/* One GPU's part in a call, as it goes: its kernels and its downloads. */
+#pragma once
+
+#include "shim/engine/lane.h"
+
+struct run {
+    struct call call;
+    const struct plan *plan;
+    struct gpu *gpu;
+    cuda_pointer arena;
+    struct rect *unfinished; /* one for each download; what is written to C is taken off */
+
+    struct lane down;
+    size_t steps_done[QUEUE_COUNT];
+    struct traffic traffic;
+    double kernel_work;
+    int64_t stalled_ns;
+};
+
+static inline bool run_is_alive(const struct run *run) {
+    return !run->gpu->error.happened;
+}
+
+static inline bool run_has_written_all(const struct run *run) {
+    return run->steps_done[QUEUE_DOWNLOAD] == run->plan->queues[QUEUE_DOWNLOAD].count;
+}
+
+static inline const struct step *run_ready_step(const struct run *run, enum queue queue,
+                                                size_t index) {
+    return plan_ready_step(run->plan, queue, index, run->steps_done);
+}
+
+bool run_has_steps_left(const struct run *run);
+
+/* Each starts whatever can start, without waiting, and returns whether anything did. */
+bool run_advance_kernels(struct run *run, enum queue which);
+bool run_advance_downloads(struct run *run);

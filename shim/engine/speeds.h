@@ -1,0 +1,18 @@
+/* How fast the GPUs and the host are: their ratings, corrected by the calls that they have run. */
+#pragma once
+
+#include "shim/engine/devices.h"
+#include "shim/engine/meter.h"
+#include "shim/plan/machine.h"
+
+/* Puts the fastest devices first, and describes them in that order. */
+struct machine speeds_rank(struct device **devices, size_t count, const struct call *call,
+                           int threads);
+
+/* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
+struct machine speeds_for_layout(const struct machine *measured, const struct device *fastest,
+                                 const struct call *call);
+
+/* The first `meter->count` of the devices ran the call, and the others sat it out. */
+void speeds_learn(struct device *const *devices, size_t count, const struct call *call,
+                  const struct meter *meter);

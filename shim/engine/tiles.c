@@ -1,0 +1,109 @@
+#include "shim/engine/tiles.h"
+
+#include <stdlib.h>
+
+#include "core/clock.h"
+#include "shim/engine/pipeline.h"
+#include "shim/engine/speeds.h"
+#include "shim/memory/stand_in.h"
+#include "shim/plan/forecast.h"
+
+/* Done beforehand, so that recovering from a fault needs no memory. */
+static bool list_unfinished(struct run *runs, size_t count, struct outcome *outcome) {
+    size_t downloads = 0;
+    for (size_t i = 0; i < count; i++)
+        downloads += runs[i].plan->queues[QUEUE_DOWNLOAD].count;
+    outcome->unfinished = calloc(downloads + 1, sizeof *outcome->unfinished);
+    for (size_t i = 0; i < count && outcome->unfinished; i++) {
+        const struct steps *steps = &runs[i].plan->queues[QUEUE_DOWNLOAD];
+        runs[i].unfinished = outcome->unfinished + outcome->unfinished_count;
+        for (size_t j = 0; j < steps->count; j++)
+            outcome->unfinished[outcome->unfinished_count++] = steps->list[j].transfer.region.rect;
+    }
+    return outcome->unfinished != NULL;
+}
+
+/* Over k, each GPU writes a stand-in for C, so that a failure leaves C itself untouched. */
+static bool set_up_runs(const struct call *call, struct team *team, struct run *runs) {
+    bool has_room = true;
+    for (size_t i = 0; i < team->division.count; i++) {
+        struct device *device = team->devices[i];
+        runs[i] = (struct run){.call = division_call(&team->division, call, i),
+                               .plan = &team->plans[i],
+                               .gpu = &device->gpu,
+                               .arena = device->arena.base};
+        if (team->division.over_k) {
+            runs[i].call.matrices[OPERAND_C] = stand_in_new(call, call_reads_output(&runs[i].call));
+            has_room &= runs[i].call.matrices[OPERAND_C].data != NULL;
+        }
+    }
+    return has_room;
+}
+
+static void sum_into_output(const struct call *call, const struct run *runs, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        stand_in_add(call, runs[0].call.matrices[OPERAND_C], runs[i].call.matrices[OPERAND_C]);
+    stand_in_write_to_output(call, runs[0].call.matrices[OPERAND_C]);
+}
+
+/* Keeps the list in order of index. */
+static void credit_gpu(struct work *work, int index, int share) {
+    size_t place = work->gpus.count++;
+    for (; place > 0 && work->gpus.indices[place - 1] > index; place--) {
+        work->gpus.indices[place] = work->gpus.indices[place - 1];
+        work->shares[place] = work->shares[place - 1];
+    }
+    work->gpus.indices[place] = index;
+    work->shares[place] = share;
+}
+
+static void collect_outcome(struct team *team, const struct run *runs, struct outcome *outcome) {
+    const struct division *division = &team->division;
+    bool finished = true;
+    outcome->failure = REASON_EXITING; /* the only other thing that stops a run */
+    for (size_t i = 0; i < division->count; i++) {
+        finished &= run_has_written_all(&runs[i]);
+        if (runs[i].gpu->error.happened)
+            outcome->failure = device_recover(team->devices[i]);
+    }
+    int64_t extent = span_end(division->parts[division->count - 1]);
+    for (size_t i = 0; i < division->count && (finished || !division->over_k); i++)
+        if (runs[i].down.in_second_stage > 0)
+            credit_gpu(&outcome->work, runs[i].gpu->index,
+                       (int)scale_up(MILLION, division->parts[i].count, extent));
+    outcome->progress = finished                   ? FINISHED_BY_GPU
+                        : outcome->work.gpus.count ? C_PARTLY_WRITTEN
+                                                   : C_UNTOUCHED;
+}
+
+static void execute(const struct call *call, struct team *team, struct run *runs,
+                    struct outcome *outcome) {
+    struct meter meter = {.count = team->division.count};
+    pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
+                     &meter);
+    collect_outcome(team, runs, outcome);
+    if (outcome->progress != FINISHED_BY_GPU)
+        return;
+    speeds_learn(team->devices, team->machine.count, call, &meter);
+    if (team->division.over_k)
+        sum_into_output(call, runs, team->division.count);
+}
+
+void tiles_run(const struct call *call, const struct engine_options *options, struct team *team,
+               struct outcome *outcome) {
+    if (!team_prepare(team, call, options, &outcome->failure))
+        return;
+    if (options->wants_prediction) {
+        struct machine machine = team_machine(team);
+        outcome->work.predicted_ns =
+            (int64_t)(forecast_seconds(team->plans, call->type, &machine) * NS_PER_SECOND);
+    }
+    struct run runs[MOST_GPUS];
+    if (set_up_runs(call, team, runs) && list_unfinished(runs, team->division.count, outcome))
+        execute(call, team, runs, outcome);
+    else
+        outcome->failure = REASON_NO_MEMORY;
+    for (size_t i = 0; i < team->division.count && team->division.over_k; i++)
+        free(runs[i].call.matrices[OPERAND_C].data);
+    team_free_plans(team);
+}

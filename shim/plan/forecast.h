@@ -1,0 +1,10 @@
+/* Predicts a call's time, by playing its plans against a machine's rates. */
+#pragma once
+
+#include "shim/plan/plan.h"
+
+/* What a kernel costs a card, as the operations that a large gemm would do in that time. */
+double forecast_kernel_work(const struct call *kernel);
+
+/* One plan for each of the machine's cards. */
+double forecast_seconds(const struct plan *plans, enum element type, const struct machine *machine);

@@ -1,0 +1,31 @@
+/* The speeds that plans are made for. They steer and predict; any values give a correct plan. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "core/work.h"
+
+struct card {
+    double flops; /* of the call's routine */
+    double link;  /* bytes a second, each way */
+    bool is_peer; /* of each card before it, over something faster than its link */
+};
+
+struct machine {
+    struct card cards[MOST_GPUS];
+    size_t count;
+    double host; /* bytes a second out of and into the program's memory, for all cards together */
+};
+
+/* Whether a shared upload crosses only one link, and then goes from card to card. */
+static inline bool machine_relays(const struct machine *machine) {
+    bool relays = machine->count > 1;
+    for (size_t i = 1; i < machine->count; i++)
+        relays &= machine->cards[i].is_peer;
+    return relays;
+}
+
+/* How many links' worth of speed a shared upload has. */
+static inline double machine_links_per_upload(const struct machine *machine) {
+    return machine_relays(machine) ? (double)machine->count : 1;
+}

@@ -1,0 +1,56 @@
+"""cuBLASXt in place of our pipeline, and the CPU beside it."""
+
+import pytest
+
+
+@pytest.mark.parametrize(("largest", "tile"), [(40, 16), (150, "auto")])
+def test_cublasxt_serves_every_routine_that_it_has(shim, largest, tile):
+    result = shim.client(
+        "random_calls.py", 7, 240, largest, mode="gpu", engine="cublasxt", tile=tile
+    )
+    assert result.routes == ["gpu"] * 240
+    for record in result.trace:
+        assert record["engine"] == ("tiles" if "gemmt" in record["routine"] else "cublasxt")
+
+
+def test_cublasxt_keeps_one_handle_for_all_the_gpus(shim, product):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_LOG": "cuda.log"}
+    result = shim.run(product, 9, 20, mode="gpu", engine="cublasxt", gpus="2,0,0", **fake)
+    assert result.field("gpus") == [[0, 2]] * 2
+    assert (result.cuda_calls["cublasXtCreate"], result.cuda_calls["cublasXtDgemm"]) == (1, 2)
+    assert not result.cuda_calls["cuCtxCreate_v2"]
+
+
+def test_cublasxt_is_passed_over_where_it_would_lose_precision(shim):
+    options = {"mode": "gpu", "engine": "cublasxt", "NVIDIA_TF32_OVERRIDE": 1}
+    result = shim.client("special_values.py", "full_precision", **options)
+    assert result.field("engine") == ["tiles"] * 4
+
+
+@pytest.mark.parametrize("engine", ["tiles", "cublasxt"])
+def test_the_cpu_takes_its_share_of_gemm_alone(shim, engine):
+    options = {"mode": "gpu", "tile": 16, "engine": engine, "cpu_share": "40%"}
+    result = shim.client("random_calls.py", 8, 120, 60, **options)
+    assert result.routes == ["gpu"] * 120
+    for record in result.trace:
+        is_shared = record["routine"].endswith("gemm") and max(record["m"], record["n"]) > 1
+        assert (record["cpu_share"] > 0) == is_shared
+        assert record["cpu_share"] + sum(record["shares"]) == pytest.approx(1, abs=1e-4)
+
+
+def test_the_cpus_share_does_not_cross_the_link(shim, product):
+    (record,) = shim.run(product, 80, mode="gpu", cpu_share=0.25).trace
+    assert (record["cpu_share"], record["bytes_down"]) == (0.25, 8 * 80 * 60)
+
+
+@pytest.mark.parametrize(("ratio", "shared"), [(2, False), (64, True)])
+def test_by_default_the_cpu_helps_only_with_weak_double_precision(shim, ratio, shared):
+    shim.needs_fake()
+    cases = ["sgemm:NN:200:200:200:1"] + ["dgemm:NN:200:200:200:1"] * 3
+    fake = {"FAKE_CUDA_DOUBLE_RATIO": ratio, "FAKE_CUDA_SLOW_DEVICE": 0 if shared else None}
+    single, trial, *_, tuned = shim.client("calls.py", *cases, min_size=100, **fake).field(
+        "cpu_share"
+    )
+    assert single == 0
+    assert 0 < trial < 0.02 < tuned if shared else trial == tuned == 0

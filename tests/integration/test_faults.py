@@ -1,0 +1,117 @@
+"""Whatever fails, the call is finished, and right."""
+
+import pytest
+
+
+def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
+    shim.needs_fake()
+    options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
+    result = shim.client(
+        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
+    )
+    assert result.routes[-2] == "gpu"
+    finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
+    assert {record["reason"] for record in finished_by_cpu} == (
+        {"gpu_failed"} if keeps_parts else set()
+    )
+    assert "gpu_failed" in result.reasons
+    assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize(
+    ("routine", "letters", "devices"),
+    [
+        ("dgemm", "NT", 1),
+        ("dgemm", "TN", 2),
+        ("dtrsm", "LLNN", 1),
+        ("ztrsm", "RLNU", 2),
+        ("dsyrk", "LN", 1),
+        ("zher2k", "UC", 2),
+        ("sgemmt", "LNT", 1),
+        ("chemm", "RU", 1),
+        ("dtrmm", "LLNN", 1),
+    ],
+)
+def test_a_fault_in_any_cuda_call_leaves_the_result_right(
+    shim, variable, routine, letters, devices
+):
+    # Enough panels that some reach C while others are still on their way.
+    sizes = (5, 40, 6) if routine == "dgemm" else (13, 14, 6)
+    sweep_faults(shim, variable, routine, letters, *sizes, tile=4, FAKE_CUDA_DEVICES=devices)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize(("devices", "nvlink"), [(3, 3), (8, 0)])
+@pytest.mark.parametrize("problem", ["dgemm NN 5 32 6", "dsyrk UT 0 32 3", "dtrsm LUNN 9 32 0"])
+def test_a_fault_in_one_gpu_of_a_team(shim, variable, devices, nvlink, problem):
+    fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": nvlink, "FAKE_CUDA_FAIL_DEVICE": 1}
+    sweep_faults(shim, variable, *problem.split(), tile=4, **fake)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("problem", "settings"),
+    [
+        ("zherk LN 0 3 48", {"tile": 16, "gpus": "0,0", "keeps_parts": False}),
+        ("dgemm NN 5 40 6", {"tile": 4, "cpu_share": 0.25}),
+        ("dgemm NN 5 6 7", {"engine": "cublasxt", "keeps_parts": False}),
+        ("dtrmm LLNN 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
+        ("ctrsm RUCU 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
+    ],
+    ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm"],
+)
+def test_a_fault_on_the_other_ways_to_run_a_call(shim, problem, settings):
+    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", *problem.split(), **settings)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
+def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
+    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", "dtrmm", letters, 34000, 8, 0, tile=65536)
+
+
+def test_a_dead_gpu_is_named_once_and_dropped(shim, product):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_FAIL_DEVICE": 1, "FAKE_CUDA_FAIL_AT": 160}
+    result = shim.run(product, 90, 90, mode="gpu", tile=8, quiet=False, **fake)
+    assert result.reasons == ["gpu_failed", "mode_gpu"]
+    assert result.trace[1]["gpus"] == [0, 2]
+    assert "GPU 1: " in result.only_warning()
+
+
+def test_too_little_device_memory_means_the_cpu(shim, product):
+    result = shim.run(product, 30, mode="gpu", device_memory=100, gpus=0, quiet=False)
+    assert result.reasons == ["no_memory"]
+    assert "too little device memory" in result.only_warning()
+
+
+def test_a_gpu_that_cannot_start_leaves_its_work_to_the_others(shim, product):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_FAIL_DEVICE": 1, "FAKE_CUDA_FAIL_AT": 20}
+    result = shim.run(product, 90, mode="gpu", tile=8, quiet=False, **fake)
+    assert (result.routes, result.field("gpus")) == (["gpu"], [[0, 2]])
+    assert "GPU 1: " in result.only_warning()
+
+
+@pytest.mark.fills_the_gpu
+def test_memory_that_a_rival_takes_is_done_without_and_used_again_later(shim):
+    n, left = (4000, 96 << 20) if shim.on_gpu else (200, 100 << 10)
+    result = shim.client(
+        "rival.py", n, n, n, left, 1 << 40, mode="gpu", gpus=0, FAKE_CUDA_MEMORY="4M"
+    )
+    assert result.routes == ["gpu"] * 3
+    _, cramped, roomy = result.field("bytes_up")
+    assert cramped > roomy == 3 * 8 * n * n
+
+
+def test_a_gpu_that_a_rival_fills_sits_out_only_for_that_long(shim):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": 2, "FAKE_CUDA_MEMORY": "4M"}
+    result = shim.client(
+        "rival.py", 200, 200, 200, 0, 4 << 20, mode="gpu", tile=32, quiet=False, **fake
+    )
+    assert result.field("gpus")[1:] == [[1], [0, 1]]
+    assert "too little device memory" in result.only_warning()
