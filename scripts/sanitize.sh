@@ -7,12 +7,12 @@ cd "$(dirname "$0")/.."
 case "${1:-}" in
 address)
     sanitizers=address,undefined runtime=libasan.so
-    tests='not sweep or (ONCE and (dgemm-NT or dsyrk or dtrsm))'
+    tests='not sweep or (ONCE and (dgemm-NT or dsyrk-LN or (dtrsm and 3-3))) or over-k or xt-trmm'
     ;;
 thread)
     # The rest have one calling thread, and matrices too small to reach the staging threads.
     sanitizers=thread runtime=libtsan.so
-    tests='(test_process or test_large_numpy or test_random_calls_in) and not sweep'
+    tests='(test_process or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
     ;;
 *)
     echo "Usage: $0 address|thread" >&2

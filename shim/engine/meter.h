@@ -6,6 +6,7 @@
 struct reading {
     double amount; /* bytes or operations */
     int64_t busy_ns;
+    int64_t starts; /* from idle; counted only for kernels */
 };
 
 struct meter {

@@ -92,8 +92,7 @@ static void meter_interval(const struct pipeline *pipeline, struct meter *meter,
     for (size_t i = 0; i < pipeline->count; i++) {
         const struct gpu *gpu = pipeline->runs[i].gpu;
         enum queue shared = pipeline->shared.relay_slot_bytes ? QUEUE_RELAY : QUEUE_SHARED;
-        meter->kernels[i].busy_ns +=
-            gpu_is_busy(gpu, QUEUE_COMPUTE_0) || gpu_is_busy(gpu, QUEUE_COMPUTE_1) ? ns : 0;
+        pipeline->runs[i].kernels.busy_ns += run_is_computing(&pipeline->runs[i]) ? ns : 0;
         meter->links[i].busy_ns +=
             gpu_is_busy(gpu, QUEUE_UPLOAD) || gpu_is_busy(gpu, shared) ? ns : 0;
         meter->links[i].busy_ns += gpu_is_busy(gpu, QUEUE_DOWNLOAD) ? ns : 0;
@@ -136,7 +135,7 @@ static void add_up(const struct run *run, size_t index, struct traffic *traffic,
     traffic->up += run->traffic.up;
     traffic->between_peers += run->traffic.between_peers;
     traffic->down += run->traffic.down;
-    meter->kernels[index].amount = run->kernel_work;
+    meter->kernels[index] = run->kernels;
     meter->links[index].amount = (double)(run->traffic.up + run->traffic.down);
     meter->stalled_ns += run->stalled_ns;
 }

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "shim/engine/meter.h"
 #include "shim/engine/run.h"
 
 enum { SHARED_SLOTS = 16 };

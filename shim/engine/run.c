@@ -19,11 +19,13 @@ static void launch(struct run *run, enum queue queue, const struct kernel *kerne
     for (enum operand role = 0; role < OPERAND_COUNT; role++)
         call.matrices[role] =
             gpu_matrix(run->arena + (size_t)kernel->places[role].offset, kernel->places[role].ld);
+    run->kernels.amount += forecast_kernel_work(&call);
+    run->kernels.starts += !run_is_computing(run);
     int64_t started = clock_ns();
     gpu_launch(run->gpu, queue, &call);
     int64_t elapsed = clock_ns() - started;
     gate_close_first_at_exit_after(ENGINE_TILES, &call);
-    run->kernel_work += forecast_kernel_work(&call);
+
     run->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/engine/lane.h"
+#include "shim/engine/meter.h"
 
 struct run {
     struct call call;
@@ -13,12 +14,16 @@ struct run {
     struct lane down;
     size_t steps_done[QUEUE_COUNT];
     struct traffic traffic;
-    double kernel_work;
+    struct reading kernels;
     int64_t stalled_ns;
 };
 
 static inline bool run_is_alive(const struct run *run) {
     return !run->gpu->error.happened;
+}
+
+static inline bool run_is_computing(const struct run *run) {
+    return gpu_is_busy(run->gpu, QUEUE_COMPUTE_0) || gpu_is_busy(run->gpu, QUEUE_COMPUTE_1);
 }
 
 static inline bool run_has_written_all(const struct run *run) {

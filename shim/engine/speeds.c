@@ -15,6 +15,7 @@
 /* Less than these measures latency, not speed. */
 #define LEAST_WORK 1e7
 #define LEAST_BYTES (4 * MIB)
+#define LEAST_NS_PER_START 400000
 #define MOST_STALLED_SHARE 0.1
 
 static struct gauge host;
@@ -96,7 +97,7 @@ struct machine speeds_for_layout(const struct machine *measured, const struct de
 }
 
 static void learn(struct gauge *gauge, struct reading reading, double least, double rated) {
-    if (reading.amount >= least && reading.busy_ns > 0)
+    if (reading.amount >= least && reading.busy_ns > reading.starts * LEAST_NS_PER_START)
         gauge_add(gauge, reading.amount / rated, seconds_of(reading.busy_ns));
 }
 

@@ -6,9 +6,9 @@
 
 /* Measured on Hopper, like the overheads of a narrow kernel. */
 enum { TRSM_DEPTH = 3700 }; /* a diagonal block's solve takes as long as a gemm this deep */
-#define SECONDS_PER_CALL 200e-6
+#define SECONDS_PER_CALL 300e-6
 #define SECONDS_TO_START_COPY 60e-6
-#define SECONDS_TO_START_KERNEL 20e-6
+#define SECONDS_TO_START_KERNEL 40e-6
 
 /* A queue's step in hand. The shared queue has only one, kept with the first card. */
 struct activity {
