@@ -26,3 +26,14 @@ struct work {
     struct traffic traffic;
     int64_t predicted_ns;
 };
+
+/* Keeps the list in order of index. */
+static inline void work_add_gpu(struct work *work, int index, int share) {
+    size_t place = work->gpus.count++;
+    for (; place > 0 && work->gpus.indices[place - 1] > index; place--) {
+        work->gpus.indices[place] = work->gpus.indices[place - 1];
+        work->shares[place] = work->shares[place - 1];
+    }
+    work->gpus.indices[place] = index;
+    work->shares[place] = share;
+}

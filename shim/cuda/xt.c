@@ -1,49 +1,28 @@
 #include "shim/cuda/xt.h"
 
-#include <string.h>
-
 #include "shim/cuda/kernels.h"
 
-static void close_handle(struct xt *xt) {
-    if (xt->handle)
-        cuda.cublasXtDestroy(xt->handle);
-    xt->handle = NULL;
-}
-
-/* A handle's GPUs can be selected only once. */
-static bool open_handle(struct xt *xt, const struct gpu_list *gpus) {
-    if (xt->handle && xt->gpus.count == gpus->count &&
-        memcmp(xt->gpus.indices, gpus->indices, gpus->count * sizeof *gpus->indices) == 0)
-        return true;
-    close_handle(xt);
-    xt->gpus = *gpus;
-    xt_handle handle;
-    if (!CUBLAS(xt, cublasXtCreate, &handle))
-        return false;
-    xt->handle = handle;
-    return CUBLAS(xt, cublasXtDeviceSelect, handle, (int)gpus->count, xt->gpus.indices);
-}
-
-static void drain_primary_context(struct xt *xt, int index) {
+static void drain_primary_context(struct xt_job *job, int index) {
     int card;
     cuda_context context;
-    if (!DRIVER(xt, cuDeviceGet, &card, index) ||
-        !DRIVER(xt, cuDevicePrimaryCtxRetain, &context, card))
+    if (!DRIVER(job, cuDeviceGet, &card, index) ||
+        !DRIVER(job, cuDevicePrimaryCtxRetain, &context, card))
         return;
-    if (DRIVER(xt, cuCtxSetCurrent, context))
+    if (DRIVER(job, cuCtxSetCurrent, context))
         cuda.cuCtxSynchronize();
     cuda.cuDevicePrimaryCtxRelease_v2(card);
 }
 
-bool xt_run(struct xt *xt, const struct gpu_list *gpus, int tile, const struct call *call,
-            struct matrix copy_of_c) {
-    xt->error.happened = false;
-    if (open_handle(xt, gpus) && CUBLAS(xt, cublasXtSetBlockDim, xt->handle, tile) &&
-        cublas_succeeded(&xt->error, operation_name(call->op),
-                         kernel_run_in_xt(xt->handle, call, copy_of_c)))
-        return true;
-    for (size_t i = 0; i < gpus->count; i++)
-        drain_primary_context(xt, gpus->indices[i]);
-    close_handle(xt);
-    return false;
+/* A handle that was kept would not survive the program's cudaDeviceReset. */
+void xt_run(struct xt_job *job) {
+    xt_handle handle;
+    if (!CUBLAS(job, cublasXtCreate, &handle))
+        return;
+    if (CUBLAS(job, cublasXtDeviceSelect, handle, (int)job->gpus.count, job->gpus.indices) &&
+        CUBLAS(job, cublasXtSetBlockDim, handle, job->tile))
+        cublas_succeeded(&job->error, operation_name(job->call->op),
+                         kernel_run_in_xt(handle, job->call, job->copy_of_c));
+    for (size_t i = 0; i < job->gpus.count && job->error.happened; i++)
+        drain_primary_context(job, job->gpus.indices[i]);
+    cuda.cublasXtDestroy(handle);
 }

@@ -5,12 +5,13 @@
 #include "core/work.h"
 #include "shim/cuda/error.h"
 
-struct xt {
-    xt_handle handle;
-    struct gpu_list gpus; /* that the handle has selected */
+struct xt_job {
+    const struct call *call;
+    struct gpu_list gpus; /* distinct */
+    int tile;
+    struct matrix copy_of_c;
     struct gpu_error error;
 };
 
-/* `gpus` are distinct. On failure C is spoilt, but nothing is still writing to it. */
-bool xt_run(struct xt *xt, const struct gpu_list *gpus, int tile, const struct call *call,
-            struct matrix copy_of_c);
+/* On failure C is spoilt, but nothing is still writing to it. */
+void xt_run(struct xt_job *job);

@@ -8,6 +8,7 @@ enum {
     WEAK_RATIO = 16,  /* of single to double precision speed */
     TRIAL_WIDTH = 16, /* so narrow that even the reference BLAS hardly holds the card up */
     TRIALS_PER_EXTENT = 64,
+    CALLS_PER_TRIAL = 32, /* while the CPU seems too slow to help */
 };
 
 #define MARGIN 0.9 /* the card should not be the one that waits */
@@ -31,10 +32,13 @@ int64_t cpu_share_choose(const struct call *call, int setting, const struct team
     if (!is_weak_for(call, team))
         return 0;
     double flops = cpu_flops[call->type], on_gpus = team->division.seconds;
-    if (flops == 0)
-        return min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT);
-    double share = MARGIN * on_gpus / (on_gpus + call_flops(call) / flops);
-    return share < LEAST_SHARE ? 0 : (int64_t)(share * (double)extent);
+    double share = MARGIN * on_gpus * flops / (on_gpus * flops + call_flops(call));
+    static int unhelped;
+    if (share >= LEAST_SHARE)
+        return (int64_t)(share * (double)extent);
+    return flops == 0 || ++unhelped % CALLS_PER_TRIAL == 0
+               ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)
+               : 0;
 }
 
 void cpu_share_learn(const struct call *part, int64_t elapsed_ns) {

@@ -3,6 +3,6 @@
 
 #include "shim/engine/team.h"
 
-/* False, with nothing done, if it was not asked for or cannot serve this call. */
+/* False, with C's input intact, if it was not asked for, cannot serve this call, or failed. */
 bool cublasxt_run(const struct call *call, const struct engine_options *options,
                   const struct team *team, struct outcome *outcome);

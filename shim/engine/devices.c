@@ -103,7 +103,7 @@ void devices_open(struct device *const *devices, size_t count, int threads) {
         helpers[i] = helper_start(device_open_on_helper, closed[i]);
     for (size_t i = 0; i < closed_count; i++) {
         if (i > 0)
-            helper_finish(&helpers[i]);
+            helper_finish(&helpers[i], NULL);
         if (!closed[i]->opened && !closed[i]->gpu.error.happened)
             device_open(closed[i]);
         if (closed[i]->opened)
@@ -143,9 +143,12 @@ enum reason device_recover(struct device *device) {
     device->dropped = !responds || (!only_memory && ++device->failures == MOST_FAILURES);
     if (device->dropped)
         arena_resize(&device->arena, gpu, 0);
-    if (!device->warned || (device->dropped && device->failures < MOST_FAILURES))
+    /* Once for each kind of trouble, since it often strikes every GPU together. */
+    static bool warned_of_memory, warned_of_fault, warned_of_death;
+    bool *warned = only_memory ? &warned_of_memory : responds ? &warned_of_fault : &warned_of_death;
+    if (!*warned)
         warn_user("GPU %d: %s; its work is done elsewhere%s", gpu->index, gpu->error.text,
                   device->dropped ? " from now on" : "");
-    device->warned = true;
+    *warned = true;
     return only_memory ? REASON_NO_MEMORY : REASON_GPU_FAILED;
 }

@@ -18,7 +18,7 @@ struct device {
     uint64_t compared, close, connected; /* other devices */
     int failures, failed_opens;
     int64_t next_open_ns;
-    bool described, opened, dropped, warned;
+    bool described, opened, dropped;
     struct device *next;
 };
 

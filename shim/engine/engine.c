@@ -43,7 +43,7 @@ static void attempt_inside_gate(struct attempt *attempt) {
         attempt->lists_absent_gpu |= options->gpus[i] >= visible;
     if (attempt->lists_absent_gpu)
         return;
-    if (gate_is_closing()) {
+    if (gate_is_overdue()) {
         attempt->outcome->failure = REASON_EXITING;
         return;
     }
@@ -68,6 +68,9 @@ static void attempt_on_gpus(void *argument) {
         return;
     attempt_inside_gate(attempt);
     gate_leave();
+    if (attempt->outcome->progress != FINISHED_BY_GPU &&
+        attempt->outcome->failure == REASON_EXITING)
+        gate_wait_out_exit();
 }
 
 static struct call part_of(const struct call *call, int64_t start, int64_t end) {
@@ -87,7 +90,7 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
     int64_t started = clock_ns();
     cpu_run(library, &cpu_part);
     cpu_share_learn(&cpu_part, clock_ns() - started);
-    if (!helper_finish(&helper))
+    if (!helper_finish(&helper, NULL))
         attempt_on_gpus(attempt);
 
     struct outcome *outcome = attempt->outcome;

@@ -9,13 +9,15 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 10 };
+#include "core/clock.h"
+
+enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, SECONDS_FOR_EXIT = 2 };
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
 static atomic_bool exiting;
-static _Atomic int64_t progress, stalled_at = -1;
+static _Atomic int64_t progress, stalled_at = -1, closed_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
 static bool is_forked_child(void) {
@@ -62,13 +64,23 @@ void gate_report_progress(void) {
     atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
 }
 
-bool gate_is_closing(void) {
-    return exiting;
+bool gate_is_overdue(void) {
+    int64_t closed = closed_ns;
+    return closed && clock_ns() - closed > GRACE_NS;
 }
 
-/* Lets another thread's call stop before CUDA is torn down under it. */
+void gate_wait_out_exit(void) {
+    struct timespec left = {SECONDS_FOR_EXIT, 0};
+    while (nanosleep(&left, &left) != 0)
+        continue;
+}
+
+/* Lets another thread's call end, or stop, before CUDA is torn down under it. */
 static void close_gate(void) {
-    if (!atomic_exchange(&exiting, true) && !is_forked_child() && lock_unless_stalled())
+    if (atomic_exchange(&exiting, true) || is_forked_child())
+        return;
+    closed_ns = clock_ns();
+    if (lock_unless_stalled())
         gate_leave();
 }
 

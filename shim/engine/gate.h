@@ -14,8 +14,14 @@ void gate_leave(void);
 /* The holder's sign of life, without which waiting threads give up after some seconds. */
 void gate_report_progress(void);
 
-/* The process is waiting to exit, so the holder should leave as soon as it can. */
-bool gate_is_closing(void);
+/* The process has waited long enough to exit, so the holder should stop. */
+bool gate_is_overdue(void);
+
+/*
+ * For a thread that stopped so. The CPU library is about to be torn down too, so it must not be
+ * given the rest unless the process lives on, as when an exit handler joins this thread.
+ */
+void gate_wait_out_exit(void);
 
 /* Exit handlers run latest first, and ours must precede CUDA's: call this when it may add one. */
 void gate_close_first_at_exit(void);

@@ -16,6 +16,9 @@ struct errand {
     atomic_bool claimed;
 };
 
+/* Helpers that were given up on and still wait. A new one would only join them. */
+static atomic_int stuck;
+
 sigset_t block_signals(void) {
     sigset_t blocked, original;
     sigfillset(&blocked);
@@ -33,15 +36,17 @@ static void *helper_main(void *argument) {
     void *program = dlopen(NULL, RTLD_LAZY);
     if (program)
         dlclose(program);
-    if (atomic_exchange(&errand->claimed, true))
-        free(errand);
-    else
+    if (!atomic_exchange(&errand->claimed, true)) {
         errand->work(errand->argument);
+        return NULL;
+    }
+    free(errand);
+    stuck--;
     return NULL;
 }
 
 struct helper helper_start(void (*work)(void *), void *argument) {
-    struct helper helper = {.errand = malloc(sizeof *helper.errand),
+    struct helper helper = {.errand = stuck > 0 ? NULL : malloc(sizeof *helper.errand),
                             .deadline_ns = clock_ns() + PATIENCE_NS};
     if (!helper.errand)
         return helper;
@@ -55,16 +60,19 @@ struct helper helper_start(void (*work)(void *), void *argument) {
     return helper;
 }
 
-bool helper_finish(struct helper *helper) {
+bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
     if (!helper->errand)
         return false;
     while (!helper->errand->claimed && clock_ns() < helper->deadline_ns)
         nanosleep(&(struct timespec){0, NAP_NS}, NULL);
     if (!atomic_exchange(&helper->errand->claimed, true)) {
+        stuck++;
         pthread_detach(helper->thread);
         return false;
     }
-    pthread_join(helper->thread, NULL);
+    while (pthread_timedjoin_np(helper->thread, NULL, &(struct timespec){time(NULL) + 2, 0}) != 0)
+        if (now_and_then)
+            now_and_then();
     free(helper->errand);
     return true;
 }

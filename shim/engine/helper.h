@@ -18,7 +18,7 @@ struct helper {
 struct helper helper_start(void (*work)(void *), void *argument);
 
 /* Waits for the work. False if it could not start: then it never will. */
-bool helper_finish(struct helper *helper);
+bool helper_finish(struct helper *helper, void (*now_and_then)(void));
 
 /* Threads started after this, ours or CUDA's, take none of the program's signals. Returns the mask
  * to restore. */

@@ -101,7 +101,7 @@ static void meter_interval(const struct pipeline *pipeline, struct meter *meter,
 
 static void advance_to_the_end(struct pipeline *pipeline, struct meter *meter) {
     int64_t idle_since = 0, last_look = clock_ns();
-    while (has_steps_left(pipeline) && !gate_is_closing()) {
+    while (has_steps_left(pipeline) && !gate_is_overdue()) {
         if (advance(pipeline)) {
             gate_report_progress();
             idle_since = 0;

@@ -12,6 +12,6 @@ enum { SHARED_SLOTS = 16 };
 /* The staging slots that so many runs use. */
 size_t pipeline_slots(size_t runs);
 
-/* A run that fails stops, with its GPU's error set. All stop if the process starts to exit. */
+/* A run that fails stops, with its GPU's error set. All stop if they hold up exit. */
 void pipeline_execute(struct run *runs, size_t count, int64_t relay_slot_bytes,
                       struct traffic *traffic, struct meter *meter);

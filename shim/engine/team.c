@@ -125,6 +125,13 @@ static size_t index_of_least(const int64_t *values, size_t count) {
     return least;
 }
 
+static int workers_on_card(const struct team *team, size_t member) {
+    int workers = 0;
+    for (size_t i = 0; i < team->division.count; i++)
+        workers += team->devices[i]->gpu.index == team->devices[member]->gpu.index;
+    return workers;
+}
+
 /* All plan for the least memory that any has, so that they share their uploads. */
 static bool plan_members(struct team *team, const struct call *call,
                          const struct engine_options *options) {
@@ -132,7 +139,8 @@ static bool plan_members(struct team *team, const struct call *call,
     bool connected = connect_members(team);
     int64_t allowed[MOST_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
-        allowed[i] = arena_cap_bytes(&team->devices[i]->gpu, options->memory);
+        allowed[i] =
+            arena_cap_bytes(&team->devices[i]->gpu, options->memory, workers_on_card(team, i));
 
     while (!has_failed(team)) {
         size_t poorest = index_of_least(allowed, count);

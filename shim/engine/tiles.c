@@ -46,17 +46,6 @@ static void sum_into_output(const struct call *call, const struct run *runs, siz
     stand_in_write_to_output(call, runs[0].call.matrices[OPERAND_C]);
 }
 
-/* Keeps the list in order of index. */
-static void credit_gpu(struct work *work, int index, int share) {
-    size_t place = work->gpus.count++;
-    for (; place > 0 && work->gpus.indices[place - 1] > index; place--) {
-        work->gpus.indices[place] = work->gpus.indices[place - 1];
-        work->shares[place] = work->shares[place - 1];
-    }
-    work->gpus.indices[place] = index;
-    work->shares[place] = share;
-}
-
 static void collect_outcome(struct team *team, const struct run *runs, struct outcome *outcome) {
     const struct division *division = &team->division;
     bool finished = true;
@@ -69,8 +58,8 @@ static void collect_outcome(struct team *team, const struct run *runs, struct ou
     int64_t extent = span_end(division->parts[division->count - 1]);
     for (size_t i = 0; i < division->count && (finished || !division->over_k); i++)
         if (runs[i].down.in_second_stage > 0)
-            credit_gpu(&outcome->work, runs[i].gpu->index,
-                       (int)scale_up(MILLION, division->parts[i].count, extent));
+            work_add_gpu(&outcome->work, runs[i].gpu->index,
+                         (int)scale_up(MILLION, division->parts[i].count, extent));
     outcome->progress = finished                   ? FINISHED_BY_GPU
                         : outcome->work.gpus.count ? C_PARTLY_WRITTEN
                                                    : C_UNTOUCHED;

@@ -7,10 +7,11 @@ enum { AUTO_MILLIONTHS = 800000 };
 /* cuBLAS loads kernels and takes workspace as it goes. */
 #define HEADROOM (256 * MIB)
 
-int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap) {
+int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap, int workers_on_card) {
     if (cap.bytes)
         return cap.bytes;
-    return gpu->total_memory * (cap.millionths ? cap.millionths : AUTO_MILLIONTHS) / MILLION;
+    return gpu->total_memory *
+           (cap.millionths ? cap.millionths : AUTO_MILLIONTHS / workers_on_card) / MILLION;
 }
 
 bool arena_room(const struct arena *arena, struct gpu *gpu, int64_t *bytes) {

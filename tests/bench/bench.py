@@ -177,6 +177,7 @@ class Bench:
             ("staged, NVLink", ceilings["host"], "nvlink"),
             ("staged, PCIe only", ceilings["host"], "pcie"),
             ("pinned, NVLink", 2 * ceilings["host"], "nvlink"),
+            ("pinned, PCIe only", 2 * ceilings["host"], "pcie"),
         ]
         rows = []
         for (name, host, wiring), gpus in itertools.product(machines, (2, 4, 8)):

@@ -13,13 +13,27 @@ def test_cublasxt_serves_every_routine_that_it_has(shim, largest, tile):
         assert record["engine"] == ("tiles" if "gemmt" in record["routine"] else "cublasxt")
 
 
-def test_cublasxt_keeps_one_handle_for_all_the_gpus(shim, product):
+def test_cublasxt_gets_each_card_once(shim, product):
     shim.needs_fake()
     fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_LOG": "cuda.log"}
-    result = shim.run(product, 9, 20, mode="gpu", engine="cublasxt", gpus="2,0,0", **fake)
+    result = shim.run(product, 9, 20, mode="gpu", engine="cublasxt", gpus="2,0,0", tile=2, **fake)
     assert result.field("gpus") == [[0, 2]] * 2
-    assert (result.cuda_calls["cublasXtCreate"], result.cuda_calls["cublasXtDgemm"]) == (1, 2)
+    assert result.cuda_calls["cublasXtDgemm"] == result.cuda_calls["cublasXtDestroy"] == 2
     assert not result.cuda_calls["cuCtxCreate_v2"]
+
+
+def test_cublasxt_is_passed_over_where_a_pitch_is_too_long(shim):
+    result = shim.client(
+        "special_values.py", "huge_leading_dimension", mode="gpu", engine="cublasxt"
+    )
+    assert result.field("engine") == ["tiles"]
+
+
+def test_a_dead_gpu_under_cublasxt_leaves_the_work_to_the_others(shim, product):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": 3, "FAKE_CUDA_FAIL_DEVICE": 0, "FAKE_CUDA_FAIL_AT": 6}
+    result = shim.run(product, 30, 30, mode="gpu", engine="cublasxt", tile=4, quiet=False, **fake)
+    assert result.field("gpus") == [[1, 2]] * 2
 
 
 def test_cublasxt_is_passed_over_where_it_would_lose_precision(shim):

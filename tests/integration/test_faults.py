@@ -83,7 +83,7 @@ def test_a_dead_gpu_is_named_once_and_dropped(shim, product):
 
 
 def test_too_little_device_memory_means_the_cpu(shim, product):
-    result = shim.run(product, 30, mode="gpu", device_memory=100, gpus=0, quiet=False)
+    result = shim.run(product, 30, mode="gpu", device_memory=100, gpus="0,0,0", quiet=False)
     assert result.reasons == ["no_memory"]
     assert "too little device memory" in result.only_warning()
 

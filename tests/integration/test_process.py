@@ -89,18 +89,16 @@ def test_exit_during_start_up_or_a_call(shim, program):
 
 
 @pytest.mark.uninstrumented
-def test_exit_does_not_wait_for_a_long_call(shim, program):
+@pytest.mark.parametrize(
+    ("scenario", "calls_ended"), [("exit_during_one_call", 0), ("exit_during_calls", 2)]
+)
+def test_exit_does_not_wait_for_a_long_call(shim, program, scenario, calls_ended):
+    """The call goes on, on the CPU, only if an exit handler waits for its thread."""
     shim.needs_fake()
     result = shim.run(
-        program("process_life.c"),
-        "exit_during_calls",
-        200_000,
-        mode="gpu",
-        tile=32,
-        FAKE_CUDA_SLOW_DEVICE=0,
+        program("process_life.c"), scenario, 100_000, mode="gpu", tile=32, FAKE_CUDA_SLOW_DEVICE=0
     )
-    assert set(result.reasons) == {"exiting"}
-    assert result.trace[0]["bytes_up"] > 0
+    assert result.reasons == ["exiting"] * calls_ended
 
 
 def test_exit_from_a_thread(shim, program):

@@ -83,3 +83,9 @@ def test_gpus_open_together_even_while_a_plugin_is_loading(shim, program):
     result = shim.run(program("plugin_host.c", "-ldl"), plugin, mode="gpu", gpus="0,0", tile=2)
     assert result.routes == ["gpu"] * 4
     assert result.trace[0]["gpus"] == [0, 0]
+
+
+def test_workers_on_one_card_divide_its_memory(shim, product):
+    shim.needs_fake()
+    result = shim.run(product, 400, mode="gpu", gpus="0,0,0", tile=32, FAKE_CUDA_MEMORY="1M")
+    assert result.field("gpus") == [[0, 0, 0]]

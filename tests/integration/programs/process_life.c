@@ -112,12 +112,16 @@ static void join_worker_and_multiply(void) {
     multiply(5);
 }
 
-static void exit_during_calls(void) {
-    atexit(join_worker_and_multiply);
+static void exit_during_one_call(void) {
     start_worker(multiply_until_stopped);
     wait_for_in_maps("libcuda.so");
     usleep(delay);
     printf("%.6f\n", seconds_of(clock_ns()));
+}
+
+static void exit_during_calls(void) {
+    atexit(join_worker_and_multiply);
+    exit_during_one_call();
 }
 
 static void *multiply_and_exit(void *unused) {
@@ -139,7 +143,8 @@ int main(int argc, char **argv) {
         void (*run)(void);
     } scenarios[] = {
         SCENARIO(threads),           SCENARIO(short_lived_threads), SCENARIO(fork_between_calls),
-        SCENARIO(fork_during_calls), SCENARIO(exit_during_calls),   SCENARIO(exit_from_a_thread)};
+        SCENARIO(fork_during_calls), SCENARIO(exit_during_calls),   SCENARIO(exit_during_one_call),
+        SCENARIO(exit_from_a_thread)};
     delay = argc > 2 ? (useconds_t)strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
