@@ -11,12 +11,12 @@
 
 #include "core/clock.h"
 
-enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, SECONDS_FOR_EXIT = 2 };
+enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 };
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
-static atomic_bool exiting;
+static atomic_bool exiting, destroying;
 static _Atomic int64_t progress, stalled_at = -1, closed_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
@@ -69,10 +69,14 @@ bool gate_is_overdue(void) {
     return closed && clock_ns() - closed > GRACE_NS;
 }
 
+__attribute__((destructor)) static void note_destructors(void) {
+    destroying = true;
+}
+
 void gate_wait_out_exit(void) {
-    struct timespec left = {SECONDS_FOR_EXIT, 0};
-    while (nanosleep(&left, &left) != 0)
-        continue;
+    for (int i = 0; i == 0 || (destroying && i < GRACES_FOR_DESTRUCTORS); i++)
+        for (struct timespec left = {0, GRACE_NS}; nanosleep(&left, &left) != 0;)
+            continue;
 }
 
 /* Lets another thread's call end, or stop, before CUDA is torn down under it. */

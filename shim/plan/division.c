@@ -9,6 +9,7 @@ enum {
 };
 
 #define SECONDS_PER_GPU 150e-6 /* its first launch, mostly */
+#define KERNEL_OVERHEAD 1.1    /* of panels, over one large kernel */
 #define WORTHWHILE_GAIN 1.05
 #define BYTES_PER_STEP 32e6 /* for judging how well copies and kernels overlap */
 #define MOST_PARTIAL_BYTES (64 * MIB)
@@ -54,7 +55,7 @@ static double rough_seconds(const struct call *call, const struct machine *machi
     double up = bytes.shared / (machine_relays(machine) ? links : slowest_link) + bytes.up / links;
     double all = bytes.shared + bytes.up + bytes.down;
     double copies = larger(larger(up, bytes.down / links), all / machine->host);
-    return overlapped(call_flops(call) / flops, copies,
+    return overlapped(KERNEL_OVERHEAD * call_flops(call) / flops, copies,
                       FEWEST_PANELS + all / BYTES_PER_STEP / gpus) +
            gpus * SECONDS_PER_GPU + (over_k ? bytes.down / SUM_BYTES_PER_SECOND : 0);
 }

@@ -69,7 +69,7 @@ TEST(a_long_k_is_divided_where_links_are_the_limit) {
 TEST(a_large_gemm_is_predicted_near_its_bound) {
     struct call call = square(OP_GEMM, 32768);
     for (size_t gpus = 1; gpus <= 8; gpus *= 2) {
-        for (int host = 40; host <= 160; host *= 2) {
+        for (int host = 40; host <= 160; host += 10) {
             struct machine machine = hoppers(gpus);
             machine.host = host * 1e9;
             double bound = fmax(call_flops(&call) / machine.cards[0].flops / (double)gpus,
