@@ -8,6 +8,13 @@ const char *operation_name(enum operation op) {
     return names[op];
 }
 
+bool operation_has_type(enum operation op, enum element type) {
+#define TYPE_BIT(letter, element, ...) | 1U << (element)
+#define TYPES_OF(name, id, signature, family, types) 0 types(TYPE_BIT, ),
+    static const unsigned masks[] = {OPERATIONS(TYPES_OF)};
+    return masks[op] >> type & 1;
+}
+
 enum family call_family(const struct call *call) {
 #define FAMILY_OF(name, id, signature, family, types) family,
     static const enum family families[] = {OPERATIONS(FAMILY_OF)};

@@ -36,6 +36,7 @@ struct call {
 };
 
 const char *operation_name(enum operation op);
+bool operation_has_type(enum operation op, enum element type);
 enum family call_family(const struct call *call);
 
 static inline bool call_is_hermitian(const struct call *call) {

@@ -8,8 +8,13 @@
 
 enum { MOST_WARNINGS = 32, LONGEST_LINE = 1024 };
 
+static atomic_int written;
+
+int warn_count(void) {
+    return written;
+}
+
 void warn_user(const char *format, ...) {
-    static atomic_int written;
     if (written > MOST_WARNINGS)
         return;
 

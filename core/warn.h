@@ -2,3 +2,5 @@
 
 /* Writes "blasx: ..." to stderr as one line. After a few dozen, the rest are dropped. */
 __attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+
+int warn_count(void);

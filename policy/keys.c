@@ -9,50 +9,21 @@
 #include "core/arith.h"
 #include "core/precision.h"
 #include "core/work.h"
+#include "policy/number.h"
+#include "policy/words.h"
 
 enum { MOST_THREADS = 256, LARGEST_TILE = 65536 };
 
-static int lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-bool same_word(const char *a, const char *b) {
-    for (; *a && lower(*a) == lower(*b); a++)
-        b++;
-    return !*a && !*b;
-}
-
-static const char *skip_blanks(const char *text) {
-    return text + strspn(text, " \t");
-}
-
-static bool is_digit(char letter) {
-    return letter >= '0' && letter <= '9';
-}
-
-static bool read_integer(const char **text, int64_t *number) {
-    if (!is_digit(**text))
-        return false;
-    for (*number = 0; is_digit(**text); (*text)++)
-        if (__builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, **text - '0', number))
-            return false;
-    return true;
-}
-
-/* The digits after a decimal point, if there is one, in millionths. */
-static int64_t read_fraction(const char **text) {
-    int64_t millionths = 0;
-    if (**text != '.')
-        return 0;
-    for (int64_t weight = MILLION / 10; is_digit(*++*text); weight /= 10)
-        millionths += (**text - '0') * weight;
-    return millionths;
-}
-
 static bool parse_count(const char *text, struct value *value, int64_t low, int64_t high) {
-    return read_integer(&text, &value->number) && !*text && value->number >= low &&
-           value->number <= high;
+    struct number number;
+    return !number_is_ambiguous(text, '.') && number_read(&text, &number) && !*text &&
+           number_is_whole(number) && number_scaled(number, 1, &value->number) &&
+           value->number >= low && value->number <= high;
+}
+
+static bool parse_on(const char *text, struct value *value) {
+    (void)value;
+    return same_word(text, "on");
 }
 
 static bool parse_mode(const char *text, struct value *value) {
@@ -72,16 +43,13 @@ static bool parse_engine(const char *text, struct value *value) {
 
 /* 0.25, .25 or 25%. */
 static bool parse_share(const char *text, struct value *value) {
-    int64_t whole = 0;
-    if (!read_integer(&text, &whole) && !(text[0] == '.' && is_digit(text[1])))
+    struct number number;
+    if (!number_read(&text, &number))
         return false;
-    value->millionths = min64(whole, MILLION) * MILLION + read_fraction(&text);
-    text = skip_blanks(text);
-    if (*text == '%') {
-        value->millionths /= 100;
-        text++;
-    }
-    return !*text && value->millionths <= MILLION;
+    bool is_percentage = *text == '%';
+    return !text[is_percentage] &&
+           number_scaled(number, is_percentage ? MILLION / 100 : MILLION, &value->millionths) &&
+           value->millionths <= MILLION;
 }
 
 static bool parse_min_size(const char *text, struct value *value) {
@@ -98,13 +66,16 @@ static bool parse_threads(const char *text, struct value *value) {
 
 static bool parse_gpus(const char *text, struct value *value) {
     value->list = calloc(strlen(text) + 1, sizeof *value->list);
-    int64_t index;
-    while (value->list && read_integer(&text, &index) && index <= INT_MAX) {
+    while (value->list && *text >= '0' && *text <= '9') {
+        char *end;
+        long index = strtol(text, &end, 10);
+        if (index > INT_MAX)
+            break;
         value->list[value->list_length++] = (int)index;
-        text = skip_blanks(text);
+        text = skip_blanks(end);
         if (!*text)
             return true;
-        if (*text == ',')
+        if (*text == ',' || *text == ';')
             text = skip_blanks(text + 1);
     }
     free(value->list);
@@ -113,28 +84,24 @@ static bool parse_gpus(const char *text, struct value *value) {
 
 /* 0 for an unknown unit. */
 static int64_t bytes_per_unit(const char *unit) {
-    static const char prefixes[] = "kmgt";
+    static const char prefixes[] = "kKmMgGtT";
     if (!*unit || same_word(unit, "B"))
         return 1;
-    const char *prefix = strchr(prefixes, lower(*unit++));
+    const char *prefix = strchr(prefixes, *unit++);
     if (!prefix || (*unit && !same_word(unit, "B") && !same_word(unit, "iB")))
         return 0;
-    return KIB << (10 * (prefix - prefixes));
+    return KIB << (10 * ((prefix - prefixes) / 2));
 }
 
 static bool parse_device_memory(const char *text, struct value *value) {
     if (strchr(text, '%'))
         return parse_share(text, value) && value->millionths > 0;
-    int64_t whole;
-    if (!read_integer(&text, &whole))
+    struct number number;
+    if (!number_read(&text, &number))
         return false;
-    int64_t fraction = read_fraction(&text);
-    text = skip_blanks(text);
     int64_t unit = bytes_per_unit(text);
-    if (unit == 0 || (unit == 1 && fraction) || whole >= INT64_MAX / unit)
-        return false;
-    value->number = whole * unit + fraction * unit / MILLION;
-    return value->number > 0;
+    return (unit > 1 || number_is_whole(number)) && number_scaled(number, unit, &value->number) &&
+           value->number > 0;
 }
 
 static bool parse_library(const char *text, struct value *value) {
@@ -158,6 +125,9 @@ static bool parse_output(const char *text, struct value *value) {
 const struct key_info keys[KEY_COUNT] = {
     [KEY_MODE] = {"mode", "auto", "auto, cpu or gpu", parse_mode, false},
     [KEY_MIN_SIZE] = {"min_size", "auto", "auto or a whole number", parse_min_size, false},
+    [KEY_REPRODUCIBLE] = {"reproducible", "off", "off or on", parse_on, false},
+    [KEY_SPARSE_MAX_DENSITY] = {"sparse_max_density", "auto",
+                                "auto, a fraction from 0 to 1 or a percentage", parse_share, false},
     [KEY_GPUS] = {"gpus", "all", "all or a list of GPU indices such as 0,1", parse_gpus, false},
     [KEY_ENGINE] = {"engine", "tiles", "tiles or cublasxt", parse_engine, false},
     [KEY_TILE] = {"tile", "auto", "auto or a whole number from 1 to 65536", parse_tile, false},
@@ -173,6 +143,8 @@ const struct key_info keys[KEY_COUNT] = {
                       parse_library, false},
     [KEY_TRACE] = {"trace", "off", "off, stderr or the path of a writable file", parse_output,
                    false},
+    [KEY_REPORT] = {"report", "off", "off, stderr or the path of a writable file", parse_output,
+                    true},
 };
 
 enum key key_named(const char *name) {
@@ -182,7 +154,27 @@ enum key key_named(const char *name) {
     return key;
 }
 
+/* Other programs' words for off and on. Neither is ever taken for the name of a file. */
+static const char *usual_word(enum key key, const char *text) {
+    static const char *const pairs[][2] = {
+        {"off", "on"}, {"no", "yes"}, {"false", "true"}, {"0", "1"}};
+    for (size_t i = 0; i < COUNT_OF(pairs) && same_word(keys[key].default_word, "off"); i++) {
+        if (same_word(text, pairs[i][0]))
+            return "off";
+        if (same_word(text, pairs[i][1]))
+            return keys[key].parse == parse_output ? "stderr" : "on";
+    }
+    return key == KEY_SPARSE_MAX_DENSITY && same_word(text, "off") ? "0" : text;
+}
+
 bool key_parse(enum key key, const char *text, struct value *value) {
+    text = usual_word(key, text);
     *value = (struct value){.is_set = !same_word(text, keys[key].default_word)};
     return !value->is_set || (*text && keys[key].parse(text, value));
+}
+
+const char *key_fault(const char *text) {
+    if (number_is_ambiguous(text, ',') || number_is_ambiguous(text, '.'))
+        return "ambiguous; write whole numbers without separators, and decimals with a point";
+    return "bad value";
 }

@@ -8,6 +8,8 @@
 enum key {
     KEY_MODE,
     KEY_MIN_SIZE,
+    KEY_REPRODUCIBLE,
+    KEY_SPARSE_MAX_DENSITY,
     KEY_GPUS,
     KEY_ENGINE,
     KEY_TILE,
@@ -17,6 +19,7 @@ enum key {
     KEY_PRECISION,
     KEY_CPU_BLAS,
     KEY_TRACE,
+    KEY_REPORT,
     KEY_COUNT
 };
 
@@ -48,5 +51,5 @@ enum key key_named(const char *name);
 /* False if `text` is not among the key's allowed values. */
 bool key_parse(enum key key, const char *text, struct value *value);
 
-/* Compares in ASCII, ignoring case, whatever the program's locale. */
-bool same_word(const char *a, const char *b);
+/* Why key_parse refused the text. */
+const char *key_fault(const char *text);

@@ -11,25 +11,15 @@
 #include <unistd.h>
 
 #include "policy/config_file.h"
+#include "policy/nvblas_file.h"
+#include "policy/text_file.h"
+#include "policy/words.h"
 
 #define PREFIX "BLASX_"
 #define CONFIG_VARIABLE PREFIX "CONFIG"
 
 static struct settings process_settings;
 static atomic_bool loaded;
-
-/* BLASX_KEY, BLASX_GEMM_KEY or BLASX_DGEMM_KEY. */
-static void read_variable(struct settings *settings, const char *variable, const char *text) {
-    const char *name = variable + strlen(PREFIX);
-    int first_word = (int)strcspn(name, "_");
-    char routine[16];
-    snprintf(routine, sizeof routine, "%.*s", first_word, name);
-
-    struct scope scope = SCOPE_ALL;
-    if (name[first_word] && scope_named(routine, &scope))
-        name += first_word + 1;
-    settings_assign(settings, LAYER_ENVIRONMENT, scope, name, text, variable);
-}
 
 void settings_read_environment(struct settings *settings, char *const *environment) {
     for (; environment && *environment; environment++) {
@@ -39,49 +29,74 @@ void settings_read_environment(struct settings *settings, char *const *environme
             continue;
         char variable[128];
         snprintf(variable, sizeof variable, "%.*s", (int)(equals - *environment), *environment);
-        if (strcmp(variable, CONFIG_VARIABLE) != 0)
-            read_variable(settings, variable, equals + 1);
+        char *text = strdup(equals + 1);
+        /* A batch file or an env file may leave quotes and a carriage return in. */
+        if (text && strcmp(variable, CONFIG_VARIABLE) != 0) {
+            text[strcspn(text, "\r")] = '\0';
+            settings_assign(settings, LAYER_ENVIRONMENT, SCOPE_ALL, variable + strlen(PREFIX),
+                            unquote(trim(text)), variable);
+        }
+        free(text);
     }
 }
 
-static void read_file_in(enum layer layer, const char *directory, const char *name) {
-    char *path;
-    if (asprintf(&path, "%s/%s", directory, name) < 0)
-        return;
-    /* Messages should name the file to edit, not a link to it. */
-    char *target = realpath(path, NULL);
-    config_file_read(&process_settings, layer, target ? target : path, NULL);
-    free(target);
-    free(path);
+static void read_file(enum layer layer, const char *path, const char *named_by) {
+    char *text = text_file_read(path, named_by);
+    if (layer == LAYER_NVBLAS)
+        nvblas_text_read(&process_settings, path, text);
+    else
+        config_text_read(&process_settings, layer, path, text);
+    free(text);
+}
+
+static void read_named_file(enum layer layer, const char *variable) {
+    const char *path = getenv(variable);
+    if (path && *path)
+        read_file(layer, path, variable);
+}
+
+/* Messages should name the file to edit, not a link to it. */
+static bool path_in(const char *directory, const char *name, char path[PATH_MAX]) {
+    char given[PATH_MAX];
+    if (snprintf(given, sizeof given, "%s/%s", directory, name) >= PATH_MAX)
+        return false;
+    if (!realpath(given, path))
+        memcpy(path, given, sizeof given);
+    return true;
 }
 
 /* Relative directories are refused: the working directory must not choose a library to load. */
-static void read_user_file(void) {
+bool settings_user_path(char path[PATH_MAX]) {
     const char *config_home = getenv("XDG_CONFIG_HOME");
     const char *home = getenv("HOME");
     if (config_home && *config_home == '/')
-        read_file_in(LAYER_USER, config_home, "blasx/blasx.conf");
-    else if (home && *home == '/')
-        read_file_in(LAYER_USER, home, ".config/blasx/blasx.conf");
+        return path_in(config_home, "blasx/blasx.conf", path);
+    return home && *home == '/' && path_in(home, ".config/blasx/blasx.conf", path);
 }
 
 static _Atomic(struct link_map *) own_object;
 
-static void read_shipped_file(void) {
+/* The loader knows the directory of the library, but not that of the blasx command. */
+bool settings_own_path(const char *name, char path[PATH_MAX]) {
     char directory[PATH_MAX];
     struct link_map *object = own_object;
-    /* The loader knows the directory only of an object that it opened by name. */
-    if (object && *object->l_name && dlinfo(object, RTLD_DI_ORIGIN, directory) == 0)
-        read_file_in(LAYER_SHIPPED, directory, "blasx.conf");
+    if (object && *object->l_name)
+        return dlinfo(object, RTLD_DI_ORIGIN, directory) == 0 && path_in(directory, name, path);
+    if (!realpath("/proc/self/exe", directory))
+        return false;
+    *strrchr(directory, '/') = '\0';
+    return path_in(directory, name, path);
 }
 
 static void read_layers(void) {
-    read_shipped_file();
+    char path[PATH_MAX];
+    if (own_object && settings_own_path("blasx.conf", path))
+        read_file(LAYER_SHIPPED, path, NULL);
     if (!getauxval(AT_SECURE)) {
-        read_user_file();
-        const char *named = getenv(CONFIG_VARIABLE);
-        if (named && *named)
-            config_file_read(&process_settings, LAYER_NAMED, named, CONFIG_VARIABLE);
+        read_named_file(LAYER_NVBLAS, "NVBLAS_CONFIG_FILE");
+        if (settings_user_path(path))
+            read_file(LAYER_USER, path, NULL);
+        read_named_file(LAYER_NAMED, CONFIG_VARIABLE);
         settings_read_environment(&process_settings, environ);
     }
     loaded = true;

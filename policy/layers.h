@@ -1,6 +1,8 @@
 /* Where this process's settings come from. */
 #pragma once
 
+#include <limits.h>
+
 #include "policy/settings.h"
 
 /* Reads the files and the environment on first use. Thread-safe. */
@@ -8,3 +10,9 @@ const struct settings *settings_of_process(void);
 
 /* Reads the BLASX_* variables of a NULL-terminated list of "NAME=value". */
 void settings_read_environment(struct settings *settings, char *const *environment);
+
+/* Where the user's own file is, whether or not it exists. False if there is no home for it. */
+bool settings_user_path(char path[PATH_MAX]);
+
+/* A file beside this code's own: the library, or the blasx command. */
+bool settings_own_path(const char *name, char path[PATH_MAX]);

@@ -5,32 +5,76 @@
 #include <string.h>
 
 #include "core/warn.h"
+#include "policy/words.h"
+
+bool scope_next(struct scope *scope) {
+    do {
+        if (scope->type == TYPE_COUNT)
+            *scope = (struct scope){scope->op == OPERATION_COUNT ? 0 : scope->op + 1, 0};
+        else
+            scope->type++;
+    } while (scope->op < OPERATION_COUNT && scope->type < TYPE_COUNT &&
+             !operation_has_type(scope->op, scope->type));
+    return scope->op < OPERATION_COUNT;
+}
+
+void scope_name(struct scope scope, char name[LONGEST_ROUTINE]) {
+    const char letter[] = {(char)(scope.type == TYPE_COUNT ? 0 : element_letter(scope.type)), 0};
+    snprintf(name, LONGEST_ROUTINE, "%s%s", letter,
+             scope.op == OPERATION_COUNT ? "" : operation_name(scope.op));
+}
 
 bool scope_named(const char *name, struct scope *scope) {
-    for (enum operation op = 0; op < OPERATION_COUNT; op++) {
-        for (enum element type = 0; type <= TYPE_COUNT; type++) {
-            char routine[16];
-            if (type == TYPE_COUNT)
-                snprintf(routine, sizeof routine, "%s", operation_name(op));
-            else
-                snprintf(routine, sizeof routine, "%c%s", element_letter(type), operation_name(op));
-            if (same_word(name, routine)) {
-                *scope = (struct scope){op, type};
-                return true;
-            }
+    char routine[LONGEST_ROUTINE];
+    for (struct scope candidate = SCOPE_ALL; scope_next(&candidate);) {
+        scope_name(candidate, routine);
+        if (same_word(name, routine)) {
+            *scope = candidate;
+            return true;
         }
     }
     return false;
 }
 
-static void warn_of_unknown_key(const char *name, const char *text, const char *origin) {
-    char known[256] = "";
+/* Returns the rest of the name. */
+static const char *take_scope(const char *name, struct scope *scope) {
+    int first_word = (int)strcspn(name, "_-.");
+    char routine[LONGEST_ROUTINE];
+    snprintf(routine, sizeof routine, "%.*s", first_word, name);
+    return name[first_word] && scope_named(routine, scope) ? name + first_word + 1 : name;
+}
+
+static struct nearest nearest_name(const char *name, bool is_variable) {
+    struct nearest nearest = {.typed = name};
+    struct scope scope = SCOPE_ALL;
+    do {
+        char routine[LONGEST_ROUTINE], candidate[sizeof nearest.word];
+        scope_name(scope, routine);
+        for (enum key key = 0; key < KEY_COUNT; key++) {
+            snprintf(candidate, sizeof candidate, "%s%s%s", routine, *routine ? "_" : "",
+                     keys[key].name);
+            nearest_consider(&nearest, candidate);
+        }
+    } while (scope_next(&scope));
+    if (is_variable)
+        nearest_consider(&nearest, "config");
+    for (char *letter = nearest.word; *letter && is_variable; letter++)
+        *letter = (char)(*letter >= 'a' && *letter <= 'z' ? *letter - 'a' + 'A' : *letter);
+    return nearest;
+}
+
+static void warn_of_unknown_key(enum layer layer, const char *name, const char *text,
+                                const char *origin) {
+    struct nearest nearest = nearest_name(name, layer == LAYER_ENVIRONMENT);
+    char advice[256] = "allowed: ";
     for (enum key key = 0; key < KEY_COUNT; key++) {
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", key ? ", " : "", keys[key].name);
+        size_t used = strlen(advice);
+        snprintf(advice + used, sizeof advice - used, "%s%s", key ? ", " : "", keys[key].name);
     }
-    warn_user("%s: ignoring %.64s = \"%.200s\": no such setting; allowed: %s", origin, name, text,
-              known);
+    if (*nearest.word)
+        snprintf(advice, sizeof advice, "did you mean %s%s?",
+                 layer == LAYER_ENVIRONMENT ? "BLASX_" : "", nearest.word);
+    warn_user("%s: ignoring %.64s = \"%.200s\": no such setting; %s", origin, name, text, advice);
 }
 
 static void warn_of_value(enum key key, const char *text, const char *origin, const char *why) {
@@ -40,9 +84,9 @@ static void warn_of_value(enum key key, const char *text, const char *origin, co
 
 void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
                      const char *name, const char *text, const char *origin) {
-    enum key key = key_named(name);
+    enum key key = key_named(take_scope(name, &scope));
     if (key == KEY_COUNT) {
-        warn_of_unknown_key(name, text, origin);
+        warn_of_unknown_key(layer, name, text, origin);
         return;
     }
     if (keys[key].whole_process && scope.op != OPERATION_COUNT) {
@@ -52,7 +96,7 @@ void settings_assign(struct settings *settings, enum layer layer, struct scope s
     size_t text_size = strlen(text) + 1, origin_size = strlen(origin) + 1;
     struct setting *setting = calloc(1, sizeof *setting + text_size + origin_size);
     if (!setting || !key_parse(key, text, &setting->value)) {
-        warn_of_value(key, text, origin, setting ? "bad value" : "out of memory");
+        warn_of_value(key, text, origin, setting ? key_fault(text) : "out of memory");
         free(setting);
         return;
     }
@@ -65,7 +109,7 @@ void settings_assign(struct settings *settings, enum layer layer, struct scope s
     settings->latest = setting;
 }
 
-static bool scope_covers(struct scope scope, const struct call *call) {
+bool scope_covers(struct scope scope, const struct call *call) {
     return (scope.op == OPERATION_COUNT || scope.op == call->op) &&
            (scope.type == TYPE_COUNT || scope.type == call->type);
 }
@@ -89,4 +133,14 @@ struct setting *settings_find(const struct settings *settings, enum key key,
 void setting_reject(struct setting *setting, const char *why) {
     if (!atomic_exchange(&setting->rejected, true))
         warn_of_value(setting->key, setting->text, setting->origin, why);
+}
+
+void settings_free(struct settings *settings) {
+    while (settings->latest) {
+        struct setting *setting = settings->latest;
+        settings->latest = setting->earlier;
+        free(setting->value.list);
+        free(setting->value.path);
+        free(setting);
+    }
 }

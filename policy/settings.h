@@ -6,7 +6,7 @@
 #include "core/call.h"
 #include "policy/keys.h"
 
-enum layer { LAYER_SHIPPED, LAYER_USER, LAYER_NAMED, LAYER_ENVIRONMENT };
+enum layer { LAYER_SHIPPED, LAYER_NVBLAS, LAYER_USER, LAYER_NAMED, LAYER_ENVIRONMENT };
 
 /* The routines that an assignment is for. OPERATION_COUNT and TYPE_COUNT mean "any". */
 struct scope {
@@ -31,10 +31,17 @@ struct settings {
     struct setting *latest;
 };
 
-/* Reads "gemm" or "dgemm". */
-bool scope_named(const char *name, struct scope *scope);
+enum { LONGEST_ROUTINE = 16 };
 
-/* Adds an assignment, or warns of what is wrong with it. Not thread-safe. */
+/* Between a scope and its name: "gemm", "dgemm", or for all routines "". */
+bool scope_named(const char *name, struct scope *scope);
+void scope_name(struct scope scope, char name[LONGEST_ROUTINE]);
+
+/* Steps through every scope that names a routine, starting from SCOPE_ALL. False after the last. */
+bool scope_next(struct scope *scope);
+bool scope_covers(struct scope scope, const struct call *call);
+
+/* Adds an assignment, or warns. A name such as dgemm_mode has its own scope. Not thread-safe. */
 void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
                      const char *name, const char *text, const char *origin);
 
@@ -49,3 +56,5 @@ static inline const struct value *settings_value(const struct settings *settings
 
 /* For a value that proves bad in use: warns once, and uncovers the one that it overrode. */
 void setting_reject(struct setting *setting, const char *why);
+
+void settings_free(struct settings *settings);

@@ -77,7 +77,7 @@ def test_a_bad_setting_is_named_and_the_earlier_one_holds(
         (lambda path: None, "No such file"),
         (os.mkfifo, "not a regular file"),
         (lambda path: path.write_bytes(b"#" * (2 << 20)), "larger than 1 MiB"),
-        (lambda path: path.write_bytes(b"mode = gpu\0"), "not UTF-8 text"),
+        (lambda path: path.write_bytes(b"mode = gpu\0"), "not UTF-8 or UTF-16 text"),
     ],
 )
 def test_an_unreadable_config_file_is_named(shim, product, make, cause):

@@ -3,6 +3,7 @@
 #include "policy/config_file.h"
 #include "policy/layers.h"
 #include "policy/route.h"
+#include "policy/text_file.h"
 #include "tests/unit/unit.h"
 
 static struct value parsed(enum key key, const char *text) {
@@ -31,6 +32,31 @@ TEST(sizes_and_percentages) {
     assert_false(parsed(KEY_DEVICE_MEMORY, "AUTO").is_set);
 }
 
+TEST(numbers_in_any_usual_form) {
+    const char *const thousandths[] = {"0.001", ".001", "0,001", "1e-3",
+                                       "1E-03", "0.1%", "0,1 %", "+0.0010"};
+    for (size_t i = 0; i < COUNT_OF(thousandths); i++)
+        assert_int_equal(parsed(KEY_SPARSE_MAX_DENSITY, thousandths[i]).millionths, 1000);
+    assert_int_equal(parsed(KEY_SPARSE_MAX_DENSITY, "1e-9").millionths, 1);
+    assert_int_equal(parsed(KEY_MIN_SIZE, "4e3").number, 4000);
+    assert_int_equal(parsed(KEY_MIN_SIZE, "4096.0").number, 4096);
+    assert_int_equal(parsed(KEY_DEVICE_MEMORY, "2\u00A0GiB").number, 2048 * MIB);
+}
+
+TEST(words_for_on_and_off_are_never_file_names) {
+    assert_false(parsed(KEY_TRACE, "0").is_set);
+    assert_true(parsed(KEY_REPORT, "Yes").is_set);
+    assert_null(parsed(KEY_REPORT, "1").path);
+    assert_true(parsed(KEY_REPRODUCIBLE, "true").is_set);
+}
+
+TEST(utf16_reads_as_utf8) {
+    const unsigned char little[] = {0xFF, 0xFE, 'a', 0, 0xE9, 0, 0x3D, 0xD8, 0x00, 0xDE},
+                        big[] = {0, 'a', 0x20, 0xAC};
+    assert_string_equal(text_decode(little, sizeof little), "\uFEFFa\u00E9\U0001F600");
+    assert_string_equal(text_decode(big, sizeof big), "a\u20AC");
+}
+
 TEST(lists_keep_order_and_repeats) {
     struct value gpus = parsed(KEY_GPUS, "2, 0 0");
     assert_int_equal(gpus.list_length, 3);
@@ -47,6 +73,11 @@ TEST(bad_values_are_refused) {
         {KEY_MODE, "gpus"},
         {KEY_MIN_SIZE, "-1"},
         {KEY_MIN_SIZE, "1.5"},
+        {KEY_MIN_SIZE, "4,000"},
+        {KEY_MIN_SIZE, "4.000"},
+        {KEY_MIN_SIZE, "1e99"},
+        {KEY_CPU_SHARE, "1,000"},
+        {KEY_CPU_SHARE, "."},
         {KEY_MIN_SIZE, "99999999999999999999"},
         {KEY_TILE, "65537"},
         {KEY_THREADS, "0"},
@@ -66,6 +97,8 @@ TEST(bad_values_are_refused) {
 TEST(files_read_the_same_however_they_were_typed) {
     const char *const texts[] = {
         "[dgemm]\ntile = 96\n",
+        "[dgemm]\u00A0\n\u00A0tile\u00A0=\u00A0\u201C96\u201D\u00A0# wide",
+        "[trsm]\nDGEMM_tile = 96",
         "\xEF\xBB\xBF[dgemm]\r\ntile=96\r\n",
         "[ DGEMM ] # mine\r\tTile:\t'96' ; wide",
         "# tile = 1\n[dgemm]\ntile = 2\ntile = \"96\"\n[nonsense]\ntile = 3\n",
@@ -97,7 +130,8 @@ TEST(the_narrower_scope_wins_within_a_layer_but_not_across_layers) {
 
 TEST(the_shipped_file_states_every_default) {
     struct settings settings = {0};
-    config_file_read(&settings, LAYER_SHIPPED, "blasx.conf", "the test");
+    config_text_read(&settings, LAYER_SHIPPED, "blasx.conf",
+                     text_file_read("blasx.conf", "the test"));
     for (enum key key = 0; key < KEY_COUNT; key++)
         assert_string_equal(settings_find(&settings, key, &(struct call){0})->text,
                             keys[key].default_word);
@@ -136,6 +170,9 @@ TEST(routes) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_and_percentages),
+        cmocka_unit_test(numbers_in_any_usual_form),
+        cmocka_unit_test(words_for_on_and_off_are_never_file_names),
+        cmocka_unit_test(utf16_reads_as_utf8),
         cmocka_unit_test(lists_keep_order_and_repeats),
         cmocka_unit_test(bad_values_are_refused),
         cmocka_unit_test(files_read_the_same_however_they_were_typed),
