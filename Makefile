@@ -33,6 +33,7 @@ LIBRARY_OBJECTS := $(call objects,core/*.c policy/*.c shim/*.c \
 # Unwind tables: the program's error handler may throw through us.
 $(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
 	-fasynchronous-unwind-tables -ftls-model=initial-exec
+$(BUILD)/objects/core/scan.o: COMPILE += -O3
 # These loops do the fake's arithmetic too, under its lock, and ThreadSanitizer makes them crawl.
 $(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3 $(if $(SANITIZE),-fno-sanitize=thread)
 
@@ -52,8 +53,8 @@ $(BUILD)/libblasx.so: | $(BUILD)/libblas.so
 $(BUILD)/blasx.conf: | $(BUILD)/libblas.so
 	ln -sfr blasx.conf $@
 
-$(BUILD)/blasx: $(call objects,shim/cli/*.c)
-	$(LINK) $^ -o $@
+$(BUILD)/blasx: $(call objects,shim/cli/*.c) $(filter-out %/exports.o,$(LIBRARY_OBJECTS))
+	$(LINK) $^ -ldl -o $@
 
 include tests/tests.mk
 

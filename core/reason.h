@@ -1,29 +1,37 @@
 /* Why a call ran where it did. The names are the trace's `reason` field. */
 #pragma once
 
-#define REASONS(X)                         \
-    X(REASON_LARGE, "large")               \
-    X(REASON_MODE_GPU, "mode_gpu")         \
-    X(REASON_MODE_CPU, "mode_cpu")         \
-    X(REASON_SMALL, "small")               \
-    X(REASON_THIN, "thin")                 \
-    X(REASON_TRIVIAL, "no_arithmetic")     \
-    X(REASON_INVALID, "invalid")           \
-    X(REASON_ROUNDING, "rounding_mode")    \
-    X(REASON_NO_GPU, "no_gpu")             \
-    X(REASON_PROGRAM_CUDA, "program_cuda") \
-    X(REASON_NO_MEMORY, "no_memory")       \
-    X(REASON_GPU_FAILED, "gpu_failed")     \
-    X(REASON_GPU_STALLED, "gpu_stalled")   \
-    X(REASON_FORKED, "forked")             \
-    X(REASON_EXITING, "exiting")
+#define REASONS(X)                                                                      \
+    X(REASON_LARGE, "large", "at or over min_size, or predicted to be faster on a GPU") \
+    X(REASON_MODE_GPU, "mode_gpu", "mode = gpu")                                        \
+    X(REASON_MODE_CPU, "mode_cpu", "mode = cpu")                                        \
+    X(REASON_SMALL, "small", "under min_size")                                          \
+    X(REASON_CPU_FASTER, "cpu_faster", "the CPU was predicted to be faster")            \
+    X(REASON_START_UP, "start_up", "not worth waiting for CUDA to start")               \
+    X(REASON_TRIVIAL, "no_arithmetic", "a dimension or alpha is zero")                  \
+    X(REASON_INVALID, "invalid", "a bad argument")                                      \
+    X(REASON_ROUNDING, "rounding_mode", "the caller has set directed rounding")         \
+    X(REASON_NOT_FINITE, "not_finite", "the sparse route met a NaN or an infinity")     \
+    X(REASON_NO_GPU, "no_gpu", "no usable GPU; blasx doctor says why")                  \
+    X(REASON_PROGRAM_CUDA, "program_cuda", "the program has yet to start its own CUDA") \
+    X(REASON_NO_MEMORY, "no_memory", "too little memory")                               \
+    X(REASON_GPU_FAILED, "gpu_failed", "CUDA reported an error")                        \
+    X(REASON_GPU_STALLED, "gpu_stalled", "another thread held the GPUs")                \
+    X(REASON_FORKED, "forked", "a forked child cannot use CUDA")                        \
+    X(REASON_EXITING, "exiting", "the process was exiting")
 
-#define REASON_ENUMERATOR(id, name) id,
-#define REASON_NAME(id, name) name,
+#define REASON_ENUMERATOR(id, name, meaning) id,
+#define REASON_NAME(id, name, meaning) name,
+#define REASON_MEANING(id, name, meaning) meaning,
 
-enum reason { REASONS(REASON_ENUMERATOR) };
+enum reason { REASONS(REASON_ENUMERATOR) REASON_COUNT };
 
 static inline const char *reason_name(enum reason reason) {
     static const char *const names[] = {REASONS(REASON_NAME)};
     return names[reason];
+}
+
+static inline const char *reason_meaning(enum reason reason) {
+    static const char *const meanings[] = {REASONS(REASON_MEANING)};
+    return meanings[reason];
 }

@@ -6,7 +6,7 @@
 
 enum { MOST_GPUS = 16 }; /* in one call */
 
-enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_COUNT };
+enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_CUSPARSE, ENGINE_COUNT };
 
 struct gpu_list {
     int indices[MOST_GPUS];
@@ -24,7 +24,9 @@ struct work {
     int shares[MOST_GPUS]; /* of the call, in millionths, that each of those was given */
     int cpu_share;
     struct traffic traffic;
-    int64_t predicted_ns;
+    int64_t predicted_ns, floor_ns;
+    int64_t start_up_ns, background_ns; /* that the call waited for, and that it was spared */
+    int64_t nonzeros;                   /* of the sparse operand */
 };
 
 /* Keeps the list in order of index. */

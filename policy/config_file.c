@@ -49,7 +49,7 @@ static void read_line(struct reader *reader, char *line) {
         read_section(reader, line);
         return;
     }
-    if (!*line || reader->in_unknown_section)
+    if (!*line || (reader->in_unknown_section && !setting_names_scope(line)))
         return;
     char *separator = strpbrk(line, "=:");
     if (!separator) {

@@ -1,39 +1,53 @@
 #include "policy/route.h"
 
-#include "core/arith.h"
-
-/* What `min_size = auto` stands for; docs/performance.md has the measurements behind both. */
-enum { AUTO_MIN_SIZE = 1024, AUTO_MIN_DIMENSION = 128 };
+#define GPU_MARGIN 1.1
+#define START_UP_SECONDS 0.6
+/* Even in the background, loading CUDA stalls the loader, and then exit, for about this long. */
+#define STALL_SECONDS 0.15
+#define STALLS_BEFORE_STARTING 20
 
 int64_t route_least_volume(const struct settings *settings, const struct call *call) {
     int64_t mode = settings_value(settings, KEY_MODE, call)->number;
     if (mode != MODE_AUTO)
         return mode == MODE_GPU ? 0 : INT64_MAX;
     const struct value *min_size = settings_value(settings, KEY_MIN_SIZE, call);
-    int64_t size = min_size->is_set ? min_size->number : AUTO_MIN_SIZE;
-    return volume_of(size, size, size);
+    return min_size->is_set ? volume_of(min_size->number, min_size->number, min_size->number)
+                            : ROUTE_LEAST_AUTO_VOLUME;
 }
 
-/* With one short dimension, copying the operands takes longer than the CPU's arithmetic. */
-static bool is_thin(const struct settings *settings, const struct call *call) {
-    return !settings_value(settings, KEY_MIN_SIZE, call)->is_set &&
-           min64(call->m, min64(call->n, call->k)) < AUTO_MIN_DIMENSION;
+static struct decision on_cpu(enum reason reason) {
+    return (struct decision){.reason = reason};
 }
 
 struct decision route_decide(const struct settings *settings, const struct call *call,
                              bool rounds_to_nearest) {
     int64_t mode = settings_value(settings, KEY_MODE, call)->number;
     if (call_invalid_argument(call))
-        return (struct decision){false, REASON_INVALID};
+        return on_cpu(REASON_INVALID);
     if (mode == MODE_CPU)
-        return (struct decision){false, REASON_MODE_CPU};
+        return on_cpu(REASON_MODE_CPU);
     if (!call_has_arithmetic(call))
-        return (struct decision){false, REASON_TRIVIAL};
+        return on_cpu(REASON_TRIVIAL);
     if (volume_of(call->m, call->n, call->k) < route_least_volume(settings, call))
-        return (struct decision){false, REASON_SMALL};
-    if (mode == MODE_AUTO && is_thin(settings, call))
-        return (struct decision){false, REASON_THIN};
+        return on_cpu(REASON_SMALL);
     if (!rounds_to_nearest)
-        return (struct decision){false, REASON_ROUNDING};
-    return (struct decision){true, mode == MODE_GPU ? REASON_MODE_GPU : REASON_LARGE};
+        return on_cpu(REASON_ROUNDING);
+    return (struct decision){.offload = true,
+                             .reason = mode == MODE_GPU ? REASON_MODE_GPU : REASON_LARGE,
+                             .is_provisional =
+                                 mode == MODE_AUTO &&
+                                 !settings_value(settings, KEY_MIN_SIZE, call)->is_set};
+}
+
+struct decision route_weigh(struct costs costs, struct start_up start_up) {
+    double saving = costs.of[ROUTE_CPU] - GPU_MARGIN * costs.of[ROUTE_GPU];
+    if (saving <= 0)
+        return on_cpu(REASON_CPU_FASTER);
+    if (start_up.readiness == CUDA_READY || saving > START_UP_SECONDS)
+        return (struct decision){.offload = true, .reason = REASON_LARGE};
+    return (struct decision){.reason = REASON_START_UP,
+                             .starts_cuda = start_up.readiness == CUDA_COLD &&
+                                            start_up.forgone_seconds + saving >= STALL_SECONDS &&
+                                            start_up.process_seconds + costs.of[ROUTE_CPU] >=
+                                                STALLS_BEFORE_STARTING * STALL_SECONDS};
 }

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "core/reason.h"
+#include "policy/cost.h"
 #include "policy/settings.h"
+
+/* No smaller call is worth timing: any CPU is done before a GPU has begun. */
+#define ROUTE_LEAST_AUTO_VOLUME ((int64_t)128 * 128 * 128)
 
 struct decision {
     bool offload;
     enum reason reason;
+    bool is_provisional; /* the settings leave it to route_weigh */
+    bool starts_cuda;    /* in the background */
 };
 
 struct decision route_decide(const struct settings *settings, const struct call *call,
@@ -14,3 +20,11 @@ struct decision route_decide(const struct settings *settings, const struct call 
 
 /* No call of this routine with a smaller m * n * k is offloaded. */
 int64_t route_least_volume(const struct settings *settings, const struct call *call);
+
+struct start_up {
+    enum readiness readiness;
+    double process_seconds;
+    double forgone_seconds; /* what a GPU would have saved on earlier calls */
+};
+
+struct decision route_weigh(struct costs costs, struct start_up start_up);

@@ -44,6 +44,10 @@ static const char *take_scope(const char *name, struct scope *scope) {
     return name[first_word] && scope_named(routine, scope) ? name + first_word + 1 : name;
 }
 
+bool setting_names_scope(const char *name) {
+    return take_scope(name, &SCOPE_ALL) != name;
+}
+
 static struct nearest nearest_name(const char *name, bool is_variable) {
     struct nearest nearest = {.typed = name};
     struct scope scope = SCOPE_ALL;

@@ -41,7 +41,10 @@ void scope_name(struct scope scope, char name[LONGEST_ROUTINE]);
 bool scope_next(struct scope *scope);
 bool scope_covers(struct scope scope, const struct call *call);
 
-/* Adds an assignment, or warns. A name such as dgemm_mode has its own scope. Not thread-safe. */
+/* A name such as dgemm_mode does, whatever section it stands in. */
+bool setting_names_scope(const char *name);
+
+/* Adds an assignment, or warns of what is wrong with it. Not thread-safe. */
 void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
                      const char *name, const char *text, const char *origin);
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: setup.sh demo|test|lint
+# Usage: setup.sh demo|test|lint|fuzz
 # Installs what that make target lacks: Debian packages, and Python packages in .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,12 +9,13 @@ requirements=(requirements.txt)
 case "${1:-}" in
 demo) ;;
 test) packages+=(g++ gfortran strace libcmocka-dev libopenblas-dev libblas3 libblas64-3 libblas-test) ;;
+fuzz) packages+=(clang libclang-rt-dev) ;;
 lint)
     packages+=(g++ git clang-format clang-tidy shellcheck libcmocka-dev libopenblas-dev)
     requirements+=(requirements-lint.txt)
     ;;
 *)
-    echo "Usage: $0 demo|test|lint" >&2
+    echo "Usage: $0 demo|test|lint|fuzz" >&2
     exit 2
     ;;
 esac

@@ -4,10 +4,13 @@
 
 #include "core/caller_state.h"
 #include "core/clock.h"
+#include "policy/density.h"
 #include "policy/layers.h"
-#include "policy/route.h"
 #include "shim/cpu/run.h"
+#include "shim/engine/background.h"
 #include "shim/engine/engine.h"
+#include "shim/engine/start_up.h"
+#include "shim/report/exit_report.h"
 
 _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
 
@@ -47,30 +50,25 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 }
 
 static void offload(const struct request *request, struct outcome *outcome) {
-    const struct value *memory = &setting_for(request, KEY_DEVICE_MEMORY)->value;
-    int64_t mode = setting_for(request, KEY_MODE)->value.number;
-    const struct value *cpu_share = &setting_for(request, KEY_CPU_SHARE)->value;
-    struct engine_options options = {
-        .engine = (enum engine)setting_for(request, KEY_ENGINE)->value.number,
-        .cpu_share =
-            cpu_share->is_set || mode == MODE_GPU ? (int)cpu_share->millionths : CPU_SHARE_AUTO,
-        .tile = setting_for(request, KEY_TILE)->value.number,
-        .threads = (int)setting_for(request, KEY_THREADS)->value.number,
-        .memory = {memory->number, memory->millionths},
-        .precision = (enum precision)setting_for(request, KEY_PRECISION)->value.number,
-        .let_program_start_cuda =
-            mode == MODE_AUTO && !setting_for(request, KEY_MIN_SIZE)->value.is_set,
-        .gpu_demanded = mode == MODE_GPU,
-        .wants_prediction = request->needs_record,
-    };
+    const struct call *call = &request->call;
+    struct sparsity sparsity = density_sample(settings_of_process(), call);
     for (;;) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
-        options.gpus = gpus->value.list;
-        options.gpu_count = gpus->value.list_length;
-        if (engine_run(&request->call, &request->binding.library, &options, outcome))
+        struct engine_options options = decide_options(call);
+        options.sparsity = sparsity;
+        options.wants_prediction = request->is_reported;
+        options.seconds_to_beat =
+            request->verdict.awaits_ratings ? request->verdict.costs.of[ROUTE_CPU] : 0;
+        if (engine_run(call, &request->binding.library, &options, outcome))
             return;
         setting_reject(gpus, "there is no such GPU");
     }
+}
+
+static enum route route_of(const struct outcome *outcome) {
+    if (outcome->progress != FINISHED_BY_GPU)
+        return ROUTE_CPU;
+    return outcome->work.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
 }
 
 /* Leaves `outcome` empty unless the call is offloaded. */
@@ -78,21 +76,32 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     const struct call *call = &request->call;
     struct caller_state state;
     caller_state_save(&state);
-    const struct settings *settings = settings_of_process();
-    request->needs_record = setting_for(request, KEY_TRACE)->value.is_set;
-    if (!request->needs_record)
-        dispatch_skip_volume[call->op][call->type] = route_least_volume(settings, call);
+    request->is_reported = setting_for(request, KEY_TRACE)->value.is_set ||
+                           setting_for(request, KEY_REPORT)->value.is_set;
+    if (!request->is_reported)
+        dispatch_skip_volume[call->op][call->type] =
+            route_least_volume(settings_of_process(), call);
 
     request->started_ns = clock_ns();
-    struct decision decision = route_decide(settings, call, caller_rounds_to_nearest(&state));
-    if (decision.offload)
+    struct verdict *verdict = &request->verdict;
+    *verdict = decide_route(call, caller_rounds_to_nearest(&state), request->is_reported,
+                            start_up_readiness());
+    enum reason reason = verdict->decision.reason;
+    if (verdict->decision.starts_cuda)
+        reason = background_start(call, decide_options(call));
+    if (verdict->decision.offload)
         offload(request, outcome);
-    bool on_gpu = outcome->progress == FINISHED_BY_GPU;
+    enum route route = route_of(outcome);
     request->record = (struct trace_record){
-        .on_gpu = on_gpu,
-        .reason = decision.offload && !on_gpu ? outcome->failure : decision.reason,
+        .route = route,
+        .reason = verdict->decision.offload && route == ROUTE_CPU ? outcome->failure : reason,
         .work = outcome->work,
+        .cpu_library = request->binding.library.path,
+        .cpu_ns = ns_of(verdict->costs.of[ROUTE_CPU]),
+        .gpu_ns = ns_of(verdict->costs.of[ROUTE_GPU]),
     };
+    /* Only a call that one route did alone says how fast that route is. */
+    verdict->wants_timing &= route == ROUTE_GPU || outcome->progress == C_UNTOUCHED;
     caller_state_restore(&state);
 }
 
@@ -123,25 +132,36 @@ enum dispatch_result dispatch_run(struct request *request) {
     return FORWARD_ORIGINAL;
 }
 
-static void write_trace(struct request *request) {
-    struct caller_state state;
-    caller_state_save(&state);
-    request->record.elapsed_ns = clock_ns() - request->started_ns;
+static void write_trace(const struct request *request) {
     for (;;) {
         struct setting *trace = setting_for(request, KEY_TRACE);
         int error = trace->value.is_set ? trace_write(trace->value.path, &request->call,
                                                       request->transposed, &request->record)
                                         : 0;
         if (!error)
-            break;
+            return;
         setting_reject(trace, strerror(error));
     }
-    caller_state_restore(&state);
 }
 
 void dispatch_record(struct request *request) {
     forwarding.output = NULL;
-    if (request->needs_record)
+    if (!request->is_reported && !request->verdict.wants_timing)
+        return;
+    struct caller_state state;
+    caller_state_save(&state);
+    struct trace_record *record = &request->record;
+    record->elapsed_ns = clock_ns() - request->started_ns;
+    if (request->verdict.wants_timing)
+        decide_learn(&request->call, &request->verdict, record->route,
+                     record->elapsed_ns - record->work.start_up_ns);
+    if (request->is_reported) {
+        record->process_ns = process_age_ns();
         write_trace(request);
-    request->needs_record = false;
+        const struct value *report = &setting_for(request, KEY_REPORT)->value;
+        if (report->is_set)
+            exit_report_add(report->path, &request->call, record);
+    }
+    request->is_reported = request->verdict.wants_timing = false;
+    caller_state_restore(&state);
 }

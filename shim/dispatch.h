@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shim/cpu/binding.h"
+#include "shim/decide.h"
 #include "shim/report/trace.h"
 
 struct request {
@@ -12,7 +13,8 @@ struct request {
     bool transposed; /* the caller's m and n are the call's n and m */
     struct binding binding;
     bool cblas;
-    bool needs_record;
+    bool is_reported; /* in the trace, or at exit */
+    struct verdict verdict;
     int64_t started_ns;
     struct trace_record record;
 };

@@ -5,26 +5,26 @@
 ARITHMETIC := core/call.c core/element.c core/piece.c
 
 FAKE := $(BUILD)/fake_cuda
-fake-cuda: $(FAKE)/libcuda.so.1 $(FAKE)/libcublas.so.13
+FAKE_LIBRARIES := $(addprefix $(FAKE)/,libcublas.so.13 libcusparse.so.12 libnvtx3interop.so.1)
+fake-cuda: $(FAKE_LIBRARIES)
 
-FAKE_CUBLAS := $(wildcard tests/fake_cuda/cublas*.c)
+$(FAKE)/libcuda.so.1: $(call objects,$(patsubst %,tests/fake_cuda/%.c,calls contexts memory streams))
+$(FAKE)/libcublas.so.13: $(call objects,tests/fake_cuda/cublas*.c shim/cpu/builtin.c $(ARITHMETIC))
+$(FAKE)/libcusparse.so.12: $(call objects,tests/fake_cuda/cusparse.c)
+$(FAKE)/libnvtx3interop.so.1: $(call objects,tests/fake_cuda/nvtx.c)
+$(FAKE_LIBRARIES): $(FAKE)/libcuda.so.1
 
-$(FAKE)/libcuda.so.1: $(call objects,$(filter-out $(FAKE_CUBLAS),$(wildcard tests/fake_cuda/*.c)))
+$(FAKE)/libcuda.so.1 $(FAKE_LIBRARIES):
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(@F) $^ -o $@
-
-$(FAKE)/libcublas.so.13: \
-		$(call objects,$(FAKE_CUBLAS) shim/cpu/builtin.c $(ARITHMETIC)) \
-		$(FAKE)/libcuda.so.1
 	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ -o $@
 
-bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead predict)
+bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead predict routes)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
 $(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c $(ARITHMETIC))
-$(BUILD)/bench/time_calls: $(call objects,$(ARITHMETIC))
+$(BUILD)/bench/time_calls $(BUILD)/bench/routes: $(call objects,$(ARITHMETIC))
 $(BUILD)/bench/predict: $(call objects,shim/plan/*.c $(ARITHMETIC))
-$(BUILD)/bench/time_calls: LDLIBS := -lopenblas -lm
+$(BUILD)/bench/time_calls $(BUILD)/bench/routes: LDLIBS := -lopenblas -lm
 
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 	@mkdir -p $(@D)

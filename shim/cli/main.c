@@ -1,71 +1,93 @@
 /* The `blasx` command. */
-#include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* The last two are the shell's own conventions. */
-enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+#include "core/arith.h"
+#include "policy/words.h"
+#include "shim/cli/commands.h"
 
-static const char usage[] = "Usage: blasx run [--] PROGRAM [ARGUMENT...]\n"
-                            "       blasx --help\n"
-                            "\n"
-                            "Runs PROGRAM with its large BLAS calls on the GPUs.\n"
-                            "Settings come from blasx.conf and BLASX_* variables.\n";
+#define VERSION "0.1.0"
 
-/* Puts the library that lies beside this command first in LD_PRELOAD. */
-static int preload_library(void) {
-    char *command = realpath("/proc/self/exe", NULL), *preload;
-    if (!command) {
-        perror("blasx: cannot find its own directory");
-        return -1;
-    }
-    *strrchr(command, '/') = '\0';
-    const char *others = getenv("LD_PRELOAD");
-    int status = -1;
-    if (strpbrk(command, " :")) {
-        fprintf(stderr, "blasx: LD_PRELOAD cannot hold a path with a space or a colon: %s\n",
-                command);
-    } else if (asprintf(&preload, "%s/libblas.so%s%s", command, others ? ":" : "",
-                        others ? others : "") < 0) {
-        perror("blasx");
-    } else {
-        status = setenv("LD_PRELOAD", preload, 1);
-        free(preload);
-    }
-    free(command);
-    return status;
+static const struct command {
+    const char *name, *arguments, *purpose;
+    int (*run)(char **arguments);
+} commands[] = {
+    {"run", " [--SETTING=VALUE...] [--trace] [--report] [--] PROGRAM [ARGUMENT...]",
+     "Runs a program with its large BLAS calls on the GPUs.", command_run},
+    {"report", " FILE...", "Adds up traces, finished or not. The file - is standard input.",
+     command_report},
+    {"doctor", "", "Checks the GPUs, the libraries and the kernel, and says how to mend them.",
+     command_doctor},
+    {"config", "", "Shows each setting and where it came from. Fails if any is bad.",
+     command_config},
+    {"explain", " ROUTINE M [N [K]]", "Shows where a call would run, why, and in what time.",
+     command_explain},
+    {"tune", " [ROUTINE...]",
+     "Measures where the GPU starts to win, and saves that as your min_size.", command_tune},
+};
+
+static const struct command *chosen;
+
+static void print_usage(FILE *file) {
+    fputs("Usage:\n", file);
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++)
+        if (!chosen || chosen == command)
+            fprintf(file, "  blasx %s%s\n      %s\n", command->name, command->arguments,
+                    command->purpose);
+    if (!chosen)
+        fputs("  blasx --help | --version\n\nSettings come from blasx.conf and BLASX_* variables; "
+              "see man 5 blasx.conf.\n",
+              file);
 }
 
-static int run(char **program) {
-    if (*program && strcmp(*program, "--") == 0) {
-        program++;
-    } else if (*program && **program == '-') {
-        fprintf(stderr, "blasx: unknown option %s\n%s", *program, usage);
-        return EXIT_USAGE;
+int usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("blasx: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("\n", stderr);
+    va_end(arguments);
+    print_usage(stderr);
+    return EXIT_USAGE;
+}
+
+static bool asks_for_help(const char *argument) {
+    return argument && (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0);
+}
+
+static int dispatch(char **arguments) {
+    struct nearest nearest = {.typed = arguments[0]};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        nearest_consider(&nearest, commands[i].name);
+        if (strcmp(arguments[0], commands[i].name) == 0)
+            chosen = &commands[i];
     }
-    if (!*program) {
-        fprintf(stderr, "blasx: run needs a program\n%s", usage);
-        return EXIT_USAGE;
+    if (asks_for_help(arguments[chosen != NULL])) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
     }
-    if (preload_library() != 0)
-        return EXIT_CANNOT_RUN;
-    execvp(*program, program);
-    int error = errno;
-    fprintf(stderr, "blasx: cannot run %s: %s\n", *program, strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    if (strcmp(arguments[0], "--version") == 0) {
+        puts("blasx " VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (!chosen)
+        return *nearest.word
+                   ? usage_error("unknown command %s; did you mean %s?", arguments[0], nearest.word)
+                   : usage_error("unknown command %s", arguments[0]);
+    if (!*chosen->arguments && arguments[1])
+        return usage_error("%s takes no arguments", chosen->name);
+    return chosen->run(arguments + 1);
 }
 
 int main(int argc, char **argv) {
-    if (argc > 1 && strcmp(argv[1], "run") == 0)
-        return run(argv + 2);
-    if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
-        fputs(usage, stdout);
-        return EXIT_SUCCESS;
+    setvbuf(stdout, NULL, _IOLBF, 0); /* progress and warnings come in order, even through a pipe */
+    int status = argc > 1 ? dispatch(argv + 1) : usage_error("no command given");
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("blasx: cannot write the output\n", stderr);
+        return EXIT_FAILURE;
     }
-    if (argc > 1)
-        fprintf(stderr, "blasx: unknown command %s\n", argv[1]);
-    fputs(usage, stderr);
-    return EXIT_USAGE;
+    return status;
 }

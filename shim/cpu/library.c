@@ -1,6 +1,8 @@
 #include "shim/cpu/library.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 void spelling_name(struct spelling spelling, enum operation op, enum element type,
                    char name[LONGEST_SYMBOL]) {
@@ -32,6 +34,8 @@ static bool reads_wide_integers(const struct object *object, struct spelling spe
 struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
                                   struct spelling spelling, enum element type) {
     struct cpu_library library = {.wide = reads_wide_integers(object, spelling)};
+    if (object)
+        library.path = strdup(*object->path ? object->path : program_invocation_name);
     spelling.cblas = false;
     for (enum operation op = 0; op < OPERATION_COUNT; op++) {
         char name[LONGEST_SYMBOL];

@@ -13,7 +13,8 @@ struct spelling {
 /* The Fortran routines for one element type. Built-in loops stand in for any that are NULL. */
 struct cpu_library {
     void *routines[OPERATION_COUNT];
-    bool wide; /* takes 64-bit integers */
+    const char *path; /* NULL if there is none */
+    bool wide;        /* takes 64-bit integers */
 };
 
 /*

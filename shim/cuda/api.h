@@ -95,6 +95,7 @@ struct cuda_peer_copy {
     X(cuThreadExchangeStreamCaptureMode, unsigned *)                          \
     X(cuDeviceGetCount, int *)                                                \
     X(cuDeviceGet, int *, int)                                                \
+    X(cuDeviceGetName, char *, int, int)                                      \
     X(cuDeviceGetAttribute, int *, unsigned, int)                             \
     X(cuDeviceGetP2PAttribute, int *, unsigned, int, int)                     \
     X(cuDevicePrimaryCtxRetain, cuda_context *, int)                          \
@@ -113,6 +114,7 @@ struct cuda_peer_copy {
     X(cuMemGetInfo_v2, size_t *, size_t *)                                    \
     X(cuMemAlloc_v2, cuda_pointer *, size_t)                                  \
     X(cuMemFree_v2, cuda_pointer)                                             \
+    X(cuMemsetD8Async, cuda_pointer, unsigned char, size_t, cuda_stream)      \
     X(cuMemHostRegister_v2, void *, size_t, unsigned)                         \
     X(cuMemcpyHtoDAsync_v2, cuda_pointer, const void *, size_t, cuda_stream)  \
     X(cuMemcpyDtoHAsync_v2, void *, cuda_pointer, size_t, cuda_stream)        \

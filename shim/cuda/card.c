@@ -29,3 +29,7 @@ bool cards_are_close(const struct gpu *a, const struct gpu *b) {
                                       a->card, b->card) == NV_CUDA_SUCCESS &&
                                   atomics);
 }
+
+bool card_name(struct gpu *gpu, char *name, int size) {
+    return DRIVER(gpu, cuDeviceGetName, name, size, gpu->card);
+}

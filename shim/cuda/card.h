@@ -13,3 +13,5 @@ bool card_describe(struct gpu *gpu, struct card_rating *rating);
 
 /* Whether a copy between the two beats one from the host. */
 bool cards_are_close(const struct gpu *a, const struct gpu *b);
+
+bool card_name(struct gpu *gpu, char *name, int size);

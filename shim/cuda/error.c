@@ -11,10 +11,20 @@ bool driver_succeeded(struct gpu_error *error, const char *function, cuda_status
     return status == NV_CUDA_SUCCESS;
 }
 
-bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+static bool library_succeeded(struct gpu_error *error, const char *library,
+                              cuda_status out_of_memory, const char *function, cuda_status status) {
     if (status != NV_CUDA_SUCCESS && !error->happened) {
-        *error = (struct gpu_error){true, status == NV_CUBLAS_STATUS_ALLOC_FAILED, ""};
-        snprintf(error->text, sizeof error->text, "%s returned cuBLAS status %u", function, status);
+        *error = (struct gpu_error){true, status == out_of_memory, ""};
+        snprintf(error->text, sizeof error->text, "%s returned %s status %u", function, library,
+                 status);
     }
     return status == NV_CUDA_SUCCESS;
+}
+
+bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+    return library_succeeded(error, "cuBLAS", NV_CUBLAS_STATUS_ALLOC_FAILED, function, status);
+}
+
+bool cusparse_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+    return library_succeeded(error, "cuSPARSE", NV_CUSPARSE_STATUS_ALLOC_FAILED, function, status);
 }

@@ -12,8 +12,12 @@ struct gpu_error {
 bool driver_succeeded(struct gpu_error *error, const char *function, cuda_status status);
 bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status status);
 
+bool cusparse_succeeded(struct gpu_error *error, const char *function, cuda_status status);
+
 /* Each calls the function, and notes a failure in the owner's `error`. */
 #define DRIVER(owner, function, ...) \
     driver_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))
 #define CUBLAS(owner, function, ...) \
     cublas_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))
+#define CUSPARSE(owner, function, ...) \
+    cusparse_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))

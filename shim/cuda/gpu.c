@@ -23,7 +23,7 @@ void gpu_visit_end(struct gpu_visit *visit) {
     cuda.cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
 }
 
-static bool enter(struct gpu *gpu) {
+bool gpu_enter(struct gpu *gpu) {
     if (current_context != gpu->context && !DRIVER(gpu, cuCtxSetCurrent, gpu->context))
         return false;
     current_context = gpu->context;
@@ -73,7 +73,7 @@ bool gpu_open(struct gpu *gpu) {
     /* The pedantic mode costs a quarter of Hopper's double-precision speed. */
     gpu->native_math_mode =
         gpu_default_math_is_altered() ? NV_CUBLAS_PEDANTIC_MATH : NV_CUBLAS_DEFAULT_MATH;
-    if (!open_context(gpu) || !enter(gpu))
+    if (!open_context(gpu) || !gpu_enter(gpu))
         return false;
     for (size_t i = 0; i < QUEUE_SHARED; i++)
         if (!open_queue(gpu, &gpu->queues[i]) || (i < COMPUTE_QUEUE_COUNT && !open_handle(gpu, i)))
@@ -82,13 +82,13 @@ bool gpu_open(struct gpu *gpu) {
 }
 
 bool gpu_open_team_queues(struct gpu *gpu) {
-    return enter(gpu) && open_queue(gpu, &gpu->queues[QUEUE_SHARED]) &&
+    return gpu_enter(gpu) && open_queue(gpu, &gpu->queues[QUEUE_SHARED]) &&
            open_queue(gpu, &gpu->queues[QUEUE_RELAY]);
 }
 
 bool gpu_connect(struct gpu *gpu, const struct gpu *peer) {
     return gpu->card == peer->card ||
-           (enter(gpu) && cuda.cuCtxEnablePeerAccess(peer->context, 0) == NV_CUDA_SUCCESS);
+           (gpu_enter(gpu) && cuda.cuCtxEnablePeerAccess(peer->context, 0) == NV_CUDA_SUCCESS);
 }
 
 bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type) {
@@ -97,7 +97,7 @@ bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element t
                         : gpu->native_math_mode;
     unsigned emulation = element_is_single(type) ? NV_CUBLAS_FP32_EMULATED_BF16X9_MATH
                                                  : NV_CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-    if (!enter(gpu))
+    if (!gpu_enter(gpu))
         return false;
     for (size_t i = 0; i < COMPUTE_QUEUE_COUNT; i++) {
         bool emulates = precision == PRECISION_EMULATED &&
@@ -116,7 +116,7 @@ void gpu_reset(struct gpu *gpu) {
 
 bool gpu_free_memory(struct gpu *gpu, int64_t *bytes) {
     size_t free_bytes, total;
-    if (!enter(gpu) || !DRIVER(gpu, cuMemGetInfo_v2, &free_bytes, &total))
+    if (!gpu_enter(gpu) || !DRIVER(gpu, cuMemGetInfo_v2, &free_bytes, &total))
         return false;
     *bytes = (int64_t)free_bytes;
     gpu->total_memory = (int64_t)total;
@@ -124,19 +124,19 @@ bool gpu_free_memory(struct gpu *gpu, int64_t *bytes) {
 }
 
 bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer) {
-    return enter(gpu) && DRIVER(gpu, cuMemAlloc_v2, pointer, (size_t)bytes);
+    return gpu_enter(gpu) && DRIVER(gpu, cuMemAlloc_v2, pointer, (size_t)bytes);
 }
 
 bool gpu_release(struct gpu *gpu, cuda_pointer pointer) {
-    return enter(gpu) && DRIVER(gpu, cuMemFree_v2, pointer);
+    return gpu_enter(gpu) && DRIVER(gpu, cuMemFree_v2, pointer);
 }
 
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes) {
-    return enter(gpu) &&
+    return gpu_enter(gpu) &&
            DRIVER(gpu, cuMemHostRegister_v2, host, bytes, NV_CU_MEMHOSTREGISTER_PORTABLE);
 }
 
-static bool mark_submitted(struct gpu *gpu, struct gpu_queue *queue) {
+bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue) {
     if (!DRIVER(gpu, cuEventRecord, queue->events[queue->submitted % GPU_QUEUE_DEPTH],
                 queue->stream))
         return false;
@@ -160,9 +160,9 @@ static bool submit_copy(struct gpu *gpu, bool up, const struct gpu_copy *copy, c
 }
 
 bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy) {
-    return enter(gpu) &&
+    return gpu_enter(gpu) &&
            submit_copy(gpu, queue != QUEUE_DOWNLOAD, copy, gpu->queues[queue].stream) &&
-           mark_submitted(gpu, &gpu->queues[queue]);
+           gpu_mark_submitted(gpu, &gpu->queues[queue]);
 }
 
 static struct cuda_peer_end peer_end(const struct gpu *gpu, cuda_pointer start, size_t pitch,
@@ -179,22 +179,22 @@ bool gpu_copy_from_peer(struct gpu *gpu, enum queue queue, const struct gpu_copy
     struct cuda_peer_copy request = {peer_end(peer, source, copy->column_bytes, copy->columns),
                                      peer_end(gpu, copy->device, copy->pitch, copy->columns),
                                      copy->column_bytes, copy->columns, 1};
-    return enter(gpu) &&
+    return gpu_enter(gpu) &&
            DRIVER(gpu, cuMemcpy3DPeerAsync, (const void *)&request, gpu->queues[queue].stream) &&
-           mark_submitted(gpu, &gpu->queues[queue]);
+           gpu_mark_submitted(gpu, &gpu->queues[queue]);
 }
 
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call) {
-    return enter(gpu) &&
+    return gpu_enter(gpu) &&
            cublas_succeeded(&gpu->error, operation_name(call->op),
                             kernel_submit(gpu->handles[queue], call)) &&
-           mark_submitted(gpu, &gpu->queues[queue]);
+           gpu_mark_submitted(gpu, &gpu->queues[queue]);
 }
 
 bool gpu_poll(struct gpu *gpu, enum queue which) {
     struct gpu_queue *queue = &gpu->queues[which];
     for (; queue->finished < queue->submitted; queue->finished++) {
-        if (!enter(gpu))
+        if (!gpu_enter(gpu))
             return false;
         cuda_status status = cuda.cuEventQuery(queue->events[queue->finished % GPU_QUEUE_DEPTH]);
         if (status != NV_CUDA_SUCCESS)
@@ -208,6 +208,6 @@ bool gpu_drain(struct gpu *gpu) {
     bool drained = true;
     for (size_t i = 0; i < STREAM_COUNT; i++)
         if (gpu->queues[i].stream)
-            drained &= enter(gpu) && DRIVER(gpu, cuStreamSynchronize, gpu->queues[i].stream);
+            drained &= gpu_enter(gpu) && DRIVER(gpu, cuStreamSynchronize, gpu->queues[i].stream);
     return drained;
 }

@@ -23,6 +23,7 @@ struct gpu {
     cuda_context context;
     struct gpu_queue queues[STREAM_COUNT];
     cublas_handle handles[COMPUTE_QUEUE_COUNT];
+    cusparse_handle sparse_handle; /* made on first need, for the first compute queue */
     unsigned native_math_mode;
     int64_t total_memory;
     struct gpu_error error;
@@ -77,6 +78,10 @@ bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy);
 bool gpu_copy_from_peer(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy,
                         const struct gpu *peer, cuda_pointer source);
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call);
+
+/* For this folder: before any call in its context, and after submitting an operation. */
+bool gpu_enter(struct gpu *gpu);
+bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue);
 
 static inline bool gpu_is_busy(const struct gpu *gpu, enum queue queue) {
     return gpu->queues[queue].finished < gpu->queues[queue].submitted;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,8 @@
 enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
 struct cuda_functions cuda;
+static atomic_bool has_driver;
+static char cublas_directory[PATH_MAX];
 
 struct import {
     const char *name;
@@ -50,7 +53,7 @@ static int is_cuda_runtime(struct dl_phdr_info *object, size_t size, void *unuse
 }
 
 bool cuda_awaits_program(void) {
-    if (cuda.cuInit || !dl_iterate_phdr(is_cuda_runtime, NULL))
+    if (has_driver || !dl_iterate_phdr(is_cuda_runtime, NULL))
         return false;
     void *driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
     __typeof__(cuda.cuDeviceGetCount) get_count = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;
@@ -70,6 +73,7 @@ const char *cuda_load_driver(int *device_count) {
     if (import_all(library, imports, COUNT_OF(imports)))
         return problem;
 
+    has_driver = true;
     cuda_status status = cuda.cuInit(0);
     if (status == NV_CUDA_SUCCESS)
         status = cuda.cuDeviceGetCount(device_count);
@@ -115,5 +119,37 @@ const char *cuda_load_cublas(void) {
     if (!library)
         return "no libcublas.so.12 or .13 that suits the driver is on LD_LIBRARY_PATH or under "
                "CUDA_HOME";
+    dlinfo(library, RTLD_DI_ORIGIN, cublas_directory);
     return import_all(library, imports, COUNT_OF(imports));
+}
+
+void *cuda_open_library(const char *name) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", cublas_directory, name);
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    if (!library)
+        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    dlerror();
+    return library;
+}
+
+/* CUDA 12 and 13 give it the same name. */
+const char *cuda_load_cusparse(void) {
+    static const struct import imports[] = {CUSPARSE_FUNCTIONS(IMPORT)};
+    void *library = cuda_open_library("libcusparse.so.12");
+    if (!library)
+        return "no libcusparse.so.12 is beside cuBLAS or on LD_LIBRARY_PATH";
+    return import_all(library, imports, COUNT_OF(imports));
+}
+
+static const char *file_of(const void *function) {
+    Dl_info info;
+    return function && dladdr(function, &info) ? info.dli_fname : NULL;
+}
+
+struct cuda_files cuda_loaded_files(void) {
+    return (struct cuda_files){file_of(cuda.cuInit), file_of(cuda.cublasCreate_v2),
+                               file_of(cuda.cusparseCreate)};
 }

@@ -1,7 +1,7 @@
 /* Opens the CUDA libraries on first need. */
 #pragma once
 
-#include "shim/cuda/api.h"
+#include "shim/cuda/sparse_api.h"
 
 #define CUDA_MEMBER(name, ...) \
     cuda_status (*name)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
@@ -9,6 +9,7 @@
 struct cuda_functions {
     DRIVER_FUNCTIONS(CUDA_MEMBER)
     CUBLAS_FUNCTIONS(CUDA_MEMBER)
+    CUSPARSE_FUNCTIONS(CUDA_MEMBER)
 };
 
 extern struct cuda_functions cuda;
@@ -25,3 +26,14 @@ bool cuda_awaits_program(void);
 /* Each returns NULL, or what is missing. cuBLAS is large, so it is loaded only if a GPU exists. */
 const char *cuda_load_driver(int *device_count);
 const char *cuda_load_cublas(void);
+const char *cuda_load_cusparse(void);
+
+/* Another of the toolkit's libraries, from beside cuBLAS if it is there. NULL if it is missing. */
+void *cuda_open_library(const char *name);
+
+/* The files in use; NULL for any that is not loaded. */
+struct cuda_files {
+    const char *driver, *cublas, *cusparse;
+};
+
+struct cuda_files cuda_loaded_files(void);

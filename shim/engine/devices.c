@@ -6,22 +6,12 @@
 #include "core/warn.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/helper.h"
+#include "shim/engine/start_up.h"
 #include "shim/memory/copiers.h"
 
 enum { REST_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
 
 static struct device *known;
-
-static sigset_t start_up_begin(void) {
-    gate_close_first_at_exit();
-    return block_signals();
-}
-
-static void start_up_end(const sigset_t *original) {
-    gate_close_first_at_exit();
-    gate_report_progress();
-    pthread_sigmask(SIG_SETMASK, original, NULL);
-}
 
 int devices_count(const char **problem) {
     static int count;

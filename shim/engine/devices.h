@@ -11,6 +11,7 @@ enum { MOST_FAILURES = 3 };
 struct device {
     struct gpu gpu;
     struct arena arena;
+    int64_t sparse_bytes; /* kept beside the arena */
     struct card_rating rating;
     struct gauge kernels[OPERATION_COUNT][TYPE_COUNT], link;
     int occurrence;

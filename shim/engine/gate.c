@@ -20,7 +20,7 @@ static atomic_bool exiting, destroying;
 static _Atomic int64_t progress, stalled_at = -1, closed_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
-static bool is_forked_child(void) {
+bool gate_is_forked(void) {
     pid_t self = getpid(), owner = 0;
     return !atomic_compare_exchange_strong(&owning_process, &owner, self) && owner != self;
 }
@@ -43,7 +43,7 @@ static bool lock_unless_stalled(void) {
 }
 
 bool gate_enter(enum reason *refusal) {
-    if (is_forked_child()) {
+    if (gate_is_forked()) {
         *refusal = REASON_FORKED;
         return false;
     }
@@ -81,7 +81,7 @@ void gate_wait_out_exit(void) {
 
 /* Lets another thread's call end, or stop, before CUDA is torn down under it. */
 static void close_gate(void) {
-    if (atomic_exchange(&exiting, true) || is_forked_child())
+    if (atomic_exchange(&exiting, true) || gate_is_forked())
         return;
     closed_ns = clock_ns();
     if (lock_unless_stalled())

@@ -7,6 +7,9 @@
 #include "core/reason.h"
 #include "core/work.h"
 
+/* The first process to ask, or to enter, owns CUDA. */
+bool gate_is_forked(void);
+
 /* On false, `refusal` says why and the gate is not held. */
 bool gate_enter(enum reason *refusal);
 void gate_leave(void);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/reason.h"
+#include "core/sparsity.h"
 #include "core/work.h"
 #include "shim/memory/arena.h"
 
@@ -16,6 +17,10 @@ struct engine_options {
     int cpu_share; /* in millionths */
     struct memory_cap memory;
     enum precision precision;
+    struct sparsity sparsity;
+    double
+        seconds_to_beat; /* if not 0, GPUs that are rated slower than this leave the call alone */
+    bool ignores_timings;
     bool let_program_start_cuda; /* if it has a CUDA runtime of its own */
     bool gpu_demanded;           /* having no GPU deserves a warning */
     bool wants_prediction;

@@ -14,17 +14,25 @@ bool run_has_steps_left(const struct run *run) {
     return false;
 }
 
-static void launch(struct run *run, enum queue queue, const struct kernel *kernel) {
+struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena) {
     struct call call = kernel->call;
     for (enum operand role = 0; role < OPERAND_COUNT; role++)
         call.matrices[role] =
-            gpu_matrix(run->arena + (size_t)kernel->places[role].offset, kernel->places[role].ld);
+            gpu_matrix(arena + (size_t)kernel->places[role].offset, kernel->places[role].ld);
+    return call;
+}
+
+static void launch(struct run *run, enum queue queue, const struct kernel *kernel) {
+    struct call call = kernel_in_arena(kernel, run->arena);
     run->kernels.amount += forecast_kernel_work(&call);
     run->kernels.starts += !run_is_computing(run);
     int64_t started = clock_ns();
-    gpu_launch(run->gpu, queue, &call);
+    if (run->sparse)
+        gpu_sparse_launch(run->gpu, run->sparse, &call);
+    else
+        gpu_launch(run->gpu, queue, &call);
     int64_t elapsed = clock_ns() - started;
-    gate_close_first_at_exit_after(ENGINE_TILES, &call);
+    gate_close_first_at_exit_after(run->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
 
     run->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
 }

@@ -1,6 +1,7 @@
 /* One GPU's part in a call, as it goes: its kernels and its downloads. */
 #pragma once
 
+#include "shim/cuda/sparse.h"
 #include "shim/engine/lane.h"
 #include "shim/engine/meter.h"
 
@@ -11,6 +12,9 @@ struct run {
     cuda_pointer arena;
     struct rect *unfinished; /* one for each download; what is written to C is taken off */
 
+    struct gpu_sparse *sparse; /* on the sparse route */
+
+    atomic_bool not_finite; /* which that route cannot take */
     struct lane down;
     size_t steps_done[QUEUE_COUNT];
     struct traffic traffic;
@@ -19,7 +23,7 @@ struct run {
 };
 
 static inline bool run_is_alive(const struct run *run) {
-    return !run->gpu->error.happened;
+    return !run->gpu->error.happened && !run->not_finite;
 }
 
 static inline bool run_is_computing(const struct run *run) {
@@ -34,6 +38,8 @@ static inline const struct step *run_ready_step(const struct run *run, enum queu
                                                 size_t index) {
     return plan_ready_step(run->plan, queue, index, run->steps_done);
 }
+
+struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena);
 
 bool run_has_steps_left(const struct run *run);
 

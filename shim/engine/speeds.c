@@ -2,11 +2,15 @@
 
 #include "core/clock.h"
 #include "shim/memory/copiers.h"
+#include "shim/plan/division.h"
 
 /* PCIe 5, and a server's memory. */
 #define RATED_LINK 48e9
 #define RATED_HOST 75e9
 #define RATED_HOST_PER_THREAD 6e9
+
+#define ASSUMED_FLOPS 57e12
+#define SECONDS_PER_CALL 250e-6 /* beyond what a division counts */
 
 #define GROSS_ERROR 3
 #define CLEARLY_FASTER 1.2
@@ -19,6 +23,9 @@
 #define MOST_STALLED_SHARE 0.1
 
 static struct gauge host;
+
+/* Of all the GPUs last ranked. Until then, one of the fastest kind is assumed. */
+static _Atomic double known_single, known_double, known_links;
 
 static double rated_flops(const struct device *device, const struct call *call) {
     return element_is_single(call->type) ? device->rating.single : device->rating.twice;
@@ -47,10 +54,40 @@ static struct best best_of(struct device *const *devices, size_t count, const st
     return (struct best){best.kernels > 0 ? best.kernels : 1, best.link > 0 ? best.link : 1};
 }
 
-static struct card card_of(struct device *device, const struct call *call, struct best best) {
-    return (struct card){.flops = rated_flops(device, call) *
-                                  gauge_read(kernel_gauge(device, call), best.kernels),
-                         .link = RATED_LINK * gauge_read(&device->link, best.link)};
+static struct card card_of(struct device *device, const struct call *call, struct best best,
+                           bool rated) {
+    return (struct card){.flops =
+                             rated_flops(device, call) *
+                             (rated ? 1 : gauge_read(kernel_gauge(device, call), best.kernels)),
+                         .link = RATED_LINK * (rated ? 1 : gauge_read(&device->link, best.link))};
+}
+
+static void publish_ratings(struct device *const *devices, size_t count) {
+    double single = 0, twice = 0, links = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_new_card = devices[i]->occurrence == 0;
+        single += is_new_card * devices[i]->rating.single;
+        twice += is_new_card * devices[i]->rating.twice;
+        links += is_new_card * RATED_LINK;
+    }
+    if (links == 0)
+        return;
+    known_single = single;
+    known_double = twice;
+    known_links = links;
+}
+
+struct machine speeds_rated_machine(const struct call *call, bool as_known) {
+    struct card card = {ASSUMED_FLOPS, RATED_LINK, false};
+    if (as_known && known_links > 0)
+        card = (struct card){element_is_single(call->type) ? known_single : known_double,
+                             known_links, false};
+    return (struct machine){.cards = {card}, .count = 1, .host = rated_host(copiers_by_default())};
+}
+
+double speeds_rated_seconds(const struct call *call, bool as_known) {
+    struct machine machine = speeds_rated_machine(call, as_known);
+    return SECONDS_PER_CALL + division_choose(call, &machine, 0, false).seconds;
 }
 
 static double seconds_alone(struct card card, const struct call *call) {
@@ -58,13 +95,16 @@ static double seconds_alone(struct card card, const struct call *call) {
 }
 
 struct machine speeds_rank(struct device **devices, size_t count, const struct call *call,
-                           int threads) {
+                           const struct engine_options *options) {
+    bool rated = options->ignores_timings;
     struct machine machine = {.count = count,
-                              .host = rated_host(copiers_planned(threads)) * gauge_read(&host, 1)};
+                              .host = rated_host(copiers_planned(options->threads)) *
+                                      (rated ? 1 : gauge_read(&host, 1))};
+    publish_ratings(devices, count);
     struct best best = best_of(devices, count, call);
     for (size_t i = 0; i < count; i++) {
         struct device *device = devices[i];
-        struct card card = card_of(device, call, best);
+        struct card card = card_of(device, call, best, rated);
         size_t place = i;
         for (; place > 0 && seconds_alone(card, call) * CLEARLY_FASTER <
                                 seconds_alone(machine.cards[place - 1], call);

@@ -7,7 +7,11 @@
 
 /* Puts the fastest devices first, and describes them in that order. */
 struct machine speeds_rank(struct device **devices, size_t count, const struct call *call,
-                           int threads);
+                           const struct engine_options *options);
+
+/* For any thread: all the GPUs as one card, by their ratings if those are known and wanted. */
+struct machine speeds_rated_machine(const struct call *call, bool as_known);
+double speeds_rated_seconds(const struct call *call, bool as_known);
 
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
 struct machine speeds_for_layout(const struct machine *measured, const struct device *fastest,

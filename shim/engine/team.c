@@ -11,12 +11,14 @@ enum {
     RELAY_ALIGNMENT = 256,
 };
 
+#define AMPLE_MEMORY (65536 * MIB)
+
 static const struct gpu_error too_little_memory = {
     true, true, "too little device memory, or too small a tile, for this call"};
 
 static bool divide(struct team *team, size_t candidates, const struct call *call,
                    const struct engine_options *options) {
-    team->machine = speeds_rank(team->devices, candidates, call, options->threads);
+    team->machine = speeds_rank(team->devices, candidates, call, options);
     if (candidates > 0)
         team->division = division_choose(call, &team->machine, options->tile, team->use_all);
     return candidates > 0;
@@ -91,13 +93,18 @@ static bool make_plans(struct team *team, const struct call *call, int64_t tile,
     struct machine measured = team_machine(team),
                    machine = speeds_for_layout(&measured, team->devices[0], call);
     struct plan_target target = {memory - team->relay_slot_bytes * SHARED_SLOTS, tile,
-                                 MOST_STEPS / machine.count, &machine};
+                                 MOST_STEPS / machine.count, &machine, team->sparsity};
     for (size_t i = 0; i < machine.count; i++) {
         struct call part = division_call(&team->division, call, i);
         if (!plan_make(&part, division_share(&team->division, call, i), &target, &team->plans[i]))
             return false;
     }
     return true;
+}
+
+bool team_draft(struct team *team, const struct call *call, const struct engine_options *options) {
+    return make_plans(team, call, options->tile,
+                      options->memory.bytes ? options->memory.bytes : AMPLE_MEMORY);
 }
 
 /* If memory is short, `allowed` becomes what to try next. Only another kind of error is left set.
@@ -140,7 +147,8 @@ static bool plan_members(struct team *team, const struct call *call,
     int64_t allowed[MOST_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
         allowed[i] =
-            arena_cap_bytes(&team->devices[i]->gpu, options->memory, workers_on_card(team, i));
+            arena_cap_bytes(&team->devices[i]->gpu, options->memory, workers_on_card(team, i)) -
+            team->devices[i]->sparse_bytes;
 
     while (!has_failed(team)) {
         size_t poorest = index_of_least(allowed, count);

@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "shim/engine/pipeline.h"
 #include "shim/engine/speeds.h"
+#include "shim/engine/start_up.h"
 #include "shim/memory/stand_in.h"
 #include "shim/plan/forecast.h"
 
@@ -24,14 +25,16 @@ static bool list_unfinished(struct run *runs, size_t count, struct outcome *outc
 }
 
 /* Over k, each GPU writes a stand-in for C, so that a failure leaves C itself untouched. */
-static bool set_up_runs(const struct call *call, struct team *team, struct run *runs) {
+static bool set_up_runs(const struct call *call, struct team *team, struct gpu_sparse *sparse,
+                        struct run *runs) {
     bool has_room = true;
     for (size_t i = 0; i < team->division.count; i++) {
         struct device *device = team->devices[i];
         runs[i] = (struct run){.call = division_call(&team->division, call, i),
                                .plan = &team->plans[i],
                                .gpu = &device->gpu,
-                               .arena = device->arena.base};
+                               .arena = device->arena.base,
+                               .sparse = sparse};
         if (team->division.over_k) {
             runs[i].call.matrices[OPERAND_C] = stand_in_new(call, call_reads_output(&runs[i].call));
             has_room &= runs[i].call.matrices[OPERAND_C].data != NULL;
@@ -49,9 +52,11 @@ static void sum_into_output(const struct call *call, const struct run *runs, siz
 static void collect_outcome(struct team *team, const struct run *runs, struct outcome *outcome) {
     const struct division *division = &team->division;
     bool finished = true;
-    outcome->failure = REASON_EXITING; /* the only other thing that stops a run */
+    outcome->failure = REASON_EXITING; /* unless something else stopped a run */
     for (size_t i = 0; i < division->count; i++) {
         finished &= run_has_written_all(&runs[i]);
+        if (runs[i].not_finite)
+            outcome->failure = REASON_NOT_FINITE;
         if (runs[i].gpu->error.happened)
             outcome->failure = device_recover(team->devices[i]);
     }
@@ -71,11 +76,24 @@ static void execute(const struct call *call, struct team *team, struct run *runs
     pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
                      &meter);
     collect_outcome(team, runs, outcome);
-    if (outcome->progress != FINISHED_BY_GPU)
+    start_up_count(meter.stalled_ns);
+    if (outcome->progress != FINISHED_BY_GPU || team->sparsity)
         return;
     speeds_learn(team->devices, team->machine.count, call, &meter);
     if (team->division.over_k)
         sum_into_output(call, runs, team->division.count);
+}
+
+/* The longer of the arithmetic and the busier direction, with every GPU's help. */
+static double floor_seconds(const struct call *call, const struct team *team,
+                            struct traffic traffic) {
+    double flops = 0, links = 0;
+    for (size_t i = 0; i < team->division.count; i++) {
+        flops += team->machine.cards[i].flops;
+        links += team->machine.cards[i].link;
+    }
+    return larger(team->sparsity ? 0 : call_flops(call) / flops,
+                  (double)max64(traffic.read, traffic.down) / links);
 }
 
 void tiles_run(const struct call *call, const struct engine_options *options, struct team *team,
@@ -84,15 +102,21 @@ void tiles_run(const struct call *call, const struct engine_options *options, st
         return;
     if (options->wants_prediction) {
         struct machine machine = team_machine(team);
-        outcome->work.predicted_ns =
-            (int64_t)(forecast_seconds(team->plans, call->type, &machine) * NS_PER_SECOND);
+        outcome->work.predicted_ns = ns_of(forecast_seconds(team->plans, call->type, &machine));
     }
+    tiles_execute(call, team, NULL, outcome);
+}
+
+void tiles_execute(const struct call *call, struct team *team, struct gpu_sparse *sparse,
+                   struct outcome *outcome) {
     struct run runs[MOST_GPUS];
-    if (set_up_runs(call, team, runs) && list_unfinished(runs, team->division.count, outcome))
+    if (set_up_runs(call, team, sparse, runs) &&
+        list_unfinished(runs, team->division.count, outcome))
         execute(call, team, runs, outcome);
     else
         outcome->failure = REASON_NO_MEMORY;
     for (size_t i = 0; i < team->division.count && team->division.over_k; i++)
         free(runs[i].call.matrices[OPERAND_C].data);
+    outcome->work.floor_ns = ns_of(floor_seconds(call, team, outcome->work.traffic));
     team_free_plans(team);
 }

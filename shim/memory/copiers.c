@@ -23,7 +23,7 @@ enum {
 
 /* A ticket is the right to one piece of a job. Each counter has a cache line to itself. */
 static struct {
-    _Atomic(struct copy_job *) tickets[TICKET_COUNT];
+    _Atomic(struct job *) tickets[TICKET_COUNT];
     _Alignas(64) atomic_size_t issued;
     _Alignas(64) atomic_size_t taken;
     _Alignas(64) atomic_uint wake_count;
@@ -44,11 +44,11 @@ void spin_pause(void) {
 #endif
 }
 
-static struct copy_job *take_ticket(void) {
+static struct job *take_ticket(void) {
     size_t ticket = pool.taken;
     while (ticket < pool.issued) {
         /* Read before the claim, because a claimed entry may be reused at once. */
-        struct copy_job *job = pool.tickets[ticket % TICKET_COUNT];
+        struct job *job = pool.tickets[ticket % TICKET_COUNT];
         if (atomic_compare_exchange_weak(&pool.taken, &ticket, ticket + 1))
             return job;
     }
@@ -56,11 +56,10 @@ static struct copy_job *take_ticket(void) {
 }
 
 bool copiers_help(void) {
-    struct copy_job *job = take_ticket();
+    struct job *job = take_ticket();
     if (!job)
         return false;
-    size_t start = job->next_piece++ * PIECE_BYTES, bytes = copy_bytes(&job->copy);
-    copy_range(&job->copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
+    job->do_piece(job, job->next_piece++);
     job->pieces_left--;
     return true;
 }
@@ -116,6 +115,13 @@ static int other_cpus(void) {
     return (int)min64(CPU_COUNT(&allowed) - 1, MOST_AUTO_THREADS);
 }
 
+int64_t copiers_by_default(void) {
+    static atomic_int known = -1;
+    if (known < 0)
+        known = other_cpus();
+    return known;
+}
+
 int64_t copiers_planned(int wanted) {
     return started ? thread_count : wanted ? wanted : other_cpus();
 }
@@ -135,14 +141,7 @@ int64_t copiers_count(void) {
     return thread_count;
 }
 
-void copiers_submit(struct copy_job *job) {
-    size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
-    if (pieces == 1) {
-        copy_range(&job->copy, 0, copy_bytes(&job->copy));
-        return;
-    }
-    latest_job = job;
-    bytes_submitted += (int64_t)copy_bytes(&job->copy);
+static void issue(struct job *job, size_t pieces) {
     job->next_piece = 0;
     job->pieces_left = pieces;
     size_t first = pool.issued;
@@ -150,6 +149,32 @@ void copiers_submit(struct copy_job *job) {
         atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
     pool.issued = first + pieces;
     copiers_wake();
+}
+
+void copiers_do(struct job *job, size_t pieces) {
+    _Static_assert((int)COPIERS_MOST_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
+    issue(job, pieces);
+    while (job->pieces_left > 0)
+        if (!copiers_help())
+            spin_pause();
+}
+
+static void copy_piece(struct job *job, size_t piece) {
+    const struct copy *copy = &((struct copy_job *)job)->copy;
+    size_t start = piece * PIECE_BYTES, bytes = copy_bytes(copy);
+    copy_range(copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
+}
+
+void copiers_submit(struct copy_job *job) {
+    size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
+    if (pieces == 1) {
+        copy_piece(&job->job, 0);
+        return;
+    }
+    latest_job = job;
+    bytes_submitted += (int64_t)copy_bytes(&job->copy);
+    job->job.do_piece = copy_piece;
+    issue(&job->job, pieces);
 }
 
 bool copiers_are_busy(void) {

@@ -10,22 +10,33 @@
 
 #include "shim/memory/copy.h"
 
-/* At most one job for each staging slot may be unfinished. */
-struct copy_job {
-    struct copy copy;
+/* Work for the threads, in pieces that are independent. */
+struct job {
+    void (*do_piece)(struct job *job, size_t piece);
     atomic_size_t next_piece, pieces_left;
+};
+
+/* At most one for each staging slot may be unfinished. */
+struct copy_job {
+    struct job job;
+    struct copy copy;
 };
 
 /* Starts `wanted` threads once; 0 means one for each other CPU. They inherit the signal mask. */
 void copiers_start(int wanted);
+int64_t copiers_by_default(void); /* for any thread */
 int64_t copiers_count(void);
 int64_t copiers_planned(int wanted); /* the count once they have started */
 
 void copiers_submit(struct copy_job *job);
 
-static inline bool copy_job_done(struct copy_job *job) {
-    return atomic_load_explicit(&job->pieces_left, memory_order_acquire) == 0;
+static inline bool copy_job_done(struct copy_job *copy) {
+    return atomic_load_explicit(&copy->job.pieces_left, memory_order_acquire) == 0;
 }
+
+/* Takes part, and returns when all are done. Only while no copy is under way. */
+enum { COPIERS_MOST_PIECES = 1024 };
+void copiers_do(struct job *job, size_t pieces);
 
 /* For measuring their rate: whether they have work, and how much they have ever been given. */
 bool copiers_are_busy(void);

@@ -3,6 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "core/scan.h"
+
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
 
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -59,6 +61,7 @@ struct copy copy_of(const struct call *call, struct region region, char *slot, b
         .column_bytes = (size_t)rect.rows.count * size,
         .columns = (size_t)rect.cols.count,
         .into_matrix = into_matrix,
+        .type = call->type,
         .triangle = {uplo, call->diag == 'U', uplo && call_is_hermitian(call),
                      rect.cols.start - rect.rows.start, (int64_t)size},
     };
@@ -119,4 +122,6 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
     }
     if (copy->into_matrix)
         finish_writing();
+    if (copy->not_finite && !elements_are_finite(copy->type, copy->slot + start, end - start))
+        *copy->not_finite = true;
 }

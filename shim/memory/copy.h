@@ -1,6 +1,8 @@
 /* Copies between a strided part of the program's matrix and a packed staging slot. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/piece.h"
 
 /* The part of the copy that a call references. `uplo` is 0 where all of it is. */
@@ -17,6 +19,8 @@ struct copy {
     size_t pitch, column_bytes, columns;
     bool into_matrix;
     struct triangle triangle;
+    enum element type;
+    atomic_bool *not_finite; /* if not NULL, set once a NaN or an infinity has been staged */
 };
 
 struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix);

@@ -41,6 +41,11 @@ bool prefault_begin(char *start, size_t bytes, bool backwards) {
     return true;
 }
 
+/* The kernel checks the advice before it looks at the range. */
+bool prefault_is_supported(void) {
+    return madvise(NULL, 0, MADV_POPULATE_WRITE) == 0;
+}
+
 bool prefault_has_work(void) {
     return range.pieces_left > 0;
 }

@@ -17,5 +17,6 @@ bool prefault_is_past(const char *start, const char *end);
 void prefault_end(void);
 
 /* For any thread. */
+bool prefault_is_supported(void);
 bool prefault_has_work(void);
 bool prefault_help(void);

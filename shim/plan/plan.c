@@ -28,7 +28,8 @@ bool plan_make(const struct call *call, struct share share, const struct plan_ta
         const schedules[] = {[FAMILY_GENERAL] = schedule_gemm,
                              [FAMILY_TRIANGULAR] = schedule_triangular,
                              [FAMILY_SIDED] = schedule_sided};
-    bool fits = schedules[call_family(call)](&builder, call, share, target);
+    bool fits = (target->sparsity ? schedule_sparse : schedules[call_family(call)])(&builder, call,
+                                                                                    share, target);
     builder_free(&builder);
     if (!fits || builder.failed)
         plan_free(plan);

@@ -3,6 +3,7 @@
 
 #include "core/piece.h"
 #include "core/queue.h"
+#include "core/sparsity.h"
 #include "shim/plan/machine.h"
 
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
@@ -50,6 +51,7 @@ struct plan_target {
     int64_t tile; /* 0 to choose */
     size_t most_steps;
     const struct machine *machine;
+    const struct sparsity *sparsity; /* if that operand is already on the GPU, compressed */
 };
 
 /*

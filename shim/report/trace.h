@@ -3,12 +3,16 @@
 
 #include "core/call.h"
 #include "core/reason.h"
+#include "core/route.h"
 #include "core/work.h"
 
 struct trace_record {
-    bool on_gpu;
+    enum route route;
     enum reason reason;
     int64_t elapsed_ns;
+    int64_t process_ns;     /* at the call's end */
+    int64_t cpu_ns, gpu_ns; /* the cost model's, or 0 */
+    const char *cpu_library;
     struct work work;
 };
 

@@ -4,54 +4,20 @@ import argparse
 import itertools
 import json
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from cases import LARGE, SHAPES, SQUARES, TEAM_CASE, Case
+from tools import error_of, ms, print_table, run, warm
+
+from policy import PolicyBench
 
 ROOT = Path(__file__).resolve().parents[2]
 NVBLAS_TILES = (512, 1024, 2048, 4096, 8192, 16384)
 NUMPY_SIZE = 8192
 MIB = 1 << 20
-
-
-def run(command: list[Any], **variables: Any) -> list[Any]:
-    """Runs with default settings but for `variables`, and returns the JSON lines printed."""
-    unwanted = ("BLASX_", "NVBLAS_", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_PRELOAD")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
-    environment.update({name: str(value) for name, value in variables.items()})
-    # The programs' own OpenMP threads must not spin while a call is being timed.
-    environment.update(XDG_CONFIG_HOME="/nonexistent", OMP_WAIT_POLICY="passive")
-    words = [str(word) for word in command]
-    done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(f"bench: {' '.join(words)} failed:\n{done.stderr}")
-    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-
-
-def warm(seconds: list[float]) -> float:
-    return statistics.median(seconds[1:] or seconds)
-
-
-def ms(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
-
-
-def error_of(predicted: float, measured: float) -> str:
-    return f"{predicted / measured - 1:+.0%}"
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
-    for row in rows:
-        print("| " + " | ".join(row) + " |")
-    print(flush=True)
 
 
 class Bench:
@@ -78,7 +44,7 @@ class Bench:
     def blasx(self, case: Case) -> Any:
         """A process of its own, so that the first call pays the whole start-up."""
         calls = 12 if case.size <= 4096 else 6 if case.size <= 16384 else 3
-        variables = {"BLASX_MODE": "gpu"} if case.size < 2048 else {}
+        variables = {"BLASX_MODE": "gpu"}
         if case.device_memory:
             variables["BLASX_DEVICE_MEMORY"] = case.device_memory
         return self.on_gpu([self.programs / "time_calls", case.argument(calls)], calls, **variables)
@@ -229,6 +195,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, help="instead of each routine's own")
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
     parts = ["overhead", "squares", "numpy", "shapes", "large", "teams"]
+    parts += ["routes", "processes", "density"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -249,6 +216,13 @@ def main() -> None:
             bench.report_calls(LARGE, with_peers=False)
         if "teams" in options.parts:
             bench.report_teams()
+        policy = PolicyBench(options.build.resolve(), Path(scratch))
+        if "routes" in options.parts:
+            policy.report_routes()
+        if "processes" in options.parts:
+            policy.report_processes()
+        if "density" in options.parts:
+            policy.report_density()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-/* A case is ROUTINE:OPTIONS:M:N:K:BETA:CALLS, as in dgemm:NT:4096:4096:4096:0:5. Alpha is 1. */
+/* A case is ROUTINE:OPTIONS:M:N:K:BETA:CALLS, as in dgemm:NT:4096:4096:4096:0:5. Alpha is 1.
+ * :PATTERN:DENSITY may follow, to make A mostly zero: random, banded or block. */
 #pragma once
 
 #include <stdio.h>
@@ -11,6 +12,8 @@ struct bench_case {
     char routine[8];
     struct call call; /* without its matrices */
     int calls;
+    char pattern[8];
+    double density;
 };
 
 static inline void require(bool holds, const char *problem) {
@@ -41,8 +44,9 @@ static inline struct bench_case case_of(const char *text) {
     struct call *call = &parsed.call;
     char letters[8] = "";
     int beta;
-    require(sscanf(text, "%7[a-z2]:%4[A-Z]:%ld:%ld:%ld:%d:%d", parsed.routine, letters, &call->m,
-                   &call->n, &call->k, &beta, &parsed.calls) == 7 &&
+    require(sscanf(text, "%7[a-z2]:%4[A-Z]:%ld:%ld:%ld:%d:%d:%7[a-z]:%lf", parsed.routine, letters,
+                   &call->m, &call->n, &call->k, &beta, &parsed.calls, parsed.pattern,
+                   &parsed.density) >= 7 &&
                 take_options(call, parsed.routine + 1, letters),
             "expected ROUTINE:OPTIONS:M:N:K:BETA:CALLS");
     while (call->type < TYPE_Z && element_letter(call->type) != parsed.routine[0])

@@ -1,6 +1,7 @@
 """The calls that the benchmark times."""
 
 import math
+import random
 from dataclasses import dataclass
 
 OPTIONS = {"gemm": "NN", "syrk": "LN", "symm": "LL", "trmm": "LLNN", "trsm": "LLNN"}
@@ -15,6 +16,8 @@ class Case:
     k: int
     beta: int = 0
     device_memory: str = ""
+    pattern: str = ""
+    density: float = 1
 
     @staticmethod
     def square(routine: str, n: int) -> "Case":
@@ -38,7 +41,7 @@ class Case:
 
     def argument(self, calls: int) -> str:
         fields = (self.routine, OPTIONS[self.routine[1:]], self.m, self.n, self.k, self.beta, calls)
-        return ":".join(map(str, fields))
+        return ":".join(map(str, fields + ((self.pattern, self.density) if self.pattern else ())))
 
     def link_bytes(self) -> tuple[float, float]:
         """The least that must go up, and down."""
@@ -65,3 +68,20 @@ SHAPES = [
 # 56 GiB, both on the host and, for the floor, on the card.
 LARGE = [Case.square("dgemm", 50000)]
 TEAM_CASE = Case.square("dgemm", 32768)
+
+
+def seeded_shapes(count: int) -> list[Case]:
+    """Sizes from 8 to 8192, evenly in their logarithm. A third are square, and most others thin."""
+    rng = random.Random(1)
+    shapes = []
+    for _ in range(count):
+        routine = rng.choice(
+            ["dgemm", "dgemm", "sgemm", "cgemm", "dtrsm", "dsyrk", "dsymm", "strmm"]
+        )
+        m, n, k = (round(2 ** rng.uniform(3, 13)) for _ in range(3))
+        if rng.random() < 1 / 3:
+            m = k = n
+        m = n if routine == "dsyrk" else m
+        k = k if routine[1:] in ("gemm", "syrk") else m
+        shapes.append(Case(routine, m, n, k))
+    return shapes

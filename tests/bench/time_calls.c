@@ -53,6 +53,32 @@ static void fill(const struct call *call, enum operand operand, uint64_t seed, d
     }
 }
 
+/* A band or a block too narrow for one entry in each column is a part of the diagonal. */
+static struct span pattern_rows(const struct bench_case *bench, int64_t j) {
+    int64_t n = bench->call.k, width = (int64_t)(bench->density * (double)n + 0.5);
+    if (width == 0)
+        return (struct span){j, noise((uint64_t)j) + 0.5 < bench->density * (double)n};
+    if (strcmp(bench->pattern, "banded") == 0)
+        return width == n ? (struct span){0, n} : span_between(j - width / 2, j + width / 2 + 1);
+    return (struct span){j / width * width, width};
+}
+
+/* For a real, square A. A factor keeps its diagonal. */
+static void thin_out(const struct bench_case *bench) {
+    const struct call *call = &bench->call;
+#pragma omp parallel for
+    for (int64_t j = 0; j < call->k; j++) {
+        double *column = matrix_at(call->matrices[OPERAND_A], call->type, 0, j);
+        struct span rows = pattern_rows(bench, j);
+        for (int64_t i = 0; i < call->k; i++) {
+            bool kept = *bench->pattern == 'r'
+                            ? noise((uint64_t)(j * call->k + i)) + 0.5 < bench->density
+                            : i >= rows.start && i < span_end(rows);
+            column[i] = kept || (i == j && call_is_in_place(call)) ? column[i] : 0;
+        }
+    }
+}
+
 static inline double complex element(enum element type, const void *column, int64_t i) {
     if (element_is_single(type))
         return type == TYPE_S ? ((const float *)column)[i] : ((const float complex *)column)[i];
@@ -127,11 +153,14 @@ static void check_result(const struct call *call, vector expected) {
     free(expected);
 }
 
-static int64_t time_call(void *routine, const struct call *call, uint64_t seed) {
+static int64_t time_call(void *routine, const struct bench_case *bench, uint64_t seed) {
+    const struct call *call = &bench->call;
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
         if (call->matrices[i].data)
             fill(call, i, OPERAND_COUNT * seed + i,
                  i == OPERAND_C && !call_reads_output(call) ? NAN : 1);
+    if (*bench->pattern)
+        thin_out(bench);
     vector expected = expectation(call);
     int64_t started = clock_ns();
     fortran_call(routine, call);
@@ -159,7 +188,7 @@ static void run_case(struct bench_case *bench) {
     printf("{\"cpu_kernel\":\"%s\",\"seconds\":[", openblas_get_corename());
     for (int i = 0; i < bench->calls; i++)
         printf("%s%.9f", i ? "," : "",
-               (double)time_call(routine, call, (uint64_t)i) / NS_PER_SECOND);
+               (double)time_call(routine, bench, (uint64_t)i) / NS_PER_SECOND);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("],\"peak_bytes\":%ld,\"operand_bytes\":%zu}\n", usage.ru_maxrss * 1024, operand_bytes);

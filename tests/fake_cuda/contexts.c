@@ -1,4 +1,5 @@
 /* Devices, contexts, and each thread's stack of them. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/fake_cuda/fake.h"
@@ -71,6 +72,13 @@ cuda_status cuDeviceGet(int *device, int index) {
     FAKE_CALL(index, NV_CUDA_ERROR_LAUNCH_FAILED);
     fake_require_device(index);
     *device = index;
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cuDeviceGetName(char *name, int size, int device) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require_device(device);
+    snprintf(name, (size_t)size, "Fake GPU");
     return NV_CUDA_SUCCESS;
 }
 

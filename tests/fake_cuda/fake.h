@@ -6,11 +6,12 @@
 
 #include <stdint.h>
 
-#include "shim/cuda/api.h"
+#include "shim/cuda/sparse_api.h"
 
 #define FAKE_DECLARE(name, ...) cuda_status name(__VA_ARGS__);
 DRIVER_FUNCTIONS(FAKE_DECLARE)
 CUBLAS_FUNCTIONS(FAKE_DECLARE)
+CUSPARSE_FUNCTIONS(FAKE_DECLARE)
 
 struct CUctx_st {
     int device;

@@ -201,3 +201,22 @@ cuda_status cuMemcpy3DPeerAsync(const struct CUDA_MEMCPY3D_PEER_st *description,
     fake_enqueue(stream, run_copy, &copy, sizeof copy);
     return NV_CUDA_SUCCESS;
 }
+
+struct fill {
+    char *start;
+    size_t bytes;
+    unsigned char value;
+};
+
+static void run_fill(void *payload) {
+    const struct fill *fill = payload;
+    memset(fill->start, fill->value, fill->bytes);
+}
+
+cuda_status cuMemsetD8Async(cuda_pointer start, unsigned char value, size_t bytes,
+                            cuda_stream stream) {
+    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
+    struct fill fill = {fake_device_range(start, bytes), bytes, value};
+    fake_enqueue(stream, run_fill, &fill, sizeof fill);
+    return NV_CUDA_SUCCESS;
+}

@@ -76,7 +76,9 @@ class Shim:
             "BLASX_GPUS": None if self.gpus == "all" else self.gpus,
         }
 
-    def run(self, *command, preload=True, libraries=(), stdin="", quiet=True, **variables):
+    def run(
+        self, *command, preload=True, libraries=(), stdin="", quiet=True, status=0, **variables
+    ):
         """Lower-case keywords are settings, upper-case ones variables; None unsets either."""
         environment = self.environment(preload, libraries)
         for name, value in variables.items():
@@ -94,10 +96,13 @@ class Shim:
             timeout=600,
             check=False,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         assert not (quiet and done.stderr), done.stderr
         calls = Counter(line.split()[0] for line in lines_of(log))
         return Result(done.stdout, done.stderr, [json.loads(x) for x in lines_of(trace)], calls)
+
+    def command(self, *arguments, **options):
+        return self.run(self.build / "blasx", *arguments, preload=False, **options)
 
     def client(self, script, *arguments, **options):
         return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)

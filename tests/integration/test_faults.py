@@ -9,7 +9,7 @@ def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
     result = shim.client(
         "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
     )
-    assert result.routes[-2] == "gpu"
+    assert result.routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
     finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
     assert {record["reason"] for record in finished_by_cpu} == (
         {"gpu_failed"} if keeps_parts else set()
@@ -60,8 +60,10 @@ def test_a_fault_in_one_gpu_of_a_team(shim, variable, devices, nvlink, problem):
         ("dgemm NN 5 6 7", {"engine": "cublasxt", "keeps_parts": False}),
         ("dtrmm LLNN 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
         ("ctrsm RUCU 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
+        ("dgemm NN 6 24 6", {"tile": 4, "sparse_max_density": "90%"}),
+        ("dtrsm RLNN 24 6 0", {"tile": 4, "sparse_max_density": "90%"}),
     ],
-    ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm"],
+    ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm", "sparse-gemm", "sparse-trsm"],
 )
 def test_a_fault_on_the_other_ways_to_run_a_call(shim, problem, settings):
     sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", *problem.split(), **settings)

@@ -77,7 +77,7 @@ def no_gpu(request, shim):
 
 
 def test_without_a_gpu_the_cpu_serves_silently(shim, product, no_gpu):
-    result = shim.run(product, 1030, **no_gpu)
+    result = shim.run(product, 200, min_size=100, **no_gpu)
     assert (result.routes, result.reasons) == (["cpu"], ["no_gpu"])
 
 
@@ -145,27 +145,3 @@ def test_the_first_call_may_come_while_a_plugin_is_loading(shim, program):
     plugin = program("plugin.c", "-shared", "-DAT_LOAD", "-lopenblas")
     result = shim.run(program("plugin_host.c", "-ldl"), plugin, mode="gpu")
     assert result.routes == ["gpu"] * 4
-
-
-@pytest.mark.uninstrumented
-def test_blasx_run_preloads_the_library(shim, product):
-    result = shim.run(shim.build / "blasx", "run", "--", product, 30, preload=False, mode="gpu")
-    assert result.routes == ["gpu"]
-
-
-@pytest.mark.uninstrumented
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        (["walk"], 2, "unknown command walk"),
-        (["run"], 2, "needs a program"),
-        (["run", "-x", "true"], 2, "unknown option -x"),
-        (["run", "/no/such"], 127, "cannot run /no/such"),
-    ],
-)
-def test_blasx_names_what_is_wrong(build, arguments, status, message):
-    done = subprocess.run(
-        [build / "blasx", *arguments], capture_output=True, text=True, check=False
-    )
-    assert done.returncode == status
-    assert message in done.stderr

@@ -105,7 +105,9 @@ def test_exit_from_a_thread(shim, program):
     assert shim.run(program("process_life.c"), "exit_from_a_thread", mode="gpu").routes == ["gpu"]
 
 
-@pytest.mark.parametrize(("settings", "reason"), [({}, "program_cuda"), ({"min_size": 9}, "large")])
+@pytest.mark.parametrize(
+    ("settings", "reason"), [({"reproducible": "on"}, "program_cuda"), ({"min_size": 9}, "large")]
+)
 def test_a_program_with_its_own_cuda_gets_to_start_it(shim, program, settings, reason):
     runtime = shutil.copy(program("talking_blas.c", "-shared"), shim.scratch / "libcudart.so.13")
     result = shim.client(

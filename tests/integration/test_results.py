@@ -68,8 +68,8 @@ def test_random_calls_on_the_cpu_in_every_spelling(shim):
     assert result.reasons == ["mode_cpu"] * 900
 
 
-def test_large_numpy_products_with_default_settings(shim):
-    result = shim.client("numpy_and_scipy.py", "large_products")
+def test_large_numpy_products(shim):
+    result = shim.client("numpy_and_scipy.py", "large_products", min_size=1000)
     assert result.routes == ["gpu"] * 5
     assert result.field("routine") == ["dgemm"] * 4 + ["dsyrk"]
     matrix_bytes = 8 * 1100**2

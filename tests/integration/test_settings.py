@@ -42,7 +42,7 @@ def test_the_working_directory_is_never_searched(shim, product):
     ("name", "value", "allowed"),
     [
         ("mode", "fast", "auto, cpu or gpu"),
-        ("min_size", "4,096", "a whole number"),
+        ("min_size", "4,096", "ambiguous"),
         ("tile", "0", "from 1 to 65536"),
         ("threads", "-2", "from 1 to 256"),
         ("gpus", "first", "a list of GPU indices"),
@@ -52,7 +52,8 @@ def test_the_working_directory_is_never_searched(shim, product):
         ("device_memory", "150%", "a percentage"),
         ("cpu_blas", "/no/such.so", "an existing BLAS library"),
         ("trace", "/no/such/trace", "a writable file"),
-        ("speed", "11", "mode, min_size"),
+        ("sparse_max_density", "2", "a fraction from 0 to 1"),
+        ("xyzzy", "11", "mode, min_size"),
     ],
 )
 @pytest.mark.parametrize("source", ["file", "variable"])
@@ -88,11 +89,68 @@ def test_an_unreadable_config_file_is_named(shim, product, make, cause):
     assert result.reasons == ["small"]
 
 
+@pytest.mark.parametrize(
+    ("text", "variables", "advice"),
+    [
+        ("minsize = 9", {}, "did you mean min_size?"),
+        ("density = 1%", {}, "did you mean sparse_max_density?"),
+        ("[dgem]", {}, "did you mean [dgemm]?"),
+        ("", {"dgem_mode": "gpu"}, "did you mean BLASX_DGEMM_MODE?"),
+        ("", {"conifg": "x"}, "did you mean BLASX_CONFIG?"),
+    ],
+)
+def test_a_misspelt_name_gets_the_nearest(shim, product, text, variables, advice):
+    write(shim.scratch / "config/blasx/blasx.conf", text)
+    assert advice in shim.run(product, 10, quiet=False, **variables).only_warning()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_a_file_from_another_editor(shim, product, encoding):
+    path = shim.scratch / "named.conf"
+    path.write_bytes("# Größe\r\n[DGEMM]\r\n\tMin_Size:\u00a0'2e1' ; mine".encode(encoding))
+    assert shim.run(product, 19, 20, config=path).routes == ["cpu", "gpu"]
+
+
+def test_nvblas_settings_lie_beneath_the_users(shim, product):
+    lines = [
+        "# as NVBLAS has it",
+        "NVBLAS_GPU_LIST 0 0",
+        "NVBLAS_TILE_DIM\t8",
+        "NVBLAS_CPU_RATIO_DGEMM 0.25",
+    ]
+    lines += [
+        "NVBLAS_AUTOPIN_MEM_ENABLED",
+        "NVBLAS_TRACE_LOG_ENABLED",
+        "NVBLAS_LOGFILE trace.jsonl",
+    ]
+    path = write(shim.scratch / "nvblas.conf", "\n".join(lines))
+    options = {"NVBLAS_CONFIG_FILE": path, "min_size": 9, "trace": None, "gpus": None}
+    (record,) = shim.run(product, 32, **options).trace
+    assert (record["gpus"], record["cpu_share"]) == ([0, 0], 0.25)
+    write(path, path.read_text() + "\nNVBLAS_GPU_DISABLED_DGEMM\n")
+    assert shim.run(product, 32, **options).reasons == ["mode_cpu"]
+    write(shim.scratch / "config/blasx/blasx.conf", "mode = auto")
+    assert shim.run(product, 32, **options).reasons == ["large"]
+
+
+@pytest.mark.uninstrumented
+def test_a_secure_process_ignores_its_users_settings(shim, program):
+    """The stand-in for getauxval says what the kernel says of a set-user-ID program."""
+    write(shim.scratch / "config/blasx/blasx.conf", "mode = gpu")
+    secure = program("secure.c", "-shared")
+    lines = shim.command(
+        "config", LD_PRELOAD=secure, tile=8, NVBLAS_CONFIG_FILE="/no/such"
+    ).stdout.splitlines()
+    assert all("# shipped" in line for line in lines)
+
+
 def test_a_trace_line(shim, product):
     result = shim.run(product, 32, mode="gpu", gpus=0, trace="stderr", quiet=False)
     record = json.loads(result.stderr)
     assert record.pop("seconds") > 0
-    assert record.pop("predicted_seconds") > 0
+    for name in ("predicted", "floor", "start_up", "process"):
+        assert record.pop(f"{name}_seconds") > 0
+    assert "openblas" in record.pop("cpu_library")
     assert record.pop("pid") > 0
     assert record == {
         **{"routine": "dgemm", "route": "gpu", "reason": "mode_gpu", "m": 32, "n": 32, "k": 32},

@@ -4,8 +4,9 @@
 #undef __CUDA_API_VERSION_INTERNAL
 #include <cublasXt.h>
 #include <cublas_v2.h>
+#include <cusparse.h>
 
-#include "shim/cuda/api.h"
+#include "shim/cuda/sparse_api.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression): members, not values
 #define SAME_TYPE(a, b) _Static_assert(__builtin_types_compatible_p(a, b), #a);
@@ -33,7 +34,9 @@
 
 DRIVER_FUNCTIONS(SAME_SIGNATURE)
 CUBLAS_FUNCTIONS(SAME_SIGNATURE)
+CUSPARSE_FUNCTIONS(SAME_SIGNATURE)
 CUDA_CONSTANTS(SAME_VALUE)
+CUSPARSE_CONSTANTS(SAME_VALUE)
 SAME_END(src, from)
 SAME_END(dst, to)
 SAME_FIELD(WidthInBytes, width_bytes)

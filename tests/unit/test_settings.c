@@ -150,13 +150,13 @@ static enum reason reason_for(const char *text, int64_t m, int64_t n, int64_t k)
     struct decision decision = route_decide(&settings, &call, true);
     assert_int_equal(decision.offload,
                      decision.reason == REASON_LARGE || decision.reason == REASON_MODE_GPU);
+    assert_int_equal(decision.is_provisional, decision.offload && !*text);
     return decision.reason;
 }
 
 TEST(routes) {
-    assert_int_equal(reason_for("", 1024, 1024, 1024), REASON_LARGE);
-    assert_int_equal(reason_for("", 1024, 1024, 1023), REASON_SMALL);
-    assert_int_equal(reason_for("", 50000, 50000, 8), REASON_THIN);
+    assert_int_equal(reason_for("", 128, 128, 128), REASON_LARGE);
+    assert_int_equal(reason_for("", 128, 128, 127), REASON_SMALL);
     assert_int_equal(reason_for("", INT32_MAX, INT32_MAX, INT32_MAX), REASON_LARGE);
     assert_int_equal(reason_for("min_size = 100", 1000, 1000, 1), REASON_LARGE);
     assert_int_equal(reason_for("min_size = 100", 1000, 999, 1), REASON_SMALL);

@@ -188,6 +188,16 @@ def random_problem(rng, routine, letters, m, n, k, beta=0.5):
     return Problem(routine, letters, k, random_values(rng, letter) + 2, a, c, b, beta)
 
 
+def thinned(rng, problem, density, operand="a"):
+    """A factor keeps its diagonal, and the NaN in its other triangle."""
+    matrix = getattr(problem, operand)
+    dropped = (rng.random(matrix.shape) >= density) & np.isfinite(matrix)
+    if problem.routine.endswith("trsm"):
+        np.fill_diagonal(dropped, False)
+    matrix[dropped] = 0
+    return problem
+
+
 def assert_close(result, expected, context):
     tolerance = 200 * np.finfo(expected.dtype).eps * max(np.abs(expected).max(), 1)
     assert np.abs(result - expected).max() <= tolerance, context

@@ -10,6 +10,8 @@ import numpy as np
 
 variable, routine, letters, *sizes = sys.argv[1:]
 problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
+if "BLASX_SPARSE_MAX_DENSITY" in os.environ:
+    blas.thinned(np.random.default_rng(0), problem, 0.2)
 expected = problem.reference()
 log = Path(os.environ["FAKE_CUDA_LOG"])
 device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")

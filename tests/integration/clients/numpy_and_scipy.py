@@ -1,6 +1,7 @@
 """Two OpenBLAS builds from pip and the system's, in one process."""
 
 import ctypes
+import hashlib
 import json
 import sys
 
@@ -50,13 +51,27 @@ def large_products():
             assert np.array_equal(np.einsum("ij,j", left @ right, probe), expected)
 
 
+def mostly_zero():
+    n = int(sys.argv[2])
+    order = np.random.default_rng(0).permutation(n)
+    permutation, x = np.eye(n)[order], np.arange(n * int(sys.argv[3]), dtype=float).reshape(n, -1)
+    assert np.array_equal(permutation @ x, x[order])
+    assert np.array_equal(x.T @ permutation.T, x[order].T)
+
+
+def repeatable():
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 900, 900))
+    print({hashlib.sha256(a @ b).hexdigest() for _ in range(3)})
+
+
 def before_and_after_starting_cuda():
     ctypes.CDLL(sys.argv[2])
     driver = ctypes.CDLL("libcuda.so.1")
-    a = np.ones((1024, 1024), np.float32)
-    assert (a @ a == 1024).all()
+    a = np.ones((1536, 1536), np.float32)
+    assert (a @ a == 1536).all()
     assert driver.cuInit(0) == 0
-    assert (a @ a == 1024).all()
+    assert (a @ a == 1536).all()
 
 
 globals()[sys.argv[1]]()

@@ -1,0 +1,115 @@
+#include "policy/cost.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE = 50,            /* a route is tried again after so many of its calls' worth of time */
+    LEAST_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
+};
+
+#define WIDE_CORE_FLOPS 64e9 /* for each hardware thread, with AVX-512 */
+#define CORE_FLOPS 48e9
+#define CORE_BYTES_PER_SECOND 30e9 /* from its caches */
+
+/* What an untimed shape is taken to need: times its floor, and times what other shapes needed. */
+static const double at_best[] = {[ROUTE_CPU] = 1, [ROUTE_GPU] = 1.25};
+static const double of_typical[] = {[ROUTE_CPU] = 0.5, [ROUTE_GPU] = 1};
+
+struct cpu_rating cost_rate_cpu(void) {
+    static atomic_long cpus;
+    cpu_set_t allowed;
+    /* The main thread's, since an OpenMP worker may be bound to one core. */
+    if (!cpus)
+        cpus = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                          : CPU_SETSIZE;
+    double flops = CORE_FLOPS;
+#if defined(__x86_64__)
+    flops = __builtin_cpu_supports("avx512f") ? WIDE_CORE_FLOPS : flops;
+#endif
+    return (struct cpu_rating){flops * (double)cpus, CORE_BYTES_PER_SECOND * (double)cpus};
+}
+
+double cost_cpu_floor(const struct call *call, struct cpu_rating rating) {
+    double m = (double)call->m, n = (double)call->n, k = (double)call->k;
+    double inputs = call_family(call) == FAMILY_GENERAL ? (m + n) * k
+                    : call_family(call) == FAMILY_SIDED ? k * k / 2
+                                                        : n * k;
+    return larger(call_flops(call) / rating.double_flops / (element_is_single(call->type) ? 2 : 1),
+                  (inputs + m * n) * (double)element_size(call->type) / rating.bytes_per_second);
+}
+
+/* Two for each doubling. */
+static uint64_t size_class(int64_t size) {
+    int top = 63 - __builtin_clzll((uint64_t)size);
+    return (uint64_t)(2 * top) + (top > 0 && (size >> (top - 1) & 1));
+}
+
+static uint64_t shape_of(const struct call *call) {
+    const uint64_t fields[] = {call->op + 1U,
+                               call->type,
+                               size_class(call->m),
+                               size_class(call->n),
+                               size_class(call->k),
+                               (call->trans_a == 'N') + 2U * (call->trans_b == 'N') +
+                                   4U * (call->side == 'L') + 8U * call_reads_output(call)};
+    uint64_t shape = 0;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        shape = shape << 8 | fields[i];
+    return shape;
+}
+
+static struct shape_record *record_for(struct experience *experience, uint64_t shape) {
+    return &experience->records[shape * 0x9E3779B97F4A7C15 >> (64 - SHAPE_RECORD_BITS)];
+}
+
+/* One slow call may be chance, so the faster of the two counts. */
+static double ratio_of(const struct samples *samples, double if_untimed) {
+    double latest = samples->latest, earlier = samples->earlier;
+    return smaller(latest > 0 ? latest : if_untimed, earlier > 0 ? earlier : if_untimed);
+}
+
+static double predicted_ratio(struct experience *experience, const struct call *call,
+                              enum route route, double floor) {
+    const struct samples *typical = &experience->typical[call->type][route];
+    double ratio =
+        larger(at_best[route],
+               of_typical[route] * ratio_of(typical, route == ROUTE_CPU ? typical->latest : 0));
+    uint64_t shape = shape_of(call);
+    const struct shape_record *record = record_for(experience, shape);
+    if (record->shape != shape)
+        return ratio;
+    ratio = ratio_of(&record->samples[route], ratio);
+    return record->neglected[route] > PATIENCE * ratio * floor ? smaller(ratio, at_best[route])
+                                                               : ratio;
+}
+
+struct costs cost_predict(struct experience *experience, const struct call *call,
+                          struct costs floors) {
+    struct costs costs;
+    for (enum route route = ROUTE_CPU; route <= ROUTE_GPU; route++)
+        costs.of[route] = floors.of[route] *
+                          (experience ? predicted_ratio(experience, call, route, floors.of[route])
+                                      : at_best[route]);
+    return costs;
+}
+
+static void add_sample(struct samples *samples, double ratio) {
+    samples->earlier = atomic_exchange(&samples->latest, (float)ratio);
+}
+
+void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
+                enum route route, double seconds) {
+    uint64_t shape = shape_of(call);
+    struct shape_record *record = record_for(experience, shape);
+    if (atomic_exchange(&record->shape, shape) != shape)
+        for (enum route each = ROUTE_CPU; each <= ROUTE_GPU; each++)
+            record->samples[each].latest = record->samples[each].earlier = record->neglected[each] =
+                0;
+    add_sample(&record->samples[route], seconds / floors.of[route]);
+    record->neglected[route] = 0;
+    record->neglected[!route] = record->neglected[!route] + (float)seconds;
+    if (min64(call->m, min64(call->n, call->k)) >= LEAST_TYPICAL_EDGE)
+        add_sample(&experience->typical[call->type][route], seconds / floors.of[route]);
+}

@@ -1,0 +1,171 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/warn.h"
+#include "policy/layers.h"
+#include "shim/cli/commands.h"
+#include "shim/cli/trial.h"
+#include "shim/decide.h"
+#include "shim/engine/sparse.h"
+#include "shim/memory/copiers.h"
+#include "shim/memory/prefault.h"
+
+enum { TEST_ORDER = 96, FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
+
+#define LONGEST_TIMED_SECONDS 0.05
+
+enum finding { GOOD, SLOWER, BROKEN };
+
+static bool is_broken;
+
+/* `fix` is shown unless all is well. */
+__attribute__((format(printf, 3, 4))) static void say(enum finding finding, const char *fix,
+                                                      const char *format, ...) {
+    static const char *const marks[] = {"ok     ", "slower ", "BROKEN "};
+    va_list arguments;
+    va_start(arguments, format);
+    fputs(marks[finding], stdout);
+    vprintf(format, arguments);
+    va_end(arguments);
+    if (finding != GOOD)
+        printf("\n       Fix: %s", fix);
+    putchar('\n');
+    is_broken |= finding == BROKEN;
+}
+
+static void check_host(const struct call *call) {
+    settings_of_process();
+    say(warn_count() ? BROKEN : GOOD, "mend the lines that the warnings above name.",
+        "Settings: %d problems", warn_count());
+    const char *library = trial_library(call).path;
+    say(library ? GOOD : SLOWER, "install OpenBLAS (apt install libopenblas0), or set cpu_blas.",
+        "CPU library for programs that have none: %s", library ? library : "none");
+    long threads = copiers_planned(decide_options(call).threads);
+    say(threads >= FEWEST_THREADS ? GOOD : SLOWER,
+        "give the process more CPUs; one thread copies about 5 GB/s.", "Staging threads: %ld",
+        threads);
+}
+
+static void check_kernel(void) {
+    char modes[128] = "";
+    FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "r");
+    bool has_huge_pages = file && fgets(modes, sizeof modes, file) && !strstr(modes, "[never]");
+    if (file)
+        fclose(file);
+    say(has_huge_pages ? GOOD : SLOWER,
+        "as root, echo madvise >/sys/kernel/mm/transparent_hugepage/enabled",
+        "Kernel: transparent huge pages are %s", has_huge_pages ? "on" : "off");
+    bool populates = prefault_is_supported();
+    say(populates ? GOOD : SLOWER, "use Linux 5.14 or later.",
+        "Kernel: fresh outputs %s be mapped ahead", populates ? "can" : "cannot");
+}
+
+static const char *fix_for_no_gpu(struct cuda_files files, const char *problem) {
+    if (!files.driver)
+        return "install the NVIDIA driver. In a container, pass the GPUs in (docker run --gpus "
+               "all).";
+    if (strstr(problem, "libcublas"))
+        return "install the CUDA toolkit or pip's nvidia-cublas, and put its lib folder on "
+               "LD_LIBRARY_PATH.";
+    if (strstr(problem, "CUDA 12"))
+        return "update the NVIDIA driver to version 525 or later.";
+    return "see that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES and gpus allow it.";
+}
+
+static bool check_gpus(const struct call *call) {
+    struct team team;
+    const char *problem = trial_team(call, &team);
+    if (problem) {
+        say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
+        return false;
+    }
+    const char *no_sparse = sparse_load();
+    struct cuda_files files = cuda_loaded_files();
+    say(GOOD, NULL, "Driver: %s", files.driver);
+    say(GOOD, NULL, "cuBLAS: %s", files.cublas);
+    say(no_sparse ? SLOWER : GOOD,
+        "install cuSPARSE beside cuBLAS, for the sake of mostly-zero matrices.", "cuSPARSE: %s",
+        no_sparse ? no_sparse : files.cusparse);
+    for (size_t i = 0; i < team.machine.count; i++) {
+        struct device *device = team.devices[i];
+        char name[96] = "";
+        card_name(&device->gpu, name, sizeof name);
+        say(GOOD, NULL, "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
+            device->gpu.index, name, device->rating.single / 1e12, device->rating.twice / 1e12);
+    }
+    return true;
+}
+
+/* Returns NULL, or what went wrong. */
+static const char *test_routine(struct scope scope) {
+    struct call ours = trial_new(scope.op, scope.type, TEST_ORDER),
+                theirs = trial_new(scope.op, scope.type, TEST_ORDER);
+    enum reason failure;
+    const char *problem = trial_on_gpus(&ours, &failure) < 0 ? reason_meaning(failure) : NULL;
+    trial_on_cpu(&theirs);
+    double tolerance = !element_is_single(scope.type)                      ? 1e-11
+                       : decide_options(&ours).precision == PRECISION_TF32 ? 0.1
+                                                                           : 1e-3;
+    for (size_t i = 0;
+         i < (size_t)TEST_ORDER * TEST_ORDER * (element_is_complex(scope.type) ? 2 : 1) && !problem;
+         i++) {
+        double error = trial_output(&ours, i) - trial_output(&theirs, i);
+        problem =
+            error < tolerance && error > -tolerance ? NULL : "its result differs from the CPU's";
+    }
+    trial_free(&ours);
+    trial_free(&theirs);
+    return problem;
+}
+
+static bool self_test(void) {
+    int count = 0;
+    for (struct scope scope = SCOPE_ALL; scope_next(&scope); count += scope.type != TYPE_COUNT) {
+        const char *problem = scope.type == TYPE_COUNT ? NULL : test_routine(scope);
+        if (problem) {
+            say(BROKEN, "see that the GPU has free memory and no errors (nvidia-smi -q).",
+                "Self-test: %c%s failed: %s", element_letter(scope.type), operation_name(scope.op),
+                problem);
+            return false;
+        }
+    }
+    say(GOOD, NULL, "Self-test: %d routines agree with the CPU", count);
+    return true;
+}
+
+/* Doubles the size for as long as that is quick, and reads what the engine has learnt. */
+static void measure_ceilings(void) {
+    for (int64_t order = FIRST_TIMED_ORDER;; order *= 2) {
+        struct call call = trial_new(OP_GEMM, TYPE_D, order);
+        enum reason failure;
+        trial_on_gpus(&call, &failure);
+        double seconds = trial_on_gpus(&call, &failure);
+        trial_free(&call);
+        struct team team;
+        if (seconds < 0 || trial_team(&call, &team)) {
+            say(BROKEN, "see that the GPU has free memory.", "dgemm of order %ld failed: %s", order,
+                reason_meaning(failure));
+            return;
+        }
+        if (seconds < LONGEST_TIMED_SECONDS && order < LAST_TIMED_ORDER)
+            continue;
+        say(GOOD, NULL,
+            "Ceilings: dgemm %.2f TFLOP/s on one GPU, its link %.1f GB/s, staging %.1f GB/s",
+            team.machine.cards[0].flops / 1e12, team.machine.cards[0].link / 1e9,
+            team.machine.host / 1e9);
+        say(GOOD, NULL, "dgemm of order %ld, copies included: %.1f ms", order, seconds * 1e3);
+        return;
+    }
+}
+
+int command_doctor(char **arguments) {
+    (void)arguments;
+    struct call call = trial_call(OP_GEMM, TYPE_D, TEST_ORDER, TEST_ORDER, TEST_ORDER);
+    check_host(&call);
+    check_kernel();
+    if (check_gpus(&call) && self_test())
+        measure_ceilings();
+    return is_broken ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,108 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "policy/settings.h"
+#include "shim/cli/commands.h"
+#include "shim/cli/trial.h"
+#include "shim/decide.h"
+#include "shim/engine/speeds.h"
+#include "shim/plan/forecast.h"
+
+enum { SIZE_COUNT = 3, LARGEST_SIZE = INT32_MAX };
+
+static void print_route(const char *when, struct decision decision) {
+    printf("%-22s %s, as %s: %s\n", when, decision.offload ? "gpu" : "cpu",
+           reason_name(decision.reason), reason_meaning(decision.reason));
+}
+
+static double gigabytes(const struct steps *steps, enum element type) {
+    double elements = 0;
+    for (size_t i = 0; i < steps->count; i++)
+        elements += (double)rect_area(steps->list[i].transfer.region.rect);
+    return elements * (double)element_size(type) / 1e9;
+}
+
+static void print_plan(const struct call *call, struct team *team,
+                       const struct engine_options *options) {
+    if (!team_draft(team, call, options)) {
+        puts("No plan fits: device_memory or tile is too small for this call.");
+        return;
+    }
+    const struct division *division = &team->division;
+    for (size_t i = 0; i < division->count; i++) {
+        const struct steps *queues = team->plans[i].queues;
+        printf(
+            "GPU %-18d %.0f%%%s: %.3f GB up, %zu kernels, %.3f GB down, in %.3f GB of its memory\n",
+            team->devices[i]->gpu.index,
+            100 * (double)division->parts[i].count /
+                (double)span_end(division->parts[division->count - 1]),
+            division->over_k ? " of k" : "",
+            gigabytes(&queues[QUEUE_UPLOAD], call->type) +
+                gigabytes(&queues[QUEUE_SHARED], call->type),
+            queues[QUEUE_COMPUTE_0].count + queues[QUEUE_COMPUTE_1].count,
+            gigabytes(&queues[QUEUE_DOWNLOAD], call->type),
+            (double)team->plans[i].device_bytes / 1e9);
+    }
+    struct machine machine = team_machine(team);
+    printf("%-22s %.3f ms\n", "Predicted for the plan",
+           1e3 * forecast_seconds(team->plans, call->type, &machine));
+    team_free_plans(team);
+}
+
+static void explain(const struct call *call) {
+    printf("%c%s with m = %" PRId64 ", n = %" PRId64 ", k = %" PRId64
+           ", dense, before any call has been timed\n",
+           element_letter(call->type), operation_name(call->op), call->m, call->n, call->k);
+    struct decision first = decide_route(call, true, false, CUDA_COLD).decision;
+    struct engine_options options = decide_options(call);
+    struct team team;
+    const char *problem = trial_team(call, &team);
+    struct verdict later = decide_route(call, true, true, CUDA_READY);
+    struct decision no_gpu = {.reason = REASON_NO_GPU};
+    print_route("As the first call", problem && first.offload ? no_gpu : first);
+    print_route("Once CUDA has started",
+                problem && later.decision.offload ? no_gpu : later.decision);
+    printf("%-22s %.3f ms, at the processors' peak\n", "Predicted on the CPU",
+           1e3 * cost_cpu_floor(call, cost_rate_cpu()));
+    if (problem) {
+        printf("There is no GPU: %s. What follows is for an H100.\n", problem);
+        static struct device assumed;
+        team = (struct team){.devices = {&assumed}, .machine = speeds_rated_machine(call, false)};
+        assumed.rating =
+            (struct card_rating){team.machine.cards[0].flops, team.machine.cards[0].flops};
+        team.division = division_choose(call, &team.machine, options.tile, false);
+    }
+    if (later.costs.of[ROUTE_GPU] > 0)
+        printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
+               1e3 * later.costs.of[ROUTE_GPU]);
+    print_plan(call, &team, &options);
+}
+
+int command_explain(char **arguments) {
+    struct scope scope;
+    if (!*arguments || !scope_named(*arguments, &scope) || scope.type == TYPE_COUNT)
+        return usage_error("explain needs a routine with its type, such as dgemm%s%s",
+                           *arguments ? ", not " : "", *arguments ? *arguments : "");
+    int64_t sizes[SIZE_COUNT];
+    int count = 0;
+    for (arguments++; *arguments; arguments++) {
+        struct value value;
+        if (count == SIZE_COUNT)
+            return usage_error("there are more than three sizes");
+        if (!key_parse(KEY_MIN_SIZE, *arguments, &value) || value.number < 1 ||
+            value.number > LARGEST_SIZE)
+            return usage_error("a size is a whole number from 1 to %d, with no separators, not %s",
+                               LARGEST_SIZE, *arguments);
+        sizes[count++] = value.number;
+    }
+    if (count == 0)
+        return usage_error("explain needs the call's sizes");
+    /* Two sizes are the routine's own: n and k where it has no m. */
+    bool has_m = call_family(&(struct call){.op = scope.op}) != FAMILY_TRIANGULAR;
+    struct call call =
+        trial_call(scope.op, scope.type, sizes[0],
+                   sizes[count == SIZE_COUNT || (count == 2 && has_m)], sizes[count - 1]);
+    explain(&call);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,137 @@
+#include "shim/cli/trace_reader.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "policy/settings.h"
+#include "policy/words.h"
+
+#define LARGEST_NUMBER 4e18
+
+/* A string, or up to MOST_GPUS numbers. */
+struct field {
+    const char *name, *text;
+    double numbers[MOST_GPUS];
+    size_t count;
+};
+
+static bool take(char **at, char letter) {
+    *at += skip_blanks(*at) - *at;
+    if (**at != letter)
+        return false;
+    ++*at;
+    return true;
+}
+
+/* Escaped control characters are not wanted back, so they become '?'. */
+static const char *take_string(char **at) {
+    if (!take(at, '"'))
+        return NULL;
+    char *start = *at, *out = start;
+    for (; **at && **at != '"'; ++*at) {
+        bool escaped = **at == '\\' && (*at)[1];
+        *at += escaped;
+        *out++ = (char)(escaped && !strchr("\"\\/", **at) ? '?' : **at);
+        if (escaped && **at == 'u')
+            *at += strnlen(*at + 1, 4);
+    }
+    if (!take(at, '"'))
+        return NULL;
+    *out = '\0';
+    return start;
+}
+
+static bool take_number(char **at, struct field *field) {
+    char *start = *at;
+    double number = strtod(start, at);
+    if (*at == start || !(number > -LARGEST_NUMBER && number < LARGEST_NUMBER) ||
+        field->count == MOST_GPUS)
+        return false;
+    field->numbers[field->count++] = number;
+    return true;
+}
+
+static bool take_field(char **at, struct field *field) {
+    *field = (struct field){.name = take_string(at)};
+    if (!field->name || !take(at, ':'))
+        return false;
+    if (*skip_blanks(*at) == '"')
+        return (field->text = take_string(at)) != NULL;
+    if (!take(at, '['))
+        return take_number(at, field);
+    while (take_number(at, field) && take(at, ','))
+        continue;
+    return take(at, ']');
+}
+
+static void store_text(const struct field *field, struct traced_call *traced) {
+    struct scope scope;
+    if (strcmp(field->name, "routine") == 0 && scope_named(field->text, &scope)) {
+        traced->call.op = scope.op;
+        traced->call.type = scope.type;
+    }
+    for (enum route route = 0; route < ROUTE_COUNT; route++)
+        if (strcmp(field->name, "route") == 0 && strcmp(field->text, route_name(route)) == 0)
+            traced->record.route = route;
+    for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+        if (strcmp(field->name, "reason") == 0 && strcmp(field->text, reason_name(reason)) == 0)
+            traced->record.reason = reason;
+    if (strcmp(field->name, "cpu_library") == 0)
+        traced->record.cpu_library = field->text;
+}
+
+static int to_int(double value) {
+    return (int)larger(smaller(value, INT32_MAX), -1);
+}
+
+static void store_numbers(const struct field *field, struct traced_call *traced) {
+    struct trace_record *record = &traced->record;
+    struct work *work = &record->work;
+    const struct {
+        const char *name;
+        int64_t *place;
+    } scalars[] = {
+        {"m", &traced->call.m},
+        {"n", &traced->call.n},
+        {"k", &traced->call.k},
+        {"pid", &traced->pid},
+        {"bytes_up", &work->traffic.up},
+        {"bytes_down", &work->traffic.down},
+        {"seconds", &record->elapsed_ns},
+        {"process_seconds", &record->process_ns},
+        {"cpu_seconds", &record->cpu_ns},
+        {"gpu_seconds", &record->gpu_ns},
+        {"floor_seconds", &work->floor_ns},
+        {"start_up_seconds", &work->start_up_ns},
+        {"background_seconds", &work->background_ns},
+    };
+    for (size_t i = 0; i < COUNT_OF(scalars); i++)
+        if (strcmp(field->name, scalars[i].name) == 0)
+            *scalars[i].place = strstr(field->name, "seconds")
+                                    ? ns_of(larger(field->numbers[0], 0) + 0.5e-9)
+                                    : (int64_t)field->numbers[0];
+    for (size_t i = 0; i < field->count; i++) {
+        if (strcmp(field->name, "shares") == 0)
+            work->shares[i] = to_int(field->numbers[i] * MILLION + 0.5);
+        if (strcmp(field->name, "gpus") == 0) {
+            work->gpus.indices[i] = to_int(field->numbers[i]);
+            work->gpus.count = i + 1;
+        }
+    }
+}
+
+bool trace_read_line(char *line, struct traced_call *traced) {
+    *traced = (struct traced_call){.call.type = TYPE_COUNT,
+                                   .record = {.route = ROUTE_COUNT, .reason = REASON_COUNT}};
+    if (!take(&line, '{'))
+        return false;
+    do {
+        struct field field;
+        if (!take_field(&line, &field))
+            return false;
+        (field.text ? store_text : store_numbers)(&field, traced);
+    } while (take(&line, ','));
+    return take(&line, '}') && traced->call.type != TYPE_COUNT &&
+           traced->record.route != ROUTE_COUNT && traced->record.reason != REASON_COUNT;
+}

@@ -1,0 +1,109 @@
+#include "shim/cli/trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/clock.h"
+#include "shim/cpu/run.h"
+#include "shim/dispatch.h"
+#include "shim/engine/engine.h"
+
+struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k) {
+    static char distinct[OPERAND_COUNT];
+    struct call call = {.op = op,
+                        .type = type,
+                        .trans_a = 'N',
+                        .trans_b = 'N',
+                        .side = 'L',
+                        .uplo = 'L',
+                        .m = m,
+                        .n = n,
+                        .k = k,
+                        .alpha = scalar_of(type, 1)};
+    call.diag = call_is_in_place(&call) ? 'U' : 'N';
+    call_complete_sizes(&call);
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        call.matrices[operand] =
+            (struct matrix){&distinct[operand], call_operand_rect(&call, operand).rows.count};
+    return call;
+}
+
+static size_t real_count(const struct call *call) {
+    return call_output_bytes(call) / element_size(element_real_part(call->type));
+}
+
+struct call trial_new(enum operation op, enum element type, int64_t order) {
+    struct call call = trial_call(op, type, order, order, order);
+    uint32_t noise = 1;
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        void *data = call.matrices[operand].data = malloc(call_output_bytes(&call));
+        if (!data) {
+            fputs("blasx: out of memory\n", stderr);
+            exit(EXIT_FAILURE);
+        }
+        double scale =
+            0x1p-31 / (operand == OPERAND_A && call_is_in_place(&call) ? (double)order : 1);
+        for (size_t i = 0, count = real_count(&call); i < count; i++) {
+            noise = noise * 1664525 + 1013904223;
+            if (element_is_single(type))
+                ((float *)data)[i] = (float)(scale * (int32_t)noise);
+            else
+                ((double *)data)[i] = scale * (int32_t)noise;
+        }
+    }
+    return call;
+}
+
+void trial_free(const struct call *call) {
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        free(call->matrices[operand].data);
+}
+
+double trial_output(const struct call *call, size_t index) {
+    const void *data = call->matrices[OPERAND_C].data;
+    return element_is_single(call->type) ? ((const float *)data)[index]
+                                         : ((const double *)data)[index];
+}
+
+struct cpu_library trial_library(const struct call *call) {
+    static struct symbol symbols[OPERATION_COUNT][TYPE_COUNT];
+    struct symbol *symbol = &symbols[call->op][call->type];
+    symbol->op = call->op;
+    symbol->type = call->type;
+    symbol->spelling = (struct spelling){"", "", false};
+    struct request request;
+    dispatch_bind(&request, symbol, trial_library);
+    return request.binding.library;
+}
+
+double trial_on_cpu(const struct call *call) {
+    struct cpu_library library = trial_library(call);
+    int64_t started = clock_ns();
+    cpu_run(&library, call);
+    return seconds_of(clock_ns() - started);
+}
+
+double trial_on_gpus(const struct call *call, enum reason *failure) {
+    struct cpu_library library = trial_library(call);
+    struct engine_options options = decide_options(call);
+    struct outcome outcome = {.failure = REASON_NO_GPU};
+    options.cpu_share = 0;
+    int64_t started = clock_ns();
+    engine_run(call, &library, &options, &outcome);
+    *failure = outcome.failure;
+    return outcome.progress == FINISHED_BY_GPU ? seconds_of(clock_ns() - started) : -1;
+}
+
+/* The command has one thread, so it needs no gate. */
+const char *trial_team(const struct call *call, struct team *team) {
+    const char *problem;
+    struct engine_options options = decide_options(call);
+    int visible = devices_count(&problem);
+    for (size_t i = 0; i < options.gpu_count && visible; i++)
+        if (options.gpus[i] >= visible)
+            return "the gpus setting names a GPU that does not exist";
+    enum reason failure = REASON_NO_GPU;
+    if (visible && !team_gather(team, call, &options, (size_t)visible, &failure))
+        return reason_meaning(failure);
+    return problem;
+}

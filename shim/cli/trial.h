@@ -1,0 +1,27 @@
+/* Calls that the command makes up, to look at or to run on one route or the other. */
+#pragma once
+
+#include "shim/cpu/library.h"
+#include "shim/engine/team.h"
+
+/* Lower, on the left and not transposed, with beta = 0. Its matrices are distinct, but not there.
+ */
+struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k);
+
+/* A square one with random, well-conditioned matrices. Ends the command if memory is short. */
+struct call trial_new(enum operation op, enum element type, int64_t order);
+void trial_free(const struct call *call);
+
+/* The one that a program with no BLAS of its own would get. */
+struct cpu_library trial_library(const struct call *call);
+
+/* Each returns the seconds taken; the GPUs a negative number, with `failure` set, if they failed.
+ */
+double trial_on_cpu(const struct call *call);
+double trial_on_gpus(const struct call *call, enum reason *failure);
+
+/* The GPUs that the settings allow for the call. Returns NULL, or why there are none. */
+const char *trial_team(const struct call *call, struct team *team);
+
+/* The `index`th real number of C. */
+double trial_output(const struct call *call, size_t index);

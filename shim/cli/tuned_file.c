@@ -1,0 +1,121 @@
+#include "shim/cli/tuned_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/config_file.h"
+#include "policy/text_file.h"
+
+/* The value stands twice, so that an edit shows. */
+static void format_line(char *line, size_t size, struct scope scope, int64_t threshold) {
+    snprintf(line, size, "%c%s_min_size = %" PRId64 " # blasx tune: %" PRId64,
+             element_letter(scope.type), operation_name(scope.op), threshold, threshold);
+}
+
+static bool is_ours(const char *line, struct scope *scope) {
+    char routine[LONGEST_ROUTINE], expected[128];
+    snprintf(routine, sizeof routine, "%.*s", (int)strcspn(line, "_"), line);
+    const char *equals = strchr(line, '=');
+    if (!equals || !scope_named(routine, scope) || scope->type == TYPE_COUNT)
+        return false;
+    format_line(expected, sizeof expected, *scope, strtoll(equals + 1, NULL, 10));
+    return strcmp(line, expected) == 0;
+}
+
+/* Copies all but our lines for the routines just tuned, and collects the lines that are theirs. */
+static void keep_lines(char *text, const char *ending, const struct thresholds *thresholds,
+                       FILE *out, FILE *theirs) {
+    for (char *line; (line = text_next_line(&text));) {
+        struct scope scope;
+        bool ours = is_ours(line, &scope);
+        if (!ours || thresholds->of[scope.op][scope.type] == NOT_TUNED)
+            fprintf(out, "%s%s", line, ending);
+        fprintf(theirs, "%s\n", ours ? "" : line);
+    }
+}
+
+static void add_lines(const struct settings *theirs, const char *ending,
+                      const struct thresholds *thresholds, FILE *out) {
+    for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
+        if (scope.type == TYPE_COUNT || thresholds->of[scope.op][scope.type] <= NOT_TUNED)
+            continue;
+        const struct setting *own =
+            settings_find(theirs, KEY_MIN_SIZE, &(struct call){.op = scope.op, .type = scope.type});
+        char line[128];
+        format_line(line, sizeof line, scope, thresholds->of[scope.op][scope.type]);
+        /* A plain `min_size = auto` is only the default, as in a copy of the shipped file. */
+        if (own->value.is_set || (own->text && own->scope.op != OPERATION_COUNT))
+            printf("%c%s keeps your own min_size, from %s\n", element_letter(scope.type),
+                   operation_name(scope.op), own->origin);
+        else
+            fprintf(out, "%s%s", line, ending);
+    }
+}
+
+static bool write_merged(const char *path, char *text, const struct thresholds *thresholds,
+                         FILE *out) {
+    const char *ending = text && strstr(text, "\r\n") ? "\r\n" : "\n";
+    char *their_text = NULL;
+    size_t length;
+    FILE *their_lines = open_memstream(&their_text, &length);
+    if (!their_lines)
+        return false;
+    keep_lines(text, ending, thresholds, out, their_lines);
+    bool good = fclose(their_lines) == 0;
+    struct settings theirs = {0};
+    config_text_read(&theirs, LAYER_USER, path, their_text);
+    add_lines(&theirs, ending, thresholds, out);
+    settings_free(&theirs);
+    free(their_text);
+    return good && fflush(out) == 0 && !ferror(out) && fsync(fileno(out)) == 0;
+}
+
+static void make_parents(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+/* Through a new file beside it, so that a full disk or a crash loses nothing. */
+static bool replace(const char *path, char *text, const struct thresholds *thresholds) {
+    char fresh[PATH_MAX + 16];
+    snprintf(fresh, sizeof fresh, "%s.XXXXXX", path);
+    make_parents(fresh);
+    struct stat status = {.st_mode = 0644};
+    if (stat(path, &status) == 0 && access(path, W_OK) != 0)
+        return false;
+    int descriptor = mkstemp(fresh);
+    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (!out)
+        return false;
+    bool done = fchmod(descriptor, status.st_mode & 0777) == 0 &&
+                write_merged(path, text, thresholds, out) && rename(fresh, path) == 0;
+    int error = errno;
+    fclose(out);
+    if (!done)
+        unlink(fresh);
+    errno = error;
+    return done;
+}
+
+bool tuned_file_save(const char *path, const struct thresholds *thresholds) {
+
+    char *text = text_file_read(path, NULL);
+    if (!text && access(path, F_OK) == 0) {
+        fprintf(stderr, "blasx: %s could not be read, so it is left as it is\n", path);
+        return false;
+    }
+    bool done = replace(path, text, thresholds);
+    if (!done)
+        fprintf(stderr, "blasx: cannot write %s: %s\n", path, strerror(errno));
+    free(text);
+    return done;
+}

@@ -1,0 +1,81 @@
+#include "shim/engine/attempt.h"
+
+#include "core/warn.h"
+#include "shim/cuda/nvtx.h"
+#include "shim/engine/cpu_share.h"
+#include "shim/engine/cublasxt.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/sparse.h"
+#include "shim/engine/start_up.h"
+#include "shim/engine/tiles.h"
+
+static void run_on_team(struct attempt *attempt, size_t visible) {
+    const struct call *call = &attempt->call;
+    const struct engine_options *options = &attempt->options;
+    struct outcome *outcome = attempt->outcome;
+    struct team team;
+    if (!team_gather(&team, call, options, visible, &outcome->failure))
+        return;
+    if (options->sparsity.found && options->engine == ENGINE_TILES &&
+        (sparse_run(call, options, &team, outcome) ||
+         !team_gather(&team, call, options, visible, &outcome->failure)))
+        return;
+    if (options->seconds_to_beat > 0 && team.division.seconds > options->seconds_to_beat) {
+        outcome->failure = REASON_CPU_FASTER;
+        return;
+    }
+    attempt->for_cpu = cpu_share_choose(call, options->cpu_share, &team);
+    if (!attempt->for_cpu && !cublasxt_run(call, options, &team, outcome))
+        tiles_run(call, options, &team, outcome);
+}
+
+static void attempt_inside_gate(struct attempt *attempt) {
+    static bool warned;
+    const struct engine_options *options = &attempt->options;
+    if (options->let_program_start_cuda && cuda_awaits_program()) {
+        attempt->outcome->failure = REASON_PROGRAM_CUDA;
+        return;
+    }
+    const char *problem;
+    int visible = devices_count(&problem);
+    for (size_t i = 0; i < options->gpu_count && visible; i++)
+        attempt->lists_absent_gpu |= options->gpus[i] >= visible;
+    if (attempt->lists_absent_gpu)
+        return;
+    if (gate_is_overdue()) {
+        attempt->outcome->failure = REASON_EXITING;
+        return;
+    }
+
+    struct gpu_visit visit;
+    if (visible && gpu_visit_begin(&visit)) {
+        nvtx_begin(&attempt->call);
+        run_on_team(attempt, (size_t)visible);
+        nvtx_end();
+        gpu_visit_end(&visit);
+        return;
+    }
+    attempt->outcome->failure = visible ? REASON_GPU_FAILED : REASON_NO_GPU;
+    if (!warned && visible)
+        warn_user("the NVIDIA driver is failing; the CPU does the work");
+    else if (!warned && options->gpu_demanded)
+        warn_user("mode = gpu, but %s; the CPU does the work", problem);
+    warned |= visible || options->gpu_demanded;
+}
+
+void attempt_on_gpus(void *argument) {
+    struct attempt *attempt = argument;
+    struct outcome *outcome = attempt->outcome;
+    if (!gate_enter(&outcome->failure))
+        return;
+    start_up_set(CUDA_STARTING);
+    attempt_inside_gate(attempt);
+    attempt->start_up_ns += start_up_take_ns();
+    bool failed = outcome->progress != FINISHED_BY_GPU;
+    bool opened_nothing = failed && (outcome->failure == REASON_PROGRAM_CUDA ||
+                                     outcome->failure == REASON_CPU_FASTER);
+    start_up_set(opened_nothing ? CUDA_COLD : CUDA_READY);
+    gate_leave();
+    if (failed && outcome->failure == REASON_EXITING)
+        gate_wait_out_exit();
+}

@@ -1,0 +1,64 @@
+#include "shim/engine/background.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "shim/engine/attempt.h"
+#include "shim/engine/gate.h"
+#include "shim/engine/helper.h"
+#include "shim/engine/start_up.h"
+
+enum { REHEARSAL_ORDER = 512 };
+
+static _Atomic int64_t background_ns;
+
+/* A product of zeros, or a solve with a unit diagonal, has cuBLAS load what the routine needs. */
+static void *rehearse(void *argument) {
+    struct attempt *attempt = argument;
+    struct call *call = &attempt->call;
+    pthread_setname_np(pthread_self(), "blasx-start");
+    call->m = call->n = call->k = REHEARSAL_ORDER;
+    call->diag = call_is_in_place(call) ? 'U' : call->diag;
+    char *zeros = calloc(2, call_output_bytes(call));
+    for (enum operand operand = 0; operand < OPERAND_COUNT && zeros; operand++)
+        call->matrices[operand] = (struct matrix){
+            zeros + (operand == OPERAND_C ? call_output_bytes(call) : 0), REHEARSAL_ORDER};
+    struct outcome outcome = {0};
+    attempt->outcome = &outcome;
+    if (zeros)
+        attempt_on_gpus(attempt);
+    background_ns += attempt->start_up_ns;
+    start_up_set(outcome.failure == REASON_PROGRAM_CUDA ? CUDA_COLD : CUDA_READY);
+    free(outcome.unfinished);
+    free(zeros);
+    free(attempt);
+    return NULL;
+}
+
+enum reason background_start(const struct call *call, struct engine_options options) {
+    if (gate_is_forked())
+        return REASON_FORKED;
+    if (cuda_awaits_program())
+        return REASON_PROGRAM_CUDA;
+    if (!start_up_claim())
+        return REASON_START_UP;
+    options.cpu_share = 0;
+    struct attempt *attempt = malloc(sizeof *attempt);
+    if (attempt)
+        *attempt = (struct attempt){.call = *call, .options = options};
+    gate_close_first_at_exit();
+    sigset_t mask = block_signals();
+    pthread_t thread;
+    if (attempt && pthread_create(&thread, NULL, rehearse, attempt) == 0) {
+        pthread_detach(thread);
+    } else {
+        free(attempt);
+        start_up_set(CUDA_COLD);
+    }
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return REASON_START_UP;
+}
+
+int64_t background_take_ns(void) {
+    return atomic_exchange(&background_ns, 0);
+}

@@ -1,0 +1,20 @@
+/* The costs that are paid once, and how far they have been. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core/route.h"
+
+/* For any thread. */
+enum readiness start_up_readiness(void);
+bool start_up_claim(void); /* from cold to starting */
+void start_up_set(enum readiness next);
+
+/* For the holder of the gate, around anything that may start threads or add exit handlers. */
+sigset_t start_up_begin(void);
+void start_up_end(const sigset_t *original);
+
+void start_up_count(int64_t ns);
+int64_t start_up_take_ns(void); /* what has been spent since this was last asked */

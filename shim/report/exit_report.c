@@ -1,0 +1,60 @@
+#include "shim/report/exit_report.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "core/caller_state.h"
+#include "core/clock.h"
+#include "core/warn.h"
+#include "shim/report/summary.h"
+
+/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static struct summary summary;
+static const char *destination;
+static int64_t born_ns;
+
+/* A child reports only its own calls. */
+static void start_afresh(void) {
+    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    memset(&summary, 0, sizeof summary);
+    born_ns = process_age_ns();
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, start_afresh);
+}
+
+void exit_report_add(const char *path, const struct call *call, const struct trace_record *record) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
+    destination = path;
+    summary_add(&summary, call, record);
+    pthread_mutex_unlock(&lock);
+}
+
+static void write_report(void) {
+    static char buffer[SUMMARY_BYTES];
+    struct text text = {buffer, sizeof buffer, 0};
+    struct caller_state state;
+    caller_state_save(&state);
+    summary.process_seconds = seconds_of(process_age_ns() - born_ns);
+    summary_print(&summary, &text);
+    int error = text_write(&text, destination);
+    if (error && destination) {
+        warn_user("report = \"%s\": %s; it follows here instead", destination, strerror(error));
+        text_write(&text, NULL);
+    }
+    caller_state_restore(&state);
+}
+
+/* A destructor, so that it counts the calls that exit handlers make. */
+__attribute__((destructor)) static void report_at_exit(void) {
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
+    if (summary.all.calls > 0)
+        write_report();
+    pthread_mutex_unlock(&lock);
+}

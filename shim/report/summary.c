@@ -1,0 +1,142 @@
+#include "shim/report/summary.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/clock.h"
+
+enum { REASONS_SHOWN = 4 };
+
+static void add_totals(struct totals *sum, struct totals term) {
+    sum->calls += term.calls;
+    sum->seconds += term.seconds;
+    sum->bytes += term.bytes;
+    sum->flops += term.flops;
+    sum->floor_seconds += term.floor_seconds;
+    sum->saved_seconds += term.saved_seconds;
+}
+
+static void add_library(struct summary *summary, const char *path) {
+    for (size_t i = 0; i < SUMMARY_LIBRARIES && path; i++) {
+        char *known = summary->libraries[i];
+        if (!*known)
+            snprintf(known, sizeof summary->libraries[i], "%s", path);
+        if (strncmp(known, path, sizeof summary->libraries[i] - 1) == 0)
+            return;
+    }
+}
+
+void summary_add(struct summary *summary, const struct call *call,
+                 const struct trace_record *record) {
+    const struct work *work = &record->work;
+    bool computes = record->reason != REASON_INVALID && record->reason != REASON_TRIVIAL;
+    struct totals term = {.calls = 1,
+                          .seconds = seconds_of(record->elapsed_ns) - seconds_of(work->start_up_ns),
+                          .bytes = (double)work->traffic.up + (double)work->traffic.down,
+                          .flops = computes ? call_flops(call) : 0};
+    if (record->route == ROUTE_CPU) {
+        add_totals(&summary->on_cpu[record->reason], term);
+        if (record->gpu_ns > 0 && seconds_of(record->gpu_ns) < term.seconds)
+            summary->offloadable_seconds += term.seconds;
+    } else {
+        term.floor_seconds = seconds_of(work->floor_ns);
+        term.saved_seconds = seconds_of(record->cpu_ns) - term.seconds;
+    }
+    add_totals(&summary->rows[call->op][call->type][record->route], term);
+    add_totals(&summary->all, term);
+    for (size_t i = 0; i < work->gpus.count; i++)
+        if (work->gpus.indices[i] >= 0 && work->gpus.indices[i] < SUMMARY_GPUS)
+            summary->gpu_flops[work->gpus.indices[i]] += term.flops * work->shares[i] / MILLION;
+    summary->waited_seconds += seconds_of(work->start_up_ns);
+    summary->background_seconds += seconds_of(work->background_ns);
+    add_library(summary, record->cpu_library);
+}
+
+static void print_row(struct text *text, const struct call *routine, enum route route,
+                      const struct totals *row) {
+    double seconds = larger(row->seconds, 1e-9);
+    text_append(text, "%c%-7s %-6s %9" PRId64 " %10.3f %9.3f %9.1f", element_letter(routine->type),
+                operation_name(routine->op), route_name(route), row->calls, row->seconds,
+                row->bytes / 1e9, row->flops / seconds / 1e9);
+    if (row->floor_seconds > 0)
+        text_append(text, " %7.0f%%", 100 * row->floor_seconds / seconds);
+    else
+        text_append(text, " %8s", "-");
+    if (route == ROUTE_CPU)
+        text_append(text, " %9s\n", "-");
+    else
+        text_append(text, " %9.3f\n", row->saved_seconds);
+}
+
+static void print_table(const struct summary *summary, struct text *text) {
+    text_append(text, "%-8s %-6s %9s %10s %9s %9s %8s %9s\n", "routine", "route", "calls",
+                "seconds", "GB moved", "GFLOP/s", "of floor", "saved s");
+    for (struct call routine = {0}; routine.op < OPERATION_COUNT; routine.op++)
+        for (routine.type = 0; routine.type < TYPE_COUNT; routine.type++)
+            for (enum route route = 0; route < ROUTE_COUNT; route++)
+                if (summary->rows[routine.op][routine.type][route].calls)
+                    print_row(text, &routine, route,
+                              &summary->rows[routine.op][routine.type][route]);
+    text_append(text, "%-25s %10.3f waited for, %.3f in the background\n", "start-up",
+                summary->waited_seconds, summary->background_seconds);
+}
+
+/* Returns whether any GPU computed. */
+static bool print_gpus(const struct summary *summary, struct text *text) {
+    double total = 0;
+    for (size_t i = 0; i < SUMMARY_GPUS; i++)
+        total += summary->gpu_flops[i];
+    for (size_t i = 0; i < SUMMARY_GPUS; i++)
+        if (summary->gpu_flops[i] > 0)
+            text_append(text, "GPU %zu did %.0f%% of the offloaded work.\n", i,
+                        100 * summary->gpu_flops[i] / total);
+    return total > 0;
+}
+
+static void print_reasons(const struct summary *summary, struct text *text) {
+    bool shown[REASON_COUNT] = {false};
+    for (int count = 0; count < REASONS_SHOWN; count++) {
+        enum reason top = REASON_COUNT;
+        for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+            if (!shown[reason] && summary->on_cpu[reason].calls >
+                                      (top == REASON_COUNT ? 0 : summary->on_cpu[top].calls))
+                top = reason;
+        if (top == REASON_COUNT)
+            return;
+        shown[top] = true;
+        text_append(text, "On the CPU as %s: %" PRId64 " calls, %.3f s (%s).\n", reason_name(top),
+                    summary->on_cpu[top].calls, summary->on_cpu[top].seconds, reason_meaning(top));
+    }
+}
+
+/* Threads' calls overlap, so their times may add up to more than the process's. */
+static void print_prospects(const struct summary *summary, struct text *text) {
+    double share =
+        smaller(summary->offloadable_seconds / larger(summary->process_seconds, 1e-9), 0.99);
+    text_append(text,
+                "Calls that a GPU should do faster took %.0f%% of the time, so one could give at "
+                "most %.1fx.\n",
+                100 * share, 1 / (1 - share));
+}
+
+void summary_print(const struct summary *summary, struct text *text) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), programs = plain ? uselocale(plain) : NULL;
+    text_append(text, "blasx: %" PRId64 " calls took %.3f s of %.3f s\n", summary->all.calls,
+                summary->all.seconds + summary->waited_seconds, summary->process_seconds);
+    print_table(summary, text);
+    bool used_gpus = print_gpus(summary, text);
+    print_reasons(summary, text);
+    for (size_t i = 0; i < SUMMARY_LIBRARIES && *summary->libraries[i]; i++) {
+        text_append(text, "CPU library: ");
+        text_append_quoted(text, summary->libraries[i]);
+        text_append(text, "\n");
+    }
+    if (!used_gpus)
+        print_prospects(summary, text);
+    if (plain) {
+        uselocale(programs);
+        freelocale(plain);
+    }
+}

@@ -1,0 +1,92 @@
+#include "shim/report/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LONGEST_QUOTED = 400 };
+
+void text_append(struct text *text, const char *format, ...) {
+    if (text->length >= text->size)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    text->length += (size_t)vsnprintf(text->buffer + text->length, text->size - text->length,
+                                      format, arguments);
+    va_end(arguments);
+}
+
+/* The bytes of the UTF-8 character at `at`, or 0 if there is no valid one. */
+static int character_length(const unsigned char *at) {
+    int length = *at < 0x80   ? 1
+                 : *at < 0xC2 ? 0
+                 : *at < 0xE0 ? 2
+                 : *at < 0xF0 ? 3
+                 : *at < 0xF5 ? 4
+                              : 0;
+    for (int i = 1; i < length; i++) {
+        int low = i == 1 && *at == 0xE0 ? 0xA0 : i == 1 && *at == 0xF0 ? 0x90 : 0x80;
+        int high = i == 1 && *at == 0xED ? 0x9F : i == 1 && *at == 0xF4 ? 0x8F : 0xBF;
+        if (at[i] < low || at[i] > high)
+            return 0;
+    }
+    return length;
+}
+
+void text_append_quoted(struct text *text, const char *string) {
+    size_t total = strlen(string);
+    text_append(text, "\"");
+    for (const unsigned char *at =
+             (const unsigned char *)string + (total > LONGEST_QUOTED ? total - LONGEST_QUOTED : 0);
+         *at;) {
+        int length = character_length(at);
+        if (length == 0 || *at < ' ' || *at == 0x7F)
+            text_append(text, "\\u%04x", length ? *at : 0xFFFDU);
+        else
+            text_append(text, "%s%.*s", *at == '"' || *at == '\\' ? "\\" : "", length,
+                        (const char *)at);
+        at += length ? length : 1;
+    }
+    text_append(text, "\"");
+}
+
+/* Opened each time: programs close descriptors that are not theirs, and fork. */
+static int open_for_text(const char *pattern) {
+    char buffer[PATH_MAX];
+    struct text path = {buffer, sizeof buffer, 0};
+    for (; *pattern; pattern++) {
+        if (pattern[0] == '%' && pattern[1] == 'p') {
+            text_append(&path, "%d", getpid());
+            pattern++;
+        } else if (path.length < path.size) {
+            path.buffer[path.length++] = *pattern;
+        }
+    }
+    if (path.length >= path.size) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    path.buffer[path.length] = '\0';
+    /* Non-blocking only for the open, which would wait for a FIFO's reader. */
+    int descriptor =
+        open(path.buffer, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    if (descriptor >= 0)
+        fcntl(descriptor, F_SETFL, O_APPEND);
+    return descriptor;
+}
+
+int text_write(const struct text *text, const char *path) {
+    if (text->length >= text->size)
+        return EOVERFLOW;
+    int descriptor = path ? open_for_text(path) : STDERR_FILENO;
+    if (descriptor < 0)
+        return errno;
+    int error = TEMP_FAILURE_RETRY(write(descriptor, text->buffer, text->length)) < 0 ? errno : 0;
+    if (path)
+        close(descriptor);
+    return error;
+}

@@ -1,0 +1,19 @@
+/* Builds a line or a table, and writes it in one piece, so that nothing interleaves with it. */
+#pragma once
+
+#include <stddef.h>
+
+/* `length` reaches `size` if the text did not fit. */
+struct text {
+    char *buffer;
+    size_t size, length;
+};
+
+__attribute__((format(printf, 2, 3))) void text_append(struct text *text, const char *format, ...);
+
+/* As a JSON string, which is also safe for a terminal. Of a long one, only the end. */
+void text_append_quoted(struct text *text, const char *string);
+
+/* Appends to `path`, where %p is the process id, or for NULL to stderr. Returns 0 or an errno
+ * value. */
+int text_write(const struct text *text, const char *path);

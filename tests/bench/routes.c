@@ -1,0 +1,96 @@
+/*
+ * Programs for judging the policy, on one set of buffers that is filled once.
+ * Usage: routes plain CASE...     just makes the calls, for the process to be timed
+ *        routes compare CASE...   under the preload: each through blasx and straight to OpenBLAS
+ */
+#include <cblas.h>
+#include <dlfcn.h>
+
+#include "core/clock.h"
+#include "shim/cpu/abi.h"
+#include "tests/bench/cases.h"
+
+enum { WARM_UP_CALLS = 4, BATCHES = 4, MOST_ROUNDS = 5, BATCH_NS = 100000, ROUND_NS = 50000000 };
+
+/* For each precision and operand. Small values, so that repeated solves stay finite. */
+static void *buffers[2][OPERAND_COUNT];
+
+static void fill_buffers(char **cases) {
+    size_t counts[2] = {0, 0};
+    for (; *cases; cases++) {
+        struct call call = case_of(*cases).call;
+        size_t *count = &counts[element_is_single(call.type)];
+        for (enum operand i = 0; i < OPERAND_COUNT; i++)
+            *count = (size_t)max64((int64_t)*count, rect_area(call_operand_rect(&call, i)) *
+                                                        (element_is_complex(call.type) ? 2 : 1));
+    }
+    for (int single = 0; single < 2; single++) {
+        for (enum operand i = 0; i < OPERAND_COUNT && counts[single]; i++) {
+            void *data = buffers[single][i] =
+                malloc(counts[single] * (single ? sizeof(float) : sizeof(double)));
+            require(data != NULL, "out of memory");
+#pragma omp parallel for if (counts[single] > MILLION)
+            for (size_t j = 0; j < counts[single]; j++) {
+                double value = 1e-12 * (double)((int32_t)(j * 2654435761U) >> 16 | 1);
+                if (single)
+                    ((float *)data)[j] = (float)value;
+                else
+                    ((double *)data)[j] = value;
+            }
+        }
+    }
+}
+
+static void *routine_in(void *library, struct bench_case *bench) {
+    for (enum operand i = 0; i < OPERAND_COUNT; i++)
+        bench->call.matrices[i] = (struct matrix){buffers[element_is_single(bench->call.type)][i],
+                                                  call_operand_rect(&bench->call, i).rows.count};
+    char name[16];
+    snprintf(name, sizeof name, "%s_", bench->routine);
+    void *routine = dlsym(library, name);
+    require(routine != NULL, "no such routine");
+    return routine;
+}
+
+static double ns_per_call(void *routine, const struct call *call, int64_t calls) {
+    int64_t started = clock_ns();
+    for (int64_t i = 0; i < calls; i++)
+        fortran_call(routine, call);
+    return (double)(clock_ns() - started) / (double)calls;
+}
+
+static double best_batch(void *routine, const struct call *call, int64_t calls) {
+    double best = ns_per_call(routine, call, calls);
+    for (int i = 1; i < BATCHES && best < ROUND_NS; i++)
+        best = smaller(best, ns_per_call(routine, call, calls));
+    return best;
+}
+
+/* In turns, so that both meet the same noise. */
+static void compare(struct bench_case *bench, void *openblas) {
+    void *ours = routine_in(RTLD_DEFAULT, bench), *theirs = routine_in(openblas, bench);
+    require(ours != theirs, "this needs the preload");
+    ns_per_call(ours, &bench->call, WARM_UP_CALLS - 1);
+    double through = ns_per_call(ours, &bench->call, 1), direct = 1e18;
+    int64_t calls = 1 + (int64_t)(BATCH_NS / through), started = clock_ns();
+    for (int round = 0; round < MOST_ROUNDS && clock_ns() - started < ROUND_NS; round++) {
+        through = smaller(through, best_batch(ours, &bench->call, calls));
+        direct = smaller(direct, best_batch(theirs, &bench->call, calls));
+    }
+    printf("{\"direct\":%.12f,\"through\":%.12f}\n", direct / NS_PER_SECOND,
+           through / NS_PER_SECOND);
+}
+
+int main(int argc, char **argv) {
+    require(argc > 2 && openblas_get_num_threads() > 0, "expected plain or compare, and cases");
+    void *openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+    fill_buffers(argv + 2);
+    for (int i = 2; i < argc; i++) {
+        struct bench_case bench = case_of(argv[i]);
+        if (strcmp(argv[1], "compare") == 0)
+            compare(&bench, openblas);
+        else
+            ns_per_call(routine_in(RTLD_DEFAULT, &bench), &bench.call, bench.calls);
+    }
+    return 0;
+}

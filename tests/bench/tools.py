@@ -1,0 +1,43 @@
+"""Running the benchmark's programs, and printing what they found."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+from typing import Any
+
+
+def run(command: list[Any], **variables: Any) -> list[Any]:
+    """Runs with default settings but for `variables`, and returns the JSON lines printed."""
+    unwanted = ("BLASX_", "NVBLAS_", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LD_PRELOAD")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
+    environment.update({name: str(value) for name, value in variables.items()})
+    # The programs' own OpenMP threads must not spin while a call is being timed.
+    environment.update(XDG_CONFIG_HOME="/nonexistent", OMP_WAIT_POLICY="passive")
+    words = [str(word) for word in command]
+    done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"bench: {' '.join(words)} failed:\n{done.stderr}")
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+
+
+def warm(seconds: list[float]) -> float:
+    return statistics.median(seconds[1:] or seconds)
+
+
+def ms(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{seconds * 1e3:.{0 if seconds >= 0.1 else 1 if seconds >= 0.01 else 2}f}"
+
+
+def error_of(predicted: float, measured: float) -> str:
+    return f"{predicted / measured - 1:+.0%}"
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)

@@ -1,0 +1,5 @@
+#include <sys/auxv.h>
+
+unsigned long getauxval(unsigned long type) {
+    return type == AT_SECURE;
+}

@@ -1,0 +1,3 @@
+/* A dgemm that leaves C as it is. */
+void dgemm_(void) {
+}

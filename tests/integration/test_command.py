@@ -1,0 +1,127 @@
+"""The blasx command."""
+
+import re
+
+import pytest
+from harness import ROOT
+
+COMMANDS = ["run", "report", "doctor", "config", "explain", "tune"]
+
+
+@pytest.mark.uninstrumented
+def test_run_preloads_the_library_and_passes_settings_on(shim, product):
+    options = ["--dgemm-min-size", 20, "--tile=8", "--report", "--trace=trace.jsonl"]
+    result = shim.command("run", *options, "--", product, 10, 30, trace=None, quiet=False)
+    assert result.routes == ["cpu", "gpu"]
+    assert "2 calls took" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("walk", 2, "unknown command walk"),
+        ("docter", 2, "did you mean doctor?"),
+        ("run", 2, "needs a program"),
+        ("run -x true", 2, "unknown option -x"),
+        ("run --mod gpu true", 2, "did you mean mode?"),
+        ("run --mode fast true", 2, "auto, cpu or gpu"),
+        ("run --trace file -- true", 2, "write --trace=file"),
+        ("run /no/such", 127, "cannot run /no/such"),
+        ("report", 2, "needs a trace"),
+        ("report /no/such", 1, "cannot read /no/such"),
+        ("report /dev/null", 1, "no calls"),
+        ("config now", 2, "takes no arguments"),
+        ("explain gemm 9", 2, "with its type"),
+        ("explain dgemm 4,096", 2, "not 4,096"),
+        ("tune dherk", 2, "dherk is not a routine"),
+    ],
+)
+def test_what_is_wrong_is_named(shim, arguments, status, message):
+    assert message in shim.command(*arguments.split(), status=status, quiet=False).stderr
+
+
+def test_help_and_the_manual_cover_every_command_and_setting(shim):
+    version = shim.command("--version").stdout.strip()
+    manual, settings = ((ROOT / "man" / name).read_text() for name in ("blasx.1", "blasx.conf.5"))
+    assert version in manual
+    for command in COMMANDS:
+        assert f"blasx {command}" in shim.command("--help").stdout
+        assert shim.command(command, "--help").stdout.count("  blasx ") == 1
+        assert f".B {command}" in manual or f".BI {command}" in manual
+    for line in shim.command("config").stdout.splitlines():
+        assert f".B {line.split()[0]}\n" in settings
+        assert f"| `{line.split()[0]}` |" in (ROOT / "docs/settings.md").read_text()
+
+
+def user_file(shim, text):
+    path = shim.scratch / "config/blasx/blasx.conf"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_config_shows_each_value_and_its_layer(shim):
+    path = user_file(shim, "tile = 64\n[trsm]\nmode = cpu\n[sgemm]\ntile = 8")
+    text = re.sub(" +", " ", shim.command("config", tile=32).stdout)
+    assert "\ntile = 32 # environment: BLASX_TILE\n" in text
+    assert f"\ntrsm_mode = cpu # user: {path}:3\n" in text
+    assert "\nthreads = auto # shipped: " in text
+    assert "sgemm_tile" not in text
+
+
+def test_config_fails_on_a_bad_setting(shim):
+    assert "BLASX_TILE" in shim.command("config", tile="big", status=1, quiet=False).stderr
+
+
+def test_explain(shim):
+    text = shim.command("explain", "dgemm", 40000, 30000, 20000, gpus=0).stdout
+    assert re.search(r"As the first call +gpu, as large", text)
+    assert re.search(r"GPU 0 +100%: 11.200 GB up, \d+ kernels, 9.600 GB down", text)
+    assert len(re.findall(r"Predicted .* ms", text)) == 3
+    text = shim.command("explain", "ssyrk", 100, 7).stdout
+    assert "m = 100, n = 100, k = 7" in text
+    assert "cpu, as small" in text
+    assert "as no_gpu" in shim.command("explain", "dtrsm", 30000, CUDA_VISIBLE_DEVICES="").stdout
+
+
+def test_doctor_tests_every_routine(shim):
+    text = shim.command("doctor").stdout
+    assert "34 routines agree" in text
+    assert "Ceilings: " in text
+
+
+def test_doctor_gives_the_fix_for_what_is_missing(shim):
+    text = shim.command("doctor", status=1, CUDA_VISIBLE_DEVICES="").stdout
+    assert re.search(r"BROKEN No GPU: .*\n +Fix: .*CUDA_VISIBLE_DEVICES", text)
+    (shim.scratch / "libcuda.so.1").write_text("not a library")
+    text = shim.command("doctor", status=1, libraries=[shim.scratch]).stdout
+    assert "Fix: install the NVIDIA driver" in text
+
+
+def test_doctor_notices_wrong_results(shim, program):
+    text = shim.command(
+        "doctor", status=1, quiet=False, dgemm_cpu_blas=program("wrong_blas.c", "-shared")
+    ).stdout
+    assert "dgemm failed: its result differs" in text
+
+
+def test_tune_keeps_the_users_edits(shim, program):
+    def tune():
+        result = shim.command("tune", "dgemm", cpu_blas=program("slow_blas.c", "-shared"))
+        assert "[ 1/1] dgemm    min_size = " in result.stdout
+        return path.read_bytes().decode()
+
+    theirs = "# mine\r\nsgemm_min_size = 7 # blasx tune: 7\r\n[trsm]\r\ntile = 64\r\n"
+    path = user_file(shim, theirs.rstrip())
+    tune()
+    ours = re.fullmatch(r"dgemm_min_size = (\d+) # blasx tune: \1\r\n", tune().removeprefix(theirs))
+    assert re.search(rf"dgemm_min_size += {ours[1]} ", shim.command("config").stdout)
+    edited = theirs + f"dgemm_min_size = 999 # blasx tune: {ours[1]}\r\n"
+    path.write_bytes(edited.encode())
+    assert tune() == edited
+
+
+def test_tune_writes_nothing_without_a_gpu(shim):
+    result = shim.command("tune", status=1, quiet=False, CUDA_VISIBLE_DEVICES="")
+    assert "cannot tune" in result.stderr
+    assert not (shim.scratch / "config").exists()

@@ -1,0 +1,150 @@
+/* The cost model, living through programs on made-up machines. */
+#include "policy/route.h"
+#include "tests/unit/planning.h"
+
+struct world {
+    struct cpu_rating rating;
+    double cpu_flops;             /* what the library really does */
+    double rated_gpu_flops, link; /* what we are told */
+    double gpu_slowdown;          /* for what we are not */
+    struct experience experience;
+};
+
+static struct world *server(void) {
+    static struct world world;
+    memset(&world, 0, sizeof world);
+    world.rating = (struct cpu_rating){1e12, 480e9};
+    world.cpu_flops = 600e9;
+    world.rated_gpu_flops = 57e12;
+    world.link = 48e9;
+    world.gpu_slowdown = 1.2;
+    return &world;
+}
+
+static struct costs floors_in(const struct world *world, const struct call *call) {
+    struct machine machine = {{{world->rated_gpu_flops, world->link, false}}, 1, 75e9};
+    return (struct costs){{cost_cpu_floor(call, world->rating),
+                           250e-6 + division_choose(call, &machine, 0, false).seconds}};
+}
+
+static struct costs truth_in(const struct world *world, const struct call *call) {
+    struct costs floors = floors_in(world, call);
+    return (struct costs){
+        {larger(call_flops(call) / world->cpu_flops, 2 * floors.of[ROUTE_CPU] * (call->k < 16)),
+         floors.of[ROUTE_GPU] * world->gpu_slowdown}};
+}
+
+/* Makes the call, and returns the time that it took. */
+static double live(struct world *world, const struct call *call) {
+    struct costs floors = floors_in(world, call);
+    struct decision decision = route_weigh(cost_predict(&world->experience, call, floors),
+                                           (struct start_up){CUDA_READY, 0, 0});
+    enum route route = decision.offload ? ROUTE_GPU : ROUTE_CPU;
+    double seconds = truth_in(world, call).of[route];
+    cost_learn(&world->experience, call, floors, route, seconds);
+    return seconds;
+}
+
+/* Of the time that always choosing the better route would take. */
+static double regret(struct world *world, const struct call *call, int calls) {
+    struct costs truth = truth_in(world, call);
+    double total = 0;
+    for (int i = 0; i < calls; i++)
+        total += live(world, call);
+    return total / calls / smaller(truth.of[ROUTE_CPU], truth.of[ROUTE_GPU]);
+}
+
+static int64_t draw_size(void) {
+    return (64 + draw(64)) << draw(7);
+}
+
+static void check_many_shapes(struct world *world) {
+    for (int i = 0; i < 200; i++) {
+        struct call call = call_of(draw(2) ? OP_GEMM : OP_TRSM, draw_size(), draw_size(),
+                                   draw(4) ? draw_size() : 8, 0);
+        regret(world, &call, 4);
+        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[ROUTE_CPU]);
+        assert_true(regret(world, &call, 20) < 1.5);
+    }
+}
+
+TEST(it_is_right_on_a_server) {
+    check_many_shapes(server());
+}
+
+TEST(it_is_right_on_a_laptop_with_weak_double_precision_and_a_slow_link) {
+    struct world *world = server();
+    world->rating = (struct cpu_rating){400e9, 240e9};
+    world->cpu_flops = 200e9;
+    world->rated_gpu_flops = 150e9;
+    world->gpu_slowdown = 2;
+    struct call call = call_of(OP_GEMM, 8192, 8192, 8192, 0);
+    assert_true(regret(world, &call, 10) < 1.001);
+    check_many_shapes(world);
+}
+
+TEST(a_single_threaded_library_is_found_out_by_one_call) {
+    struct world *world = server();
+    world->cpu_flops = 20e9;
+    struct call first = call_of(OP_GEMM, 400, 400, 400, 0),
+                second = call_of(OP_GEMM, 550, 300, 600, 0);
+    assert_true(regret(world, &first, 1) > 5);
+    assert_true(regret(world, &second, 1) < 1.001);
+    check_many_shapes(world);
+}
+
+TEST(a_busy_gpu_is_left_alone_until_it_is_free_again) {
+    struct world *world = server();
+    struct call call = call_of(OP_GEMM, 2048, 2048, 2048, 0);
+    assert_true(regret(world, &call, 10) < 1.001);
+    world->gpu_slowdown = 60;
+    regret(world, &call, 4);
+    assert_true(regret(world, &call, 1000) < 1.03);
+    world->gpu_slowdown = 1.2;
+    regret(world, &call, 300);
+    assert_true(regret(world, &call, 10) < 1.001);
+}
+
+TEST(a_cpu_that_gets_its_threads_back_gets_its_calls_back) {
+    struct world *world = server();
+    struct call call = call_of(OP_GEMM, 400, 400, 400, 0);
+    world->cpu_flops = 20e9;
+    regret(world, &call, 10);
+    world->cpu_flops = 600e9;
+    regret(world, &call, 1000);
+    assert_true(regret(world, &call, 10) < 1.001);
+}
+
+static struct decision weigh(double cpu, enum readiness readiness, double age, double forgone) {
+    return route_weigh((struct costs){{cpu, 0.002}}, (struct start_up){readiness, age, forgone});
+}
+
+TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
+    assert_true(weigh(1, CUDA_COLD, 0, 0).offload);
+    assert_true(weigh(0.01, CUDA_READY, 0, 0).offload);
+    assert_int_equal(weigh(0.3, CUDA_COLD, 0, 0).reason, REASON_START_UP);
+    assert_int_equal(weigh(0.3, CUDA_STARTING, 9, 9).reason, REASON_START_UP);
+    assert_int_equal(weigh(0.001, CUDA_READY, 9, 9).reason, REASON_CPU_FASTER);
+}
+
+TEST(start_up_begins_only_in_a_long_process_that_would_gain) {
+    assert_true(weigh(0.01, CUDA_COLD, 4, 0.2).starts_cuda);
+    assert_true(weigh(0.3, CUDA_COLD, 600, 0).starts_cuda);
+    assert_false(weigh(0.01, CUDA_COLD, 1, 0.9).starts_cuda);
+    assert_false(weigh(0.01, CUDA_COLD, 600, 0.02).starts_cuda);
+    assert_false(weigh(0.01, CUDA_STARTING, 4, 4).starts_cuda);
+    assert_false(weigh(0.001, CUDA_COLD, 4, 4).starts_cuda);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_is_right_on_a_server),
+        cmocka_unit_test(it_is_right_on_a_laptop_with_weak_double_precision_and_a_slow_link),
+        cmocka_unit_test(a_single_threaded_library_is_found_out_by_one_call),
+        cmocka_unit_test(a_busy_gpu_is_left_alone_until_it_is_free_again),
+        cmocka_unit_test(a_cpu_that_gets_its_threads_back_gets_its_calls_back),
+        cmocka_unit_test(a_call_waits_for_start_up_only_where_that_is_faster),
+        cmocka_unit_test(start_up_begins_only_in_a_long_process_that_would_gain),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
