@@ -14,8 +14,12 @@ int warn_count(void) {
     return written;
 }
 
+bool warn_is_muted(void) {
+    return written > MOST_WARNINGS;
+}
+
 void warn_user(const char *format, ...) {
-    if (written > MOST_WARNINGS)
+    if (warn_is_muted())
         return;
 
     char line[LONGEST_LINE] = "blasx: ";

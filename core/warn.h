@@ -1,6 +1,9 @@
 #pragma once
 
+#include <stdbool.h>
+
 /* Writes "blasx: ..." to stderr as one line. After a few dozen, the rest are dropped. */
 __attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
 
 int warn_count(void);
+bool warn_is_muted(void); /* there have been too many */

@@ -38,7 +38,7 @@ static void read_section(struct reader *reader, char *name) {
         *end = '\0';
     name = unquote(trim(name + 1));
     reader->in_unknown_section = !closed || !scope_named(name, &reader->scope);
-    if (reader->in_unknown_section)
+    if (reader->in_unknown_section && !warn_is_muted())
         warn_of_section(reader, name, closed);
 }
 

@@ -8,6 +8,9 @@
 /* No smaller call is worth timing: any CPU is done before a GPU has begun. */
 #define ROUTE_LEAST_AUTO_VOLUME ((int64_t)128 * 128 * 128)
 
+/* Nor is one, up to the size of a call that the CPU has done this quickly. */
+#define ROUTE_TOO_QUICK_NS 60000
+
 struct decision {
     bool offload;
     enum reason reason;

@@ -25,10 +25,10 @@ void scope_name(struct scope scope, char name[LONGEST_ROUTINE]) {
 }
 
 bool scope_named(const char *name, struct scope *scope) {
-    char routine[LONGEST_ROUTINE];
     for (struct scope candidate = SCOPE_ALL; scope_next(&candidate);) {
-        scope_name(candidate, routine);
-        if (same_word(name, routine)) {
+        bool is_typed = candidate.type != TYPE_COUNT;
+        if ((!is_typed || (*name | ' ') == element_letter(candidate.type)) &&
+            same_word(name + is_typed, operation_name(candidate.op))) {
             *scope = candidate;
             return true;
         }
@@ -69,6 +69,8 @@ static struct nearest nearest_name(const char *name, bool is_variable) {
 
 static void warn_of_unknown_key(enum layer layer, const char *name, const char *text,
                                 const char *origin) {
+    if (warn_is_muted())
+        return;
     struct nearest nearest = nearest_name(name, layer == LAYER_ENVIRONMENT);
     char advice[256] = "allowed: ";
     for (enum key key = 0; key < KEY_COUNT; key++) {

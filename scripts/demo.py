@@ -8,13 +8,15 @@ import tempfile
 from pathlib import Path
 
 PROGRAM = Path(__file__).with_name("matmul.py")
-SIZES = (200, 3000)
-CALLS = 3
+SMALL_SIZE = 200
+CALLS = 2
+LONG_SECONDS = 2  # a call this long on the CPU is worth waiting for CUDA to start
 
 EXPLANATIONS = {
     "large": "large enough to repay the copies",
-    "small": "too small to repay the copies",
-    "no_gpu": "no usable GPU (BLASX_MODE=gpu says what is missing)",
+    "cpu_faster": "too small to repay the copies",
+    "start_up": "too short a program to repay starting CUDA",
+    "no_gpu": "no usable GPU (blasx doctor says what is missing)",
 }
 
 
@@ -24,11 +26,16 @@ def timed_calls(size: int, variables: dict[str, str]) -> list[float]:
     return list(json.loads(output.stdout)["seconds"])
 
 
+def large_size() -> int:
+    trial = 2000
+    return int(round(trial * (LONG_SECONDS / min(timed_calls(trial, {}))) ** (1 / 3), -2))
+
+
 def main() -> None:
     library = Path(sys.argv[1]).resolve() / "libblas.so"
     print(f"NumPy's a @ b, plain and with LD_PRELOAD={library}\n")
     print(f"{'n':>6} {'call':>5} {'plain ms':>10} {'blasx ms':>10}  where, and why")
-    for size in SIZES:
+    for size in (SMALL_SIZE, large_size()):
         with tempfile.NamedTemporaryFile("r") as trace:
             plain = timed_calls(size, {})
             ours = timed_calls(size, {"LD_PRELOAD": str(library), "BLASX_TRACE": trace.name})

@@ -12,7 +12,7 @@ address)
 thread)
     # The rest have one calling thread, and matrices too small to reach the staging threads.
     sanitizers=thread runtime=libtsan.so
-    tests='(test_process or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
+    tests='(test_process or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
     ;;
 *)
     echo "Usage: $0 address|thread" >&2

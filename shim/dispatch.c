@@ -65,6 +65,11 @@ static void offload(const struct request *request, struct outcome *outcome) {
     }
 }
 
+static void skip_calls_under(const struct call *call, int64_t volume) {
+    if (volume > dispatch_skip_volume[call->op][call->type])
+        dispatch_skip_volume[call->op][call->type] = volume;
+}
+
 static enum route route_of(const struct outcome *outcome) {
     if (outcome->progress != FINISHED_BY_GPU)
         return ROUTE_CPU;
@@ -79,8 +84,7 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     request->is_reported = setting_for(request, KEY_TRACE)->value.is_set ||
                            setting_for(request, KEY_REPORT)->value.is_set;
     if (!request->is_reported)
-        dispatch_skip_volume[call->op][call->type] =
-            route_least_volume(settings_of_process(), call);
+        skip_calls_under(call, route_least_volume(settings_of_process(), call));
 
     request->started_ns = clock_ns();
     struct verdict *verdict = &request->verdict;
@@ -155,6 +159,10 @@ void dispatch_record(struct request *request) {
     if (request->verdict.wants_timing)
         decide_learn(&request->call, &request->verdict, record->route,
                      record->elapsed_ns - record->work.start_up_ns);
+    if (!request->is_reported && record->reason == REASON_CPU_FASTER &&
+        record->elapsed_ns < ROUTE_TOO_QUICK_NS)
+        skip_calls_under(&request->call,
+                         volume_of(request->call.m, request->call.n, request->call.k) + 1);
     if (request->is_reported) {
         record->process_ns = process_age_ns();
         write_trace(request);

@@ -8,12 +8,12 @@ enum { RING_LENGTH = 4, PANEL_OF_CHAIN = 512 };
 
 #define SECONDS_PER_CALL 700e-6
 #define SCAN_SPEED 1.4           /* times the host's copy rate, since it only reads */
-#define SECONDS_TO_ARRANGE 12e-9 /* each nonzero */
+#define SECONDS_TO_ARRANGE 22e-9 /* each nonzero */
 /* For each nonzero and side, in double precision. */
 #define SECONDS_SCATTERED 5.8e-12
 #define SECONDS_CLUSTERED 2.6e-12
 #define SECONDS_ON_RIGHT 1e-12
-#define SECONDS_TO_SOLVE 18e-12
+#define SECONDS_TO_SOLVE 26e-12
 #define SECONDS_PER_LINK_OF_CHAIN 6e-6 /* for each panel, and once more for the analysis */
 
 static struct span sides_of(const struct call *call, enum operand sparse) {

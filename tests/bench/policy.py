@@ -13,7 +13,7 @@ from cases import Case, seeded_shapes
 from tools import ms, print_table, run, warm
 
 SHAPE_COUNT = 240
-WORST_SHOWN = 4
+WORST_SHOWN = 6
 DENSITIES = (1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1)
 MOST_FORCED_DENSITY = 1e-2  # above this the sparse route only gets slower
 DENSITY_CALLS = 4

@@ -12,7 +12,7 @@
 
 enum { WARM_UP_CALLS = 4, BATCHES = 4, MOST_ROUNDS = 5, BATCH_NS = 100000, ROUND_NS = 50000000 };
 
-/* For each precision and operand. Small values, so that repeated solves stay finite. */
+/* For each precision and operand. Small beside a unit diagonal, so repeated calls stay normal. */
 static void *buffers[2][OPERAND_COUNT];
 
 static void fill_buffers(char **cases) {
@@ -45,6 +45,7 @@ static void *routine_in(void *library, struct bench_case *bench) {
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
         bench->call.matrices[i] = (struct matrix){buffers[element_is_single(bench->call.type)][i],
                                                   call_operand_rect(&bench->call, i).rows.count};
+    bench->call.diag = 'U';
     char name[16];
     snprintf(name, sizeof name, "%s_", bench->routine);
     void *routine = dlsym(library, name);
