@@ -5,6 +5,7 @@
 
 #include "core/warn.h"
 #include "policy/text_file.h"
+#include "policy/tuned_line.h"
 #include "policy/words.h"
 
 struct reader {
@@ -43,6 +44,7 @@ static void read_section(struct reader *reader, char *name) {
 }
 
 static void read_line(struct reader *reader, char *line) {
+    bool is_tuned = reader->layer == LAYER_USER && tuned_line_is_intact(line, &SCOPE_ALL);
     cut_comment(line);
     line = trim(line);
     if (*line == '[') {
@@ -58,8 +60,8 @@ static void read_line(struct reader *reader, char *line) {
         return;
     }
     *separator = '\0';
-    settings_assign(reader->settings, reader->layer, reader->scope, unquote(trim(line)),
-                    unquote(trim(separator + 1)), reader->origin);
+    settings_assign(reader->settings, is_tuned ? LAYER_TUNED : reader->layer, reader->scope,
+                    unquote(trim(line)), unquote(trim(separator + 1)), reader->origin);
 }
 
 void config_text_read(struct settings *settings, enum layer layer, const char *path, char *text) {

@@ -6,7 +6,7 @@
 #include "core/call.h"
 #include "policy/keys.h"
 
-enum layer { LAYER_SHIPPED, LAYER_NVBLAS, LAYER_USER, LAYER_NAMED, LAYER_ENVIRONMENT };
+enum layer { LAYER_SHIPPED, LAYER_NVBLAS, LAYER_TUNED, LAYER_USER, LAYER_NAMED, LAYER_ENVIRONMENT };
 
 /* The routines that an assignment is for. OPERATION_COUNT and TYPE_COUNT mean "any". */
 struct scope {

@@ -40,7 +40,11 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
 
 void decide_learn(const struct call *call, const struct verdict *verdict, enum route route,
                   int64_t elapsed_ns) {
-    cost_learn(&experience, call, verdict->floors, route, seconds_of(max64(elapsed_ns, 1)));
+    /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
+    if (route == ROUTE_SPARSE && seconds_of(elapsed_ns) < verdict->costs.of[ROUTE_GPU])
+        return;
+    cost_learn(&experience, call, verdict->floors, route == ROUTE_CPU ? ROUTE_CPU : ROUTE_GPU,
+               seconds_of(max64(elapsed_ns, 1)));
     if (verdict->decision.reason == REASON_START_UP)
         forgone_ns += max64(elapsed_ns - ns_of(verdict->costs.of[ROUTE_GPU]), 0);
 }

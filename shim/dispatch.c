@@ -51,6 +51,10 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 
 static void offload(const struct request *request, struct outcome *outcome) {
     const struct call *call = &request->call;
+    if (request->verdict.awaits_ratings && !start_up_await()) {
+        outcome->failure = REASON_START_UP;
+        return;
+    }
     struct sparsity sparsity = density_sample(settings_of_process(), call);
     for (;;) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
@@ -105,7 +109,9 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
         .gpu_ns = ns_of(verdict->costs.of[ROUTE_GPU]),
     };
     /* Only a call that one route did alone says how fast that route is. */
-    verdict->wants_timing &= route == ROUTE_GPU || outcome->progress == C_UNTOUCHED;
+    verdict->wants_timing &= route != ROUTE_CPU || outcome->progress == C_UNTOUCHED;
+    request->wasted_ns =
+        route == ROUTE_CPU ? clock_ns() - request->started_ns : outcome->work.start_up_ns;
     caller_state_restore(&state);
 }
 
@@ -158,7 +164,7 @@ void dispatch_record(struct request *request) {
     record->elapsed_ns = clock_ns() - request->started_ns;
     if (request->verdict.wants_timing)
         decide_learn(&request->call, &request->verdict, record->route,
-                     record->elapsed_ns - record->work.start_up_ns);
+                     record->elapsed_ns - request->wasted_ns);
     if (!request->is_reported && record->reason == REASON_CPU_FASTER &&
         record->elapsed_ns < ROUTE_TOO_QUICK_NS)
         skip_calls_under(&request->call,

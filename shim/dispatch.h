@@ -16,6 +16,7 @@ struct request {
     bool is_reported; /* in the trace, or at exit */
     struct verdict verdict;
     int64_t started_ns;
+    int64_t wasted_ns; /* on start-up or a failed attempt, which say nothing of the route taken */
     struct trace_record record;
 };
 

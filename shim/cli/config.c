@@ -1,16 +1,21 @@
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "core/warn.h"
 #include "policy/layers.h"
 #include "shim/cli/commands.h"
+#include "shim/engine/devices.h"
 
 static void print_setting(enum key key, struct scope scope, const struct setting *setting) {
-    static const char *const layers[] = {[LAYER_SHIPPED] = "shipped",
-                                         [LAYER_NVBLAS] = "nvblas",
-                                         [LAYER_USER] = "user",
-                                         [LAYER_NAMED] = "named",
-                                         [LAYER_ENVIRONMENT] = "environment"};
+    static const char *const layers[] = {
+        [LAYER_SHIPPED] = "shipped", [LAYER_NVBLAS] = "nvblas",
+        [LAYER_TUNED] = "tuned",     [LAYER_USER] = "user",
+        [LAYER_NAMED] = "named",     [LAYER_ENVIRONMENT] = "environment"};
     char routine[LONGEST_ROUTINE], name[64];
     scope_name(scope, routine);
     snprintf(name, sizeof name, "%s%s%s", routine, *routine ? "_" : "", keys[key].name);
@@ -27,9 +32,31 @@ static const struct setting *setting_in(const struct settings *settings, enum ke
     return settings_find(settings, key, &(struct call){.op = scope.op, .type = scope.type});
 }
 
+static bool can_append_to(const char *path) {
+    char directory[PATH_MAX];
+    snprintf(directory, sizeof directory, "%s", path);
+    return access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(directory), W_OK) == 0);
+}
+
+/* What the library would find out only in use. With no GPU here, a list may be for another node. */
+static void try_out(struct setting *setting) {
+    const struct value *value = &setting->value;
+    const char *problem;
+    if ((setting->key == KEY_TRACE || setting->key == KEY_REPORT) && value->path &&
+        !can_append_to(value->path))
+        setting_reject(setting, strerror(errno));
+    if (setting->key == KEY_CPU_BLAS && value->path && !dlopen(value->path, RTLD_LAZY | RTLD_LOCAL))
+        setting_reject(setting, dlerror());
+    for (size_t i = 0; i < value->list_length; i++)
+        if (devices_count(&problem) > 0 && value->list[i] >= devices_count(&problem))
+            setting_reject(setting, "there is no such GPU");
+}
+
 int command_config(char **arguments) {
     (void)arguments;
     const struct settings *settings = settings_of_process();
+    for (struct setting *setting = settings->latest; setting; setting = setting->earlier)
+        try_out(setting);
     for (enum key key = 0; key < KEY_COUNT; key++) {
         struct scope scope = SCOPE_ALL;
         do {

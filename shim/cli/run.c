@@ -36,8 +36,9 @@ static bool pass_setting(const char *name, const char *value) {
     snprintf(variable, sizeof variable, "BLASX_%s", name);
     for (char *letter = variable; *letter; letter++)
         *letter = (char)(isalnum((unsigned char)*letter) ? toupper((unsigned char)*letter) : '_');
+    char path[PATH_MAX];
     if (same_word(name, "config"))
-        return setenv(variable, value, 1) == 0;
+        return setenv(variable, realpath(value, path) ? path : value, 1) == 0;
 
     struct settings settings = {0};
     settings_assign(&settings, LAYER_NAMED, SCOPE_ALL, name, value, option);

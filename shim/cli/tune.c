@@ -102,8 +102,8 @@ int command_tune(char **arguments) {
     }
     if (!tuned_file_save(path, &thresholds))
         return EXIT_FAILURE;
-    printf("Saved in %s. A call at or over its min_size always waits for CUDA to start,\nso for "
-           "short programs set BLASX_MIN_SIZE=auto.\n",
-           path);
+    printf("Saved in %s.\n", path);
+    puts("A call at or over its min_size is offloaded whatever its shape, and waits for CUDA "
+         "to\nstart. For short programs or thin matrices, set BLASX_MIN_SIZE=auto.");
     return EXIT_SUCCESS;
 }

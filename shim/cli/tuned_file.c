@@ -1,7 +1,6 @@
 #include "shim/cli/tuned_file.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,29 +10,14 @@
 
 #include "policy/config_file.h"
 #include "policy/text_file.h"
-
-/* The value stands twice, so that an edit shows. */
-static void format_line(char *line, size_t size, struct scope scope, int64_t threshold) {
-    snprintf(line, size, "%c%s_min_size = %" PRId64 " # blasx tune: %" PRId64,
-             element_letter(scope.type), operation_name(scope.op), threshold, threshold);
-}
-
-static bool is_ours(const char *line, struct scope *scope) {
-    char routine[LONGEST_ROUTINE], expected[128];
-    snprintf(routine, sizeof routine, "%.*s", (int)strcspn(line, "_"), line);
-    const char *equals = strchr(line, '=');
-    if (!equals || !scope_named(routine, scope) || scope->type == TYPE_COUNT)
-        return false;
-    format_line(expected, sizeof expected, *scope, strtoll(equals + 1, NULL, 10));
-    return strcmp(line, expected) == 0;
-}
+#include "policy/tuned_line.h"
 
 /* Copies all but our lines for the routines just tuned, and collects the lines that are theirs. */
 static void keep_lines(char *text, const char *ending, const struct thresholds *thresholds,
                        FILE *out, FILE *theirs) {
     for (char *line; (line = text_next_line(&text));) {
         struct scope scope;
-        bool ours = is_ours(line, &scope);
+        bool ours = tuned_line_is_intact(line, &scope);
         if (!ours || thresholds->of[scope.op][scope.type] == NOT_TUNED)
             fprintf(out, "%s%s", line, ending);
         fprintf(theirs, "%s\n", ours ? "" : line);
@@ -48,9 +32,8 @@ static void add_lines(const struct settings *theirs, const char *ending,
         const struct setting *own =
             settings_find(theirs, KEY_MIN_SIZE, &(struct call){.op = scope.op, .type = scope.type});
         char line[128];
-        format_line(line, sizeof line, scope, thresholds->of[scope.op][scope.type]);
-        /* A plain `min_size = auto` is only the default, as in a copy of the shipped file. */
-        if (own->value.is_set || (own->text && own->scope.op != OPERATION_COUNT))
+        tuned_line_format(line, sizeof line, scope, thresholds->of[scope.op][scope.type]);
+        if (own->text)
             printf("%c%s keeps your own min_size, from %s\n", element_letter(scope.type),
                    operation_name(scope.op), own->origin);
         else

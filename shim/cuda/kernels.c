@@ -9,20 +9,18 @@ static unsigned transpose_of(const struct call *call, char trans) {
 }
 
 /* A routine's functions differ only in what their pointers point to. */
-#define FIND(X, letter, routine, operation, ...)                \
-    if (call->op == (operation) && call->type == TYPE_##letter) \
-        return cuda.X(letter, routine);
+#define ENTRY(NAME, letter, routine, op, ...) [op][TYPE_##letter] = cuda.NAME(letter, routine),
 #define KERNEL_NAME(letter, routine) cublas##letter##routine##_v2
 #define XT_NAME(letter, routine) cublasXt##letter##routine
 
 static void *kernel_for(const struct call *call) {
-    CUBLAS_ROUTINES(FIND, KERNEL_NAME)
-    return NULL;
+    void *const table[OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};
+    return table[call->op][call->type];
 }
 
 static void *xt_routine_for(const struct call *call) {
-    XT_ROUTINES(FIND, XT_NAME)
-    return NULL;
+    void *const table[OPERATION_COUNT][TYPE_COUNT] = {XT_ROUTINES(ENTRY, XT_NAME)};
+    return table[call->op][call->type];
 }
 
 #define AS(layout, H, I) ((cuda_status(*)(layout##_PARAMETERS(H, I, void, void, void)))function)

@@ -18,7 +18,8 @@ static void *rehearse(void *argument) {
     struct call *call = &attempt->call;
     pthread_setname_np(pthread_self(), "blasx-start");
     call->m = call->n = call->k = REHEARSAL_ORDER;
-    call->diag = call_is_in_place(call) ? 'U' : call->diag;
+    if (call_is_in_place(call))
+        call->diag = 'U';
     char *zeros = calloc(2, call_output_bytes(call));
     for (enum operand operand = 0; operand < OPERAND_COUNT && zeros; operand++)
         call->matrices[operand] = (struct matrix){
@@ -32,6 +33,7 @@ static void *rehearse(void *argument) {
     free(outcome.unfinished);
     free(zeros);
     free(attempt);
+    start_up_release();
     return NULL;
 }
 
@@ -49,11 +51,13 @@ enum reason background_start(const struct call *call, struct engine_options opti
     gate_close_first_at_exit();
     sigset_t mask = block_signals();
     pthread_t thread;
+    start_up_hold();
     if (attempt && pthread_create(&thread, NULL, rehearse, attempt) == 0) {
         pthread_detach(thread);
     } else {
         free(attempt);
         start_up_set(CUDA_COLD);
+        start_up_release();
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return REASON_START_UP;

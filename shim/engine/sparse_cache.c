@@ -22,7 +22,7 @@ static struct entry entries[KEPT];
 static bool same_kernel(const struct call *a, const struct call *b) {
     bool same = a->op == b->op && a->m == b->m && a->n == b->n && a->trans_a == b->trans_a &&
                 a->trans_b == b->trans_b &&
-                memcmp(&a->alpha, &b->alpha, element_size(a->type)) == 0;
+                (a->op == OP_GEMM || memcmp(&a->alpha, &b->alpha, element_size(a->type)) == 0);
     for (enum operand role = 0; role < OPERAND_COUNT; role++)
         same &= a->matrices[role].ld == b->matrices[role].ld;
     return same;
@@ -110,6 +110,8 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr, const
                            .sparse.csr = csr,
                            .widest = kernel_in_arena(&kernels->list[0].kernel, device->arena.base),
                            .used_ns = clock_ns()};
+    if (csr.uplo)
+        *(csr.is_on_right ? &wanted.widest.m : &wanted.widest.n) = plan->sparse_width;
     wanted.last =
         csr.uplo ? wanted.widest
                  : kernel_in_arena(&kernels->list[kernels->count - 1].kernel, device->arena.base);
@@ -125,7 +127,7 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr, const
     evict(oldest);
     *oldest = wanted;
     if (make_ready_as_start_up(
-            oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes - plan->device_bytes))) {
+            oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes - device->arena.bytes))) {
         traffic->up += (int64_t)csr_bytes(&csr);
         return &oldest->sparse;
     }

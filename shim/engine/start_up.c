@@ -6,7 +6,12 @@
 #include "shim/engine/gate.h"
 #include "shim/engine/helper.h"
 
+enum { MOST_NAPS = 2000, NAP_NS = 1000000 };
+
 static _Atomic enum readiness readiness;
+static atomic_int holds;
+static _Thread_local bool is_starter;
+static atomic_bool is_stuck;
 static int64_t began_ns, spent_ns;
 
 /* A forked child has nothing to wait for: it is refused at once. */
@@ -25,7 +30,40 @@ void start_up_set(enum readiness next) {
         readiness = next;
 }
 
+bool start_up_await(void) {
+    for (int naps = 0; holds > 0 && !is_starter && !gate_is_forked(); naps++) {
+        if (is_stuck || naps == MOST_NAPS) {
+            is_stuck = true;
+            return false;
+        }
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+    }
+    return true;
+}
+
+/* A child that inherits a half-loaded library hangs or crashes in that library's exit handlers. */
+static void before_fork(void) {
+    start_up_await();
+}
+
+static void watch_forks(void) {
+    pthread_atfork(before_fork, NULL, NULL);
+}
+
+void start_up_hold(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    holds++;
+}
+
+void start_up_release(void) {
+    holds--;
+    is_stuck = false;
+}
+
 sigset_t start_up_begin(void) {
+    start_up_hold();
+    is_starter = true; /* the driver may itself fork */
     began_ns = clock_ns();
     gate_close_first_at_exit();
     return block_signals();
@@ -36,6 +74,8 @@ void start_up_end(const sigset_t *original) {
     gate_report_progress();
     pthread_sigmask(SIG_SETMASK, original, NULL);
     start_up_count(clock_ns() - began_ns);
+    is_starter = false;
+    start_up_release();
 }
 
 void start_up_count(int64_t ns) {

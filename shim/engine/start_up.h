@@ -12,6 +12,13 @@ enum readiness start_up_readiness(void);
 bool start_up_claim(void); /* from cold to starting */
 void start_up_set(enum readiness next);
 
+/* While anything is held, a fork waits, as does start_up_await. */
+void start_up_hold(void);
+void start_up_release(void);
+
+/* False after two seconds: start-up may need the loader's lock, and this thread may hold that. */
+bool start_up_await(void);
+
 /* For the holder of the gate, around anything that may start threads or add exit handlers. */
 sigset_t start_up_begin(void);
 void start_up_end(const sigset_t *original);

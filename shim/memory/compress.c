@@ -102,7 +102,7 @@ static bool build(const struct scan *scan, struct csr *csr) {
     *csr = (struct csr){call->type,           0,   is_on_right, rect.rows.count, rect.cols.count,
                         max64(scan->used, 1), NULL};
     if (call->op == OP_TRSM)
-        csr->uplo = (call->uplo == 'L') != columns_are_rows ? 'L' : 'U';
+        csr->uplo = (char)((call->uplo == 'L') != columns_are_rows ? 'L' : 'U');
     csr->block = calloc(1, csr_bytes(csr));
     if (!csr->block)
         return false;

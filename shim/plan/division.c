@@ -1,5 +1,7 @@
 #include "shim/plan/division.h"
 
+#include <float.h>
+
 #include "shim/plan/schedules.h"
 
 enum {
@@ -94,14 +96,14 @@ struct division division_choose(const struct call *call, const struct machine *m
                                 int64_t tile, bool use_all) {
     int64_t panel = tile ? tile : NARROWEST_PANEL;
     struct machine team = *machine;
-    struct division best = {0};
+    struct division best = {.count = 1, .seconds = DBL_MAX};
     for (team.count = 1; team.count <= machine->count; team.count++) {
         for (int over_k = can_divide_k(call, team.count); over_k >= 0; over_k--) {
             if ((int64_t)team.count > divide_up(extent_of(call, over_k), panel))
                 continue;
             double seconds = rough_seconds(call, &team, over_k);
-            if (!best.count ||
-                (use_all ? team.count > best.count : seconds * WORTHWHILE_GAIN < best.seconds))
+            if (use_all && team.count > 1 ? team.count > best.count
+                                          : seconds * WORTHWHILE_GAIN < best.seconds)
                 best = (struct division){.count = team.count, .over_k = over_k, .seconds = seconds};
         }
     }

@@ -44,6 +44,7 @@ struct steps {
 struct plan {
     struct steps queues[QUEUE_COUNT];
     int64_t device_bytes;
+    int64_t sparse_width; /* the sides that each panel's buffer has room for, on the sparse route */
 };
 
 struct plan_target {

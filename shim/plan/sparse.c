@@ -4,7 +4,7 @@
 
 #include "shim/plan/schedules.h"
 
-enum { RING_LENGTH = 4, PANEL_OF_CHAIN = 512 };
+enum { RING_LENGTH = 4, PANEL_OF_CHAIN = 512, NARROWEST_SOLVE = 128, FLOPS_PER_TERM = 8 };
 
 #define SECONDS_PER_CALL 700e-6
 #define SCAN_SPEED 1.4           /* times the host's copy rate, since it only reads */
@@ -30,9 +30,13 @@ static struct piece panel_piece(const struct call *call, enum operand sparse, st
     return piece;
 }
 
+/* An analysis holds for one width, so solves keep to a few, however many sides there are. */
 static int64_t panel_width(const struct call *call, enum operand sparse, int64_t tile) {
     int64_t sides = sides_of(call, sparse).count;
-    return divide_up(sides, divide_up(sides, triangle_panel(call->type, sides, tile)));
+    int64_t width = triangle_panel(call->type, sides, tile);
+    if (call->op == OP_TRSM)
+        return tile || sides > NARROWEST_SOLVE ? width : NARROWEST_SOLVE;
+    return divide_up(sides, divide_up(sides, width));
 }
 
 bool schedule_sparse(struct builder *builder, const struct call *call, struct share share,
@@ -53,6 +57,7 @@ bool schedule_sparse(struct builder *builder, const struct call *call, struct sh
         if (width == 1)
             return false;
     }
+    builder->plan->sparse_width = width;
     struct ring rings[OPERAND_COUNT];
     rings_create(builder, shapes, OPERAND_COUNT, rings);
     for (int64_t j = 0; j < sides.count && !builder->failed; j += width) {
@@ -83,7 +88,7 @@ double sparse_seconds(const struct call *call, const struct sparsity *sparsity,
            area = (double)rect_area(call_operand_rect(call, sparsity->operand));
     double nonzeros = sparsity->density * area,
            sides = (double)sides_of(call, sparsity->operand).count;
-    double panels = sides / (double)panel_width(call, sparsity->operand, tile);
+    double panels = larger(sides / (double)panel_width(call, sparsity->operand, tile), 1);
     double compression =
         area * size / (call->op == OP_TRSM ? 2 : 1) / (SCAN_SPEED * machine->host) +
         nonzeros * SECONDS_TO_ARRANGE;
@@ -92,9 +97,11 @@ double sparse_seconds(const struct call *call, const struct sparsity *sparsity,
     double up = (call_reads_output(call) ? down : 0) +
                 (call->op == OP_GEMM ? sides * (double)call->k * size : 0);
     double copies = larger(larger(up, down) / machine->cards[0].link, (up + down) / machine->host);
-    double kernels = nonzeros * sides * seconds_per_term(call, sparsity) *
-                         larger(size / sizeof(double), 1) / speed +
-                     (double)sparsity->chain * SECONDS_PER_LINK_OF_CHAIN *
-                         (1 + larger(panels, sides / PANEL_OF_CHAIN));
+    double per_term =
+        larger(seconds_per_term(call, sparsity) * larger(size / sizeof(double), 1) / speed,
+               FLOPS_PER_TERM / machine->cards[0].flops);
+    double kernels = nonzeros * sides * per_term + (double)sparsity->chain *
+                                                       SECONDS_PER_LINK_OF_CHAIN *
+                                                       (1 + larger(panels, sides / PANEL_OF_CHAIN));
     return SECONDS_PER_CALL + compression + overlapped(copies, kernels, panels) + copies / panels;
 }

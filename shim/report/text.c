@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,19 +24,18 @@ void text_append(struct text *text, const char *format, ...) {
 
 /* The bytes of the UTF-8 character at `at`, or 0 if there is no valid one. */
 static int character_length(const unsigned char *at) {
-    int length = *at < 0x80   ? 1
-                 : *at < 0xC2 ? 0
-                 : *at < 0xE0 ? 2
-                 : *at < 0xF0 ? 3
-                 : *at < 0xF5 ? 4
-                              : 0;
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    int length = __builtin_clz(~((uint32_t)*at << 24));
+    if (length < 2 || length > 4)
+        return length == 0;
+    uint32_t code = *at & 0x7FU >> length;
     for (int i = 1; i < length; i++) {
-        int low = i == 1 && *at == 0xE0 ? 0xA0 : i == 1 && *at == 0xF0 ? 0x90 : 0x80;
-        int high = i == 1 && *at == 0xED ? 0x9F : i == 1 && *at == 0xF4 ? 0x8F : 0xBF;
-        if (at[i] < low || at[i] > high)
+        if ((at[i] & 0xC0) != 0x80)
             return 0;
+        code = code << 6 | (at[i] & 0x3FU);
     }
-    return length;
+    bool is_surrogate = code >= 0xD800 && code < 0xE000;
+    return code >= least[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
 }
 
 void text_append_quoted(struct text *text, const char *string) {

@@ -69,8 +69,18 @@ def test_config_shows_each_value_and_its_layer(shim):
     assert "sgemm_tile" not in text
 
 
-def test_config_fails_on_a_bad_setting(shim):
-    assert "BLASX_TILE" in shim.command("config", tile="big", status=1, quiet=False).stderr
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("tile", "big"), ("gpus", 99), ("trace", "/no/such/file"), ("cpu_blas", "libnope.so")],
+)
+def test_config_fails_on_a_bad_setting(shim, key, value):
+    result = shim.command("config", status=1, quiet=False, **{key: value})
+    assert f"BLASX_{key.upper()}" in result.only_warning()
+
+
+def test_a_users_own_line_beats_a_tuned_one(shim):
+    user_file(shim, "min_size = 5000\ndgemm_min_size = 128 # blasx tune: 128\n")
+    assert "dgemm_min_size" not in shim.command("config").stdout
 
 
 def test_explain(shim):

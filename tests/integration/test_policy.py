@@ -1,6 +1,7 @@
 """Default settings, in programs that have to find out what is faster."""
 
 import itertools
+import shutil
 
 import pytest
 
@@ -33,6 +34,23 @@ def test_a_long_program_starts_cuda_in_the_background(shim, on_slow_cpu):
 def test_a_long_program_with_no_gpu_learns_that_silently(shim, on_slow_cpu):
     result = shim.run(on_slow_cpu, *LONG_PROGRAM[:45], CUDA_VISIBLE_DEVICES="")
     assert stages(result) == ["cpu_faster", "start_up", "no_gpu"]
+
+
+@pytest.mark.uninstrumented
+def test_a_fork_waits_for_a_library_that_is_loading_in_the_background(shim, program):
+    shutil.copy(program("slow_driver.c", "-shared"), shim.scratch / "libcuda.so.1")
+    forker = program("process_life.c", program("slow_blas.c", "-shared"))
+    result = shim.run(forker, "fork_between_slow_calls", libraries=[shim.scratch])
+    assert result.reasons[-1] == "no_gpu"
+
+
+@pytest.mark.uninstrumented
+def test_a_constructor_does_not_wait_long_for_a_start_up_that_it_blocks(shim, program):
+    plugin = program(
+        "plugin.c", "-shared", "-DAT_LOAD", "-DSLOW_CALLS=33", program("slow_blas.c", "-shared")
+    )
+    result = shim.run(program("plugin_host.c", "-ldl"), plugin)
+    assert [record["reason"] for record in result.trace if record["n"] == 500] == ["start_up"]
 
 
 def test_a_call_that_would_outlast_start_up_waits_for_it(shim, on_slow_cpu):

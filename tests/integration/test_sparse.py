@@ -52,7 +52,7 @@ def test_a_factor_that_is_doubled_in_place_halves_the_answer(shim, settings, rou
 def test_each_factor_is_uploaded_and_analysed_once(shim):
     result = sparse(shim, "two_factors_in_turn", FAKE_CUDA_LOG="cuda.log")
     assert result.routes == ["sparse"] * 200
-    assert set(result.field("bytes_up")[2:]) == {8 * 50 * 21}
+    assert result.field("bytes_up")[2:] == result.field("bytes_down")[2:]
     assert shim.on_gpu or result.cuda_calls["cusparseSpSM_analysis"] == 2
 
 

@@ -99,7 +99,7 @@ def two_factors_in_turn():
         for x in ("LLNU", "LUNN")
     ]
     for _, problem in itertools.product(range(100), problems):
-        problem.c = blas.random_values(rng, "d", 50, 21)
+        problem.c = blas.random_values(rng, "d", 50, rng.integers(1, 40))
         check(problem)
 
 

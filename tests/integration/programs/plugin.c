@@ -6,7 +6,13 @@ void plugin_multiply(int n) {
 
 #ifdef AT_LOAD
 __attribute__((constructor)) static void while_the_loader_is_locked(void) {
+#ifdef SLOW_CALLS
+    for (int i = 0; i < SLOW_CALLS; i++)
+        multiply(140);
+    multiply(500);
+#else
     multiply(40);
+#endif
 }
 #endif
 

@@ -7,7 +7,7 @@
 #include "core/clock.h"
 #include "tests/integration/programs/product.h"
 
-enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8 };
+enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8, SLOW_CALLS = 36 };
 
 static pthread_t worker;
 static atomic_bool stop;
@@ -107,6 +107,18 @@ static void fork_during_calls(void) {
     join_worker();
 }
 
+/* With a slow BLAS, CUDA starts in the background after about thirty of these. */
+static void fork_between_slow_calls(void) {
+    for (int i = 0; i < SLOW_CALLS; i++) {
+        multiply(140);
+        pid_t child = fork();
+        if (child == 0)
+            exit(0);
+        int status;
+        CHECK(waitpid(child, &status, 0) == child && status == 0);
+    }
+}
+
 static void join_worker_and_multiply(void) {
     join_worker();
     multiply(5);
@@ -141,10 +153,14 @@ int main(int argc, char **argv) {
     const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {
-        SCENARIO(threads),           SCENARIO(short_lived_threads), SCENARIO(fork_between_calls),
-        SCENARIO(fork_during_calls), SCENARIO(exit_during_calls),   SCENARIO(exit_during_one_call),
-        SCENARIO(exit_from_a_thread)};
+    } scenarios[] = {SCENARIO(threads),
+                     SCENARIO(short_lived_threads),
+                     SCENARIO(fork_between_calls),
+                     SCENARIO(fork_during_calls),
+                     SCENARIO(exit_during_calls),
+                     SCENARIO(exit_during_one_call),
+                     SCENARIO(fork_between_slow_calls),
+                     SCENARIO(exit_from_a_thread)};
     delay = argc > 2 ? (useconds_t)strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
