@@ -1,6 +1,6 @@
 #include "policy/route.h"
 
-#define GPU_MARGIN 1.1
+#define GPU_MARGIN 1.3 /* timings are noisy, and a close call has little to gain */
 #define START_UP_SECONDS 0.6
 /* Even in the background, loading CUDA stalls the loader, and then exit, for about this long. */
 #define STALL_SECONDS 0.15

@@ -43,11 +43,12 @@ class PolicyBench:
         rows.sort(key=lambda row: -row[0])
         total = sum(row[4] for row in rows)
         ideal = sum(min(row[2:4]) for row in rows)
+        noisy = sum(x["again"] - 50e-9 > 1.1 * x["direct"] for x in auto)
         print(
             f"{len(rows)} shapes take {ms(total)} ms, {total / ideal:.2f}x the better route's "
             f"{ms(ideal)} ms; the CPU alone takes {ms(sum(row[2] for row in rows))} ms. "
-            f"{sum(row[0] > 1.1 for row in rows)} are over 1.10x the CPU plus 50 ns. "
-            "The worst, in microseconds:\n"
+            f"{sum(row[0] > 1.1 for row in rows)} are over 1.10x the CPU plus 50 ns, as are "
+            f"{noisy} when the CPU is compared with itself. The worst, in microseconds:\n"
         )
         print_table(
             ["call", "CPU", "GPU", "blasx", "less 50 ns, of CPU"],

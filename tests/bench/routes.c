@@ -10,7 +10,7 @@
 #include "shim/cpu/abi.h"
 #include "tests/bench/cases.h"
 
-enum { WARM_UP_CALLS = 4, BATCHES = 4, MOST_ROUNDS = 5, BATCH_NS = 100000, ROUND_NS = 50000000 };
+enum { WARM_UP_CALLS = 4, BATCHES = 4, MOST_ROUNDS = 12, BATCH_NS = 100000, ROUND_NS = 50000000 };
 
 /* For each precision and operand. Small beside a unit diagonal, so repeated calls stay normal. */
 static void *buffers[2][OPERAND_COUNT];
@@ -67,19 +67,21 @@ static double best_batch(void *routine, const struct call *call, int64_t calls) 
     return best;
 }
 
-/* In turns, so that both meet the same noise. */
+/* In turns, so that both meet the same noise. OpenBLAS is timed `again` to show how much. */
 static void compare(struct bench_case *bench, void *openblas) {
     void *ours = routine_in(RTLD_DEFAULT, bench), *theirs = routine_in(openblas, bench);
     require(ours != theirs, "this needs the preload");
     ns_per_call(ours, &bench->call, WARM_UP_CALLS - 1);
-    double through = ns_per_call(ours, &bench->call, 1), direct = 1e18;
+    double through = ns_per_call(ours, &bench->call, 1), direct = 1e18, again = 1e18;
     int64_t calls = 1 + (int64_t)(BATCH_NS / through), started = clock_ns();
     for (int round = 0; round < MOST_ROUNDS && clock_ns() - started < ROUND_NS; round++) {
         through = smaller(through, best_batch(ours, &bench->call, calls));
         direct = smaller(direct, best_batch(theirs, &bench->call, calls));
+        again =
+            direct > ROUND_NS ? direct : smaller(again, best_batch(theirs, &bench->call, calls));
     }
-    printf("{\"direct\":%.12f,\"through\":%.12f}\n", direct / NS_PER_SECOND,
-           through / NS_PER_SECOND);
+    printf("{\"direct\":%.12f,\"again\":%.12f,\"through\":%.12f}\n", direct / NS_PER_SECOND,
+           again / NS_PER_SECOND, through / NS_PER_SECOND);
 }
 
 int main(int argc, char **argv) {
