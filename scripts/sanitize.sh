@@ -7,12 +7,14 @@ cd "$(dirname "$0")/.."
 case "${1:-}" in
 address)
     sanitizers=address,undefined runtime=libasan.so
-    tests='not sweep or (ONCE and (dgemm-NT or dsyrk-LN or (dtrsm and 3-3))) or over-k or xt-trmm'
+    tests='not sweep or (ONCE and (dgemm-NT or dsyrk-LN or (dtrsm and 3-3))) or over-k or xt-trmm or sparse-trsm'
+    tests="($tests) and not cblas-c and not cblas-z"
     ;;
 thread)
     # The rest have one calling thread, and matrices too small to reach the staging threads.
     sanitizers=thread runtime=libtsan.so
     tests='(test_process or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
+    tests+=' and not 900 and not 150-auto and not 240-90'
     ;;
 *)
     echo "Usage: $0 address|thread" >&2

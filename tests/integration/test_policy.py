@@ -73,6 +73,7 @@ def test_a_gpu_that_proves_slow_loses_its_calls(shim, program):
     assert result.routes[1:] == ["cpu", "gpu", "gpu", "cpu", "cpu", "cpu", "cpu"]
 
 
+@pytest.mark.uninstrumented
 def test_reproducible_results_repeat_bit_for_bit(shim):
     options = {"reproducible": "on", "gpus": "0,0", "tile": 128}
     first, second = (

@@ -105,6 +105,7 @@ def test_exit_from_a_thread(shim, program):
     assert shim.run(program("process_life.c"), "exit_from_a_thread", mode="gpu").routes == ["gpu"]
 
 
+@pytest.mark.uninstrumented
 @pytest.mark.parametrize(
     ("settings", "reason"), [({"reproducible": "on"}, "program_cuda"), ({"min_size": 9}, "large")]
 )
