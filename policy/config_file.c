@@ -68,7 +68,10 @@ void config_text_read(struct settings *settings, enum layer layer, const char *p
     struct reader reader = {.settings = settings, .layer = layer, .scope = SCOPE_ALL};
     int number = 0;
     for (char *line; (line = text_next_line(&text));) {
-        snprintf(reader.origin, sizeof reader.origin, "%s:%d", path, ++number);
+        number++;
+        if (*line == '#' || !*line) /* most of the shipped file, which every process reads */
+            continue;
+        snprintf(reader.origin, sizeof reader.origin, "%s:%d", path, number);
         read_line(&reader, line);
     }
 }

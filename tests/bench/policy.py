@@ -32,10 +32,10 @@ class PolicyBench:
     def report_routes(self) -> None:
         """A large call comes first, so that CUDA has started."""
         shapes = seeded_shapes(SHAPE_COUNT)
-        command = [self.programs / "routes", "compare", dgemm(8192, 1)]
-        command += [shape.argument(1) for shape in shapes]
-        auto = run(command, LD_PRELOAD=self.library)[1:]
-        forced = run(command, LD_PRELOAD=self.library, BLASX_MODE="gpu")[1:]
+        program = self.programs / "routes"
+        cases = [dgemm(8192, 1), *(shape.argument(1) for shape in shapes)]
+        auto = run([program, "compare", *cases], LD_PRELOAD=self.library)[1:]
+        forced = run([program, "alone", *cases], LD_PRELOAD=self.library, BLASX_MODE="gpu")[1:]
         rows = [
             ((x["through"] - 50e-9) / x["direct"], shape, x["direct"], y["through"], x["through"])
             for shape, x, y in zip(shapes, auto, forced, strict=True)
@@ -71,11 +71,11 @@ class PolicyBench:
         plain = [self.programs / "routes", "plain"]
         splu = [sys.executable, Path(__file__).with_name("splu.py")]
         processes = [
-            ("one dgemm 512", [*plain, dgemm(512, 1)], 41),
+            ("one dgemm 512", [*plain, dgemm(512, 1)], 201),
             ("one dgemm 2048", [*plain, dgemm(2048, 1)], 21),
             ("one dgemm 4096", [*plain, dgemm(4096, 1)], 7),
             ("one dgemm 8192", [*plain, dgemm(8192, 1)], 1),
-            ("200 of dgemm 1024", [*plain, dgemm(1024, 200)], 5),
+            ("200 of dgemm 1024", [*plain, dgemm(1024, 200)], 15),
             ("2000 of dgemm 1024", [*plain, dgemm(1024, 2000)], 1),
             ("100,000 of dgemm 32, one 8192", [*plain, dgemm(32, 100000), dgemm(8192, 1)], 1),
             ("SciPy splu, half full", [*splu, "full"], 3),

@@ -2,6 +2,7 @@
  * Programs for judging the policy, on one set of buffers that is filled once.
  * Usage: routes plain CASE...     just makes the calls, for the process to be timed
  *        routes compare CASE...   under the preload: each through blasx and straight to OpenBLAS
+ *        routes alone CASE...     the same, through blasx only
  */
 #include <cblas.h>
 #include <dlfcn.h>
@@ -10,7 +11,15 @@
 #include "shim/cpu/abi.h"
 #include "tests/bench/cases.h"
 
-enum { WARM_UP_CALLS = 4, BATCHES = 4, MOST_ROUNDS = 12, BATCH_NS = 100000, ROUND_NS = 50000000 };
+enum {
+    WARM_UP_CALLS = 4,
+    BATCHES = 4,
+    MOST_ROUNDS = 60,
+    ROUNDS_ALONE = 3,
+    BATCH_NS = 100000,
+    LONG_CALL_NS = 50000000,
+    SHAPE_NS = 300000000
+};
 
 /* For each precision and operand. Small beside a unit diagonal, so repeated calls stay normal. */
 static void *buffers[2][OPERAND_COUNT];
@@ -62,36 +71,54 @@ static double ns_per_call(void *routine, const struct call *call, int64_t calls)
 
 static double best_batch(void *routine, const struct call *call, int64_t calls) {
     double best = ns_per_call(routine, call, calls);
-    for (int i = 1; i < BATCHES && best < ROUND_NS; i++)
+    for (int i = 1; i < BATCHES && best < LONG_CALL_NS; i++)
         best = smaller(best, ns_per_call(routine, call, calls));
     return best;
 }
 
-/* In turns, so that both meet the same noise. OpenBLAS is timed `again` to show how much. */
-static void compare(struct bench_case *bench, void *openblas) {
+static int by_value(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median_seconds(double *ns, int count) {
+    qsort(ns, (size_t)count, sizeof *ns, by_value);
+    return (ns[(count - 1) / 2] + ns[count / 2]) / 2 / NS_PER_SECOND;
+}
+
+/*
+ * In turns, so that both meet the same noise. OpenBLAS is timed `again` to show how much. Where it
+ * takes twice as long, and over a millisecond, one round settles the matter.
+ */
+static void compare(struct bench_case *bench, void *openblas, bool alone) {
+    const struct call *call = &bench->call;
     void *ours = routine_in(RTLD_DEFAULT, bench), *theirs = routine_in(openblas, bench);
     require(ours != theirs, "this needs the preload");
-    ns_per_call(ours, &bench->call, WARM_UP_CALLS - 1);
-    double through = ns_per_call(ours, &bench->call, 1), direct = 1e18, again = 1e18;
-    int64_t calls = 1 + (int64_t)(BATCH_NS / through), started = clock_ns();
-    for (int round = 0; round < MOST_ROUNDS && clock_ns() - started < ROUND_NS; round++) {
-        through = smaller(through, best_batch(ours, &bench->call, calls));
-        direct = smaller(direct, best_batch(theirs, &bench->call, calls));
-        again =
-            direct > ROUND_NS ? direct : smaller(again, best_batch(theirs, &bench->call, calls));
+    ns_per_call(ours, call, WARM_UP_CALLS - 1);
+    int64_t calls = 1 + (int64_t)(BATCH_NS / ns_per_call(ours, call, 1)), started = clock_ns();
+    double through[MOST_ROUNDS], direct[MOST_ROUNDS], again[MOST_ROUNDS];
+    int rounds = 0;
+    for (bool is_settled = false; !is_settled;) {
+        int i = rounds++;
+        through[i] = best_batch(ours, call, calls);
+        direct[i] = alone ? 0 : best_batch(theirs, call, calls);
+        again[i] = alone || direct[i] > LONG_CALL_NS ? direct[i] : best_batch(theirs, call, calls);
+        is_settled = rounds == (alone ? ROUNDS_ALONE : MOST_ROUNDS) ||
+                     clock_ns() - started > SHAPE_NS || direct[0] > larger(2 * through[0], MILLION);
     }
-    printf("{\"direct\":%.12f,\"again\":%.12f,\"through\":%.12f}\n", direct / NS_PER_SECOND,
-           again / NS_PER_SECOND, through / NS_PER_SECOND);
+    printf("{\"direct\":%.12f,\"again\":%.12f,\"through\":%.12f}\n", median_seconds(direct, rounds),
+           median_seconds(again, rounds), median_seconds(through, rounds));
 }
 
 int main(int argc, char **argv) {
-    require(argc > 2 && openblas_get_num_threads() > 0, "expected plain or compare, and cases");
+    require(argc > 2 && openblas_get_num_threads() > 0,
+            "expected plain, compare or alone, and cases");
     void *openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
     fill_buffers(argv + 2);
     for (int i = 2; i < argc; i++) {
         struct bench_case bench = case_of(argv[i]);
-        if (strcmp(argv[1], "compare") == 0)
-            compare(&bench, openblas);
+        if (strcmp(argv[1], "plain") != 0)
+            compare(&bench, openblas, strcmp(argv[1], "alone") == 0);
         else
             ns_per_call(routine_in(RTLD_DEFAULT, &bench), &bench.call, bench.calls);
     }
