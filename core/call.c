@@ -26,10 +26,48 @@ void call_complete_sizes(struct call *call) {
         call->m = call->n;
     if (call_family(call) == FAMILY_SIDED)
         call->k = call->side == 'L' ? call->m : call->n;
+    if (call_family(call) == FAMILY_VECTOR) {
+        call->m = call->op == OP_GEMV ? call->m : call->n;
+        call->k = 1;
+    }
+    if (call->op == OP_TRSV)
+        call->alpha = scalar_of(call->type, 1);
+}
+
+static int64_t vector_length(const struct call *call, enum operand operand) {
+    return (call->trans_a == 'N') == (operand == OPERAND_C) ? call->m : call->n;
+}
+
+struct call call_as_level_3(const struct call *call) {
+    static const enum operation twins[] = {
+        [OP_GEMV] = OP_GEMM, [OP_SYMV] = OP_SYMM, [OP_HEMV] = OP_HEMM, [OP_TRSV] = OP_TRSM};
+    struct call twin = *call;
+    if (call_family(call) != FAMILY_VECTOR)
+        return twin;
+    twin.op = twins[call->op];
+    twin.m = twin.matrices[OPERAND_C].ld = vector_length(call, OPERAND_C);
+    twin.k = twin.matrices[OPERAND_B].ld = vector_length(call, OPERAND_B);
+    twin.n = 1;
+    twin.conjugates_a = false;
+    if (twin.op == OP_GEMM)
+        twin.trans_b = 'N';
+    else
+        twin.side = 'L';
+    return twin;
+}
+
+/* With a negative increment, the first element is the last in memory. */
+void *call_vector_at(const struct call *call, enum operand operand, int64_t index) {
+    struct matrix vector = call->matrices[operand];
+    return matrix_at(vector, call->type, 0,
+                     vector.ld > 0 ? index : index + 1 - vector_length(call, operand));
 }
 
 struct rect call_operand_rect(const struct call *call, enum operand operand) {
     struct span m = {0, call->m}, n = {0, call->n}, k = {0, call->k};
+    if (call_family(call) == FAMILY_VECTOR)
+        return operand == OPERAND_A ? (struct rect){m, n}
+                                    : (struct rect){{0, vector_length(call, operand)}, {0, 1}};
     if (operand == OPERAND_C)
         return (struct rect){m, n};
     if (call_family(call) == FAMILY_SIDED)
@@ -37,6 +75,14 @@ struct rect call_operand_rect(const struct call *call, enum operand operand) {
     if (operand == OPERAND_B && call_has_trans_b(call))
         return rect_stored(call->trans_b, k, n);
     return rect_stored(call->trans_a, m, k);
+}
+
+struct span call_operand_addresses(const struct call *call, enum operand operand) {
+    struct matrix matrix = call->matrices[operand];
+    struct rect rect = call_operand_rect(call, operand);
+    return span_between(
+        (intptr_t)matrix.data,
+        (intptr_t)matrix_at(matrix, call->type, rect.rows.count, rect.cols.count - 1));
 }
 
 char call_operand_triangle(const struct call *call, enum operand operand) {
@@ -69,7 +115,9 @@ static bool is_among(char option, const char *letters) {
     return option && strchr(letters, option);
 }
 
-static bool has_room_for_rows(const struct call *call, enum operand operand) {
+static bool has_valid_step(const struct call *call, enum operand operand) {
+    if (call_family(call) == FAMILY_VECTOR && operand != OPERAND_A)
+        return call->matrices[operand].ld != 0;
     return call->matrices[operand].ld >= max64(call_operand_rect(call, operand).rows.count, 1);
 }
 
@@ -89,7 +137,7 @@ static int first_false(const bool *valid, size_t count) {
 #define VALID_OPTION(name) is_among(call->name, ALLOWED_##name),
 #define VALID_SIZE(name) call->name >= 0,
 #define VALID_SCALAR(type, name) true,
-#define VALID_MATRIX(name) true, has_room_for_rows(call, OPERAND_##name),
+#define VALID_MATRIX(name) true, has_valid_step(call, OPERAND_##name),
 
 #define DEFINE_CHECK(signature)                                  \
     static int check_##signature(const struct call *call) {      \

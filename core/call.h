@@ -14,6 +14,7 @@ enum family {
     FAMILY_GENERAL,    /* a product of full matrices */
     FAMILY_TRIANGULAR, /* one triangle of such a product, or of a sum of two */
     FAMILY_SIDED,      /* A is square, stored as a triangle, and acts from one side */
+    FAMILY_VECTOR,     /* level 2, which the engine runs as the level-3 call with one column */
 };
 
 struct matrix {
@@ -25,11 +26,14 @@ struct matrix {
  * C is always the m x n output, so what BLAS calls B in trsm and trmm is C here.
  * k is a product's inner dimension, or the order of a sided A.
  * Options are BLAS's capital letters. Scalars that BLAS takes as real have no imaginary part.
+ *
+ * At level 2, A is m x n and k is 1. B and C are the vectors, and their `ld` is the increment.
  */
 struct call {
     enum operation op;
     enum element type;
     char trans_a, trans_b, side, uplo, diag;
+    bool conjugates_a; /* only at level 2, where row-major order can ask for it */
     int64_t m, n, k;
     union scalar alpha, beta;
     struct matrix matrices[OPERAND_COUNT];
@@ -40,7 +44,8 @@ bool operation_has_type(enum operation op, enum element type);
 enum family call_family(const struct call *call);
 
 static inline bool call_is_hermitian(const struct call *call) {
-    return call->op == OP_HEMM || call->op == OP_HERK || call->op == OP_HER2K;
+    return call->op == OP_HEMM || call->op == OP_HERK || call->op == OP_HER2K ||
+           call->op == OP_HEMV;
 }
 
 /* The transpose that turns one triangle of a symmetric or Hermitian matrix into the other. */
@@ -54,7 +59,7 @@ static inline bool call_has_trans_b(const struct call *call) {
 
 /* C is its own other input, and there is no beta. */
 static inline bool call_is_in_place(const struct call *call) {
-    return call->op == OP_TRSM || call->op == OP_TRMM;
+    return call->op == OP_TRSM || call->op == OP_TRMM || call->op == OP_TRSV;
 }
 
 /* General and triangular calls are sums of products: two for syr2k and her2k, otherwise one. */
@@ -66,11 +71,25 @@ static inline void *matrix_at(struct matrix matrix, enum element type, int64_t r
     return (char *)matrix.data + (size_t)(col * matrix.ld + row) * element_size(type);
 }
 
-/* Sets whichever of m and k the routine's signature leaves out. */
+/* Sets whichever of m, k and alpha the routine's signature leaves out. */
 void call_complete_sizes(struct call *call);
+
+/* A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Others stay as is. */
+struct call call_as_level_3(const struct call *call);
+
+/* An element of a level-2 call's B or C. */
+void *call_vector_at(const struct call *call, enum operand operand, int64_t index);
+
+/* In a gemm or a sided call, the input multiplies, or divides, from the right. */
+static inline bool call_acts_on_right(const struct call *call, enum operand input) {
+    return call_family(call) == FAMILY_SIDED ? call->side == 'R' : input == OPERAND_B;
+}
 
 /* The whole of an operand, as it is stored. */
 struct rect call_operand_rect(const struct call *call, enum operand operand);
+
+/* The addresses from a level-3 operand's first element to its last. */
+struct span call_operand_addresses(const struct call *call, enum operand operand);
 
 /* 'L' or 'U' if only that triangle of the operand is referenced, or else 0. */
 char call_operand_triangle(const struct call *call, enum operand operand);
@@ -78,8 +97,12 @@ char call_operand_triangle(const struct call *call, enum operand operand);
 /* A and B are one matrix, as in `a @ a`. */
 bool call_repeats_input(const struct call *call);
 
+static inline int64_t call_operand_bytes(const struct call *call, enum operand operand) {
+    return rect_area(call_operand_rect(call, operand)) * (int64_t)element_size(call->type);
+}
+
 static inline size_t call_output_bytes(const struct call *call) {
-    return (size_t)(call->m * call->n) * element_size(call->type);
+    return (size_t)call_operand_bytes(call, OPERAND_C);
 }
 
 /* Real operations. */

@@ -12,7 +12,11 @@
     X(symm, OP_SYMM, symm, FAMILY_SIDED, ALL_TYPES)         \
     X(hemm, OP_HEMM, symm, FAMILY_SIDED, COMPLEX_TYPES)     \
     X(trmm, OP_TRMM, trsm, FAMILY_SIDED, ALL_TYPES)         \
-    X(trsm, OP_TRSM, trsm, FAMILY_SIDED, ALL_TYPES)
+    X(trsm, OP_TRSM, trsm, FAMILY_SIDED, ALL_TYPES)         \
+    X(gemv, OP_GEMV, gemv, FAMILY_VECTOR, ALL_TYPES)        \
+    X(symv, OP_SYMV, symv, FAMILY_VECTOR, ALL_TYPES)        \
+    X(hemv, OP_HEMV, symv, FAMILY_VECTOR, COMPLEX_TYPES)    \
+    X(trsv, OP_TRSV, trsv, FAMILY_VECTOR, ALL_TYPES)
 
 /* X(letter, element, how CBLAS passes alpha, and beta, ...) */
 #define COMPLEX_TYPES(X, ...)                             \
@@ -29,11 +33,12 @@
     X(c, TYPE_C, const void *, float, __VA_ARGS__) \
     X(z, TYPE_Z, const void *, double, __VA_ARGS__)
 
-#define SIGNATURES(X) X(gemm) X(gemmt) X(syrk) X(syr2k) X(symm) X(trsm)
+#define SIGNATURES(X) X(gemm) X(gemmt) X(syrk) X(syr2k) X(symm) X(trsm) X(gemv) X(symv) X(trsv)
 
 /*
  * A signature calls P_OPTION, P_SIZE, P_SCALAR or P_MATRIX for each argument, by its name in
- * struct call. T and U are the C types of alpha and beta, for those who need them.
+ * struct call. T and U are the C types of alpha and beta, for those who need them. A vector
+ * and its increment are passed just as a matrix and its leading dimension are.
  */
 // clang-format off
 #define PRODUCT_OPERANDS(P, T, U) \
@@ -54,4 +59,8 @@
 #define SIGNATURE_trsm(P, T, U) \
     P##_OPTION(side) P##_OPTION(uplo) P##_OPTION(trans_a) P##_OPTION(diag) P##_SIZE(m) P##_SIZE(n) \
     P##_SCALAR(T, alpha) P##_MATRIX(A) P##_MATRIX(C)
+#define SIGNATURE_gemv(P, T, U) P##_OPTION(trans_a) P##_SIZE(m) P##_SIZE(n) PRODUCT_OPERANDS(P, T, U)
+#define SIGNATURE_symv(P, T, U) P##_OPTION(uplo) P##_SIZE(n) PRODUCT_OPERANDS(P, T, U)
+#define SIGNATURE_trsv(P, T, U) \
+    P##_OPTION(uplo) P##_OPTION(trans_a) P##_OPTION(diag) P##_SIZE(n) P##_MATRIX(A) P##_MATRIX(C)
 // clang-format on

@@ -12,11 +12,6 @@ struct sparsity {
     double limit;     /* the density that the user set; 0 leaves it to the predicted times */
 };
 
-/* The sparse operand multiplies, or divides, from the right. */
-static inline bool sparse_is_on_right(const struct call *call, enum operand operand) {
-    return call->op == OP_TRSM ? call->side == 'R' : operand == OPERAND_B;
-}
-
 /* The rows of a column that the call reads. */
 static inline struct span sparse_rows_read(const struct call *call, enum operand operand,
                                            int64_t col) {

@@ -11,7 +11,8 @@ int64_t route_least_volume(const struct settings *settings, const struct call *c
     if (mode != MODE_AUTO)
         return mode == MODE_GPU ? 0 : INT64_MAX;
     const struct value *min_size = settings_value(settings, KEY_MIN_SIZE, call);
-    return min_size->is_set ? volume_of(min_size->number, min_size->number, min_size->number)
+    int64_t size = min_size->number;
+    return min_size->is_set ? volume_of(size, size, call_family(call) == FAMILY_VECTOR ? 1 : size)
                             : ROUTE_LEAST_AUTO_VOLUME;
 }
 

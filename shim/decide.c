@@ -25,8 +25,9 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
 
     /* Whether CUDA has started, and what it found, are history too. */
     bool reproducible = value_of(KEY_REPRODUCIBLE, call)->is_set;
+    struct call work = call_as_level_3(call);
     verdict.floors = (struct costs){
-        {cost_cpu_floor(call, cost_rate_cpu()), speeds_rated_seconds(call, !reproducible)}};
+        {cost_cpu_floor(&work, cost_rate_cpu()), speeds_rated_seconds(&work, !reproducible)}};
     verdict.costs = cost_predict(reproducible ? NULL : &experience, call, verdict.floors);
     verdict.wants_timing = !reproducible;
     if (weighs) {
@@ -54,7 +55,7 @@ struct engine_options decide_options(const struct call *call) {
                        *gpus = value_of(KEY_GPUS, call), *cpu_share = value_of(KEY_CPU_SHARE, call);
     int64_t mode = value_of(KEY_MODE, call)->number;
     bool reproducible = value_of(KEY_REPRODUCIBLE, call)->is_set;
-    return (struct engine_options){
+    struct engine_options options = {
         .engine = (enum engine)value_of(KEY_ENGINE, call)->number,
         .gpus = gpus->list,
         .gpu_count = gpus->list_length,
@@ -69,4 +70,9 @@ struct engine_options decide_options(const struct call *call) {
         .let_program_start_cuda = mode == MODE_AUTO && !value_of(KEY_MIN_SIZE, call)->is_set,
         .gpu_demanded = mode == MODE_GPU,
     };
+    if (call_family(call) == FAMILY_VECTOR) {
+        options.engine = ENGINE_TILES;
+        options.cpu_share = 0;
+    }
+    return options;
 }

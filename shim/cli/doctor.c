@@ -108,9 +108,7 @@ static const char *test_routine(struct scope scope) {
     double tolerance = !element_is_single(scope.type)                      ? 1e-11
                        : decide_options(&ours).precision == PRECISION_TF32 ? 0.1
                                                                            : 1e-3;
-    for (size_t i = 0;
-         i < (size_t)TEST_ORDER * TEST_ORDER * (element_is_complex(scope.type) ? 2 : 1) && !problem;
-         i++) {
+    for (size_t i = 0; i < trial_real_count(&ours, OPERAND_C) && !problem; i++) {
         double error = trial_output(&ours, i) - trial_output(&theirs, i);
         problem =
             error < tolerance && error > -tolerance ? NULL : "its result differs from the CPU's";

@@ -23,27 +23,30 @@ struct call trial_call(enum operation op, enum element type, int64_t m, int64_t 
     call.diag = call_is_in_place(&call) ? 'U' : 'N';
     call_complete_sizes(&call);
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        call.matrices[operand] =
-            (struct matrix){&distinct[operand], call_operand_rect(&call, operand).rows.count};
+        call.matrices[operand] = (struct matrix){
+            &distinct[operand], call_family(&call) == FAMILY_VECTOR && operand != OPERAND_A
+                                    ? 1
+                                    : call_operand_rect(&call, operand).rows.count};
     return call;
 }
 
-static size_t real_count(const struct call *call) {
-    return call_output_bytes(call) / element_size(element_real_part(call->type));
+size_t trial_real_count(const struct call *call, enum operand operand) {
+    return (size_t)call_operand_bytes(call, operand) / element_size(element_real_part(call->type));
 }
 
 struct call trial_new(enum operation op, enum element type, int64_t order) {
     struct call call = trial_call(op, type, order, order, order);
     uint32_t noise = 1;
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
-        void *data = call.matrices[operand].data = malloc(call_output_bytes(&call));
+        void *data = call.matrices[operand].data =
+            malloc((size_t)call_operand_bytes(&call, operand));
         if (!data) {
             fputs("blasx: out of memory\n", stderr);
             exit(EXIT_FAILURE);
         }
         double scale =
             0x1p-31 / (operand == OPERAND_A && call_is_in_place(&call) ? (double)order : 1);
-        for (size_t i = 0, count = real_count(&call); i < count; i++) {
+        for (size_t i = 0, count = trial_real_count(&call, operand); i < count; i++) {
             noise = noise * 1664525 + 1013904223;
             if (element_is_single(type))
                 ((float *)data)[i] = (float)(scale * (int32_t)noise);

@@ -60,19 +60,24 @@ static int64_t find_threshold(struct scope scope, double seconds) {
     return threshold;
 }
 
+/* Whether a GPU wins at level 2 depends on the matrix's being there already, not on its size. */
+static bool has_threshold(struct scope scope) {
+    return call_family(&(struct call){.op = scope.op}) != FAMILY_VECTOR;
+}
+
 static bool is_wanted(struct scope routine, char **names) {
     bool wanted = !*names;
     for (struct scope named; *names; names++)
         wanted |= scope_named(*names, &named) &&
                   scope_covers(named, &(struct call){.op = routine.op, .type = routine.type});
-    return wanted && routine.type != TYPE_COUNT;
+    return wanted && routine.type != TYPE_COUNT && has_threshold(routine);
 }
 
 int command_tune(char **arguments) {
     struct scope scope;
     for (char **name = arguments; *name; name++)
-        if (!scope_named(*name, &scope))
-            return usage_error("%s is not a routine, such as dgemm or trsm", *name);
+        if (!scope_named(*name, &scope) || !has_threshold(scope))
+            return usage_error("%s is not a level-3 routine, such as dgemm or trsm", *name);
     char path[PATH_MAX];
     struct team team;
     struct call gemm = trial_call(OP_GEMM, TYPE_D, FIRST_ORDER, FIRST_ORDER, FIRST_ORDER);

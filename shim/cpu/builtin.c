@@ -191,9 +191,56 @@ static void substitute(const struct call *call, int64_t side) {
     }
 }
 
+/* Element (row, col) of op(A), at level 2. */
+static double complex load_operator(const struct call *call, int64_t row, int64_t col) {
+    bool is_symmetric = call->op == OP_SYMV || call->op == OP_HEMV;
+    struct factor a = {call->matrices[OPERAND_A], call->trans_a,
+                       (char)(is_symmetric ? call->uplo : 0)};
+    double complex value = load_factor(call, &a, row, col);
+    return call->conjugates_a ? conj(value) : value;
+}
+
+static double complex row_times(const struct call *call, int64_t row, enum operand vector,
+                                struct span cols) {
+    double complex sum = 0;
+    for (int64_t j = cols.start; j < span_end(cols); j++)
+        sum += times(call->type, load_operator(call, row, j),
+                     load(call->type, call_vector_at(call, vector, j)));
+    return sum;
+}
+
+static void solve_vector(const struct call *call) {
+    bool forwards = (call->uplo == 'L') == (call->trans_a == 'N');
+    for (int64_t step = 0; step < call->n; step++) {
+        int64_t i = forwards ? step : call->n - 1 - step;
+        void *x = call_vector_at(call, OPERAND_C, i);
+        double complex rest =
+            load(call->type, x) -
+            row_times(call, i, OPERAND_C, (struct span){forwards ? 0 : i + 1, step});
+        store(call->type, x,
+              call->diag == 'U' ? rest : over(call->type, rest, load_operator(call, i, i)));
+    }
+}
+
+/* Unlike gemm, an empty product leaves C as it is. */
+static void multiply_vector(const struct call *call) {
+    enum element type = call->type;
+    double complex alpha = load(type, &call->alpha), beta = load(type, &call->beta);
+    struct span terms = call_operand_rect(call, OPERAND_B).rows;
+    int64_t length = terms.count ? call_operand_rect(call, OPERAND_C).rows.count : 0;
+    for (int64_t i = 0; i < length; i++) {
+        void *y = call_vector_at(call, OPERAND_C, i);
+        store(type, y,
+              (alpha != 0 ? times(type, alpha, row_times(call, i, OPERAND_B, terms)) : 0) +
+                  (beta != 0 ? times(type, beta, load(type, y)) : 0));
+    }
+}
+
 void builtin_run(const struct call *call) {
     double complex beta = call_is_in_place(call) ? 0 : load(call->type, &call->beta);
-    if (!call_has_arithmetic(call)) {
+    if (call_family(call) == FAMILY_VECTOR) {
+        (call_is_in_place(call) ? solve_vector : multiply_vector)(call);
+    } else if (!call_has_arithmetic(call)) {
         if (beta != 1)
             add_to_output(call, NULL, beta);
     } else if (call_is_in_place(call)) {

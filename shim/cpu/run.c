@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/piece.h"
+#include "core/vectors.h"
 #include "core/warn.h"
 #include "shim/cpu/abi.h"
 #include "shim/cpu/builtin.h"
@@ -16,7 +17,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 static bool library_can_run(const struct cpu_library *library, const struct call *call) {
     int64_t largest = max64(call->m, max64(call->n, call->k));
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        largest = max64(largest, call->matrices[operand].ld);
+        largest = max64(largest, llabs(call->matrices[operand].ld));
     return library->routines[call->op] && (library->wide || largest <= INT32_MAX);
 }
 
@@ -79,9 +80,22 @@ static void run_triangular(const struct cpu_library *library, const struct call 
     }
 }
 
+/* The Fortran routines cannot conjugate A without transposing it. */
+static void run_conjugated(const struct cpu_library *library, const struct call *call) {
+    struct call packed;
+    if (!vectors_pack(call, &packed)) {
+        run_without_library(call);
+        return;
+    }
+    run_general(library, &packed);
+    vectors_unpack(call, &packed, true);
+}
+
 void cpu_run(const struct cpu_library *library, const struct call *call) {
-    if (call_family(call) == FAMILY_TRIANGULAR && !can_rely_on_routine(library, call) &&
-        !call_invalid_argument(call))
+    if (call->conjugates_a && !call_invalid_argument(call) && call->m > 0 && call->n > 0)
+        run_conjugated(library, call);
+    else if (call_family(call) == FAMILY_TRIANGULAR && !can_rely_on_routine(library, call) &&
+             !call_invalid_argument(call))
         run_triangular(library, call, call_operand_rect(call, OPERAND_C));
     else
         run_general(library, call);

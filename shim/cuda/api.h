@@ -133,6 +133,8 @@ struct cuda_peer_copy {
     H, unsigned, unsigned, unsigned, unsigned, I, I, const A *, const T *, I, T *, I
 #define TRMM_PARAMETERS(H, I, T, A, B) \
     H, unsigned, unsigned, unsigned, unsigned, I, I, const A *, const T *, I, const T *, I, T *, I
+#define SYMV_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, I, const A *, const T *, I, const T *, I, const B *, T *, I
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* F(X, letter, routine, operation, layout of parameters, T, A, B) for each type of a routine. */
@@ -151,6 +153,10 @@ struct cuda_peer_copy {
     CUBLAS_COMPLEX(F, X, hemm, OP_HEMM, SYMM)   \
     CUBLAS_ALL_TYPES(F, X, trmm, OP_TRMM, TRMM) \
     CUBLAS_ALL_TYPES(F, X, trsm, OP_TRSM, TRSM)
+/* cuBLAS's gemm and trsm turn to their level-2 kernels for one column, but its symm does not. */
+#define CUBLAS_VECTOR_ROUTINES(F, X)            \
+    CUBLAS_ALL_TYPES(F, X, symv, OP_SYMM, SYMV) \
+    CUBLAS_COMPLEX(F, X, hemv, OP_HEMM, SYMV)
 #define XT_ROUTINES(F, X)                                               \
     CUBLAS_ROUTINES(F, X)                                               \
     CUBLAS_ALL_TYPES(F, X, syrk, OP_SYRK, SYRK)                         \
@@ -174,4 +180,5 @@ struct cuda_peer_copy {
     X(cublasXtDeviceSelect, xt_handle, int, int *)    \
     X(cublasXtSetBlockDim, xt_handle, int)            \
     CUBLAS_ROUTINES(CUBLAS_KERNEL, X)                 \
+    CUBLAS_VECTOR_ROUTINES(CUBLAS_KERNEL, X)          \
     XT_ROUTINES(XT_KERNEL, X)

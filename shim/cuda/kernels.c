@@ -8,6 +8,10 @@ static unsigned transpose_of(const struct call *call, char trans) {
     return trans == 'N' ? NV_CUBLAS_OP_N : trans == 'T' ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_C;
 }
 
+static unsigned fill_mode_of(const struct call *call) {
+    return call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER;
+}
+
 /* A routine's functions differ only in what their pointers point to. */
 #define ENTRY(NAME, letter, routine, op, ...) [op][TYPE_##letter] = cuda.NAME(letter, routine),
 #define KERNEL_NAME(letter, routine) cublas##letter##routine##_v2
@@ -18,6 +22,11 @@ static void *kernel_for(const struct call *call) {
     return table[call->op][call->type];
 }
 
+static void *vector_kernel_for(const struct call *call) {
+    void *const table[OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_VECTOR_ROUTINES(ENTRY, KERNEL_NAME)};
+    return call->n == 1 && call->side == 'L' ? table[call->op][call->type] : NULL;
+}
+
 static void *xt_routine_for(const struct call *call) {
     void *const table[OPERATION_COUNT][TYPE_COUNT] = {XT_ROUTINES(ENTRY, XT_NAME)};
     return table[call->op][call->type];
@@ -26,40 +35,52 @@ static void *xt_routine_for(const struct call *call) {
 #define AS(layout, H, I) ((cuda_status(*)(layout##_PARAMETERS(H, I, void, void, void)))function)
 
 /* trmm reads `input`, which may be C itself. */
-#define DEFINE_INVOKE(name, H, I)                                                                  \
-    static cuda_status name(void *function, H handle, const struct call *call,                     \
-                            struct matrix input) {                                                 \
-        void *a = call->matrices[OPERAND_A].data, *b = call->matrices[OPERAND_B].data,             \
-             *c = call->matrices[OPERAND_C].data;                                                  \
-        I lda = (I)call->matrices[OPERAND_A].ld, ldb = (I)call->matrices[OPERAND_B].ld,            \
-          ldc = (I)call->matrices[OPERAND_C].ld, m = (I)call->m, n = (I)call->n, k = (I)call->k;   \
-        unsigned trans = transpose_of(call, call->trans_a);                                        \
-        unsigned side = call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT;            \
-        unsigned uplo = call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER; \
-        unsigned diag = call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT;         \
-        /* cuBLAS may load a double complex scalar with an aligned instruction. */                 \
-        _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;                          \
-        if (call->op == OP_GEMM)                                                                   \
-            return AS(GEMM, H, I)(handle, trans, transpose_of(call, call->trans_b), m, n, k,       \
-                                  &alpha, a, lda, b, ldb, &beta, c, ldc);                          \
-        if (call->op == OP_TRSM)                                                                   \
-            return AS(TRSM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc);  \
-        if (call->op == OP_TRMM)                                                                   \
-            return AS(TRMM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda,           \
-                                  input.data, (I)input.ld, c, ldc);                                \
-        if (call_family(call) == FAMILY_SIDED)                                                     \
-            return AS(SYMM, H, I)(handle, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c,      \
-                                  ldc);                                                            \
-        if (call_product_count(call) == 2)                                                         \
-            return AS(SYMM, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, b, ldb, &beta, c,     \
-                                  ldc);                                                            \
-        return AS(SYRK, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, &beta, c, ldc);           \
+#define DEFINE_INVOKE(name, H, I)                                                                 \
+    static cuda_status name(void *function, H handle, const struct call *call,                    \
+                            struct matrix input) {                                                \
+        void *a = call->matrices[OPERAND_A].data, *b = call->matrices[OPERAND_B].data,            \
+             *c = call->matrices[OPERAND_C].data;                                                 \
+        I lda = (I)call->matrices[OPERAND_A].ld, ldb = (I)call->matrices[OPERAND_B].ld,           \
+          ldc = (I)call->matrices[OPERAND_C].ld, m = (I)call->m, n = (I)call->n, k = (I)call->k;  \
+        unsigned trans = transpose_of(call, call->trans_a);                                       \
+        unsigned side = call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT;           \
+        unsigned uplo = fill_mode_of(call);                                                       \
+        unsigned diag = call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT;        \
+        /* cuBLAS may load a double complex scalar with an aligned instruction. */                \
+        _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;                         \
+        if (call->op == OP_GEMM)                                                                  \
+            return AS(GEMM, H, I)(handle, trans, transpose_of(call, call->trans_b), m, n, k,      \
+                                  &alpha, a, lda, b, ldb, &beta, c, ldc);                         \
+        if (call->op == OP_TRSM)                                                                  \
+            return AS(TRSM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc); \
+        if (call->op == OP_TRMM)                                                                  \
+            return AS(TRMM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda,          \
+                                  input.data, (I)input.ld, c, ldc);                               \
+        if (call_family(call) == FAMILY_SIDED)                                                    \
+            return AS(SYMM, H, I)(handle, side, uplo, m, n, &alpha, a, lda, b, ldb, &beta, c,     \
+                                  ldc);                                                           \
+        if (call_product_count(call) == 2)                                                        \
+            return AS(SYMM, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, b, ldb, &beta, c,    \
+                                  ldc);                                                           \
+        return AS(SYRK, H, I)(handle, uplo, trans, n, k, &alpha, a, lda, &beta, c, ldc);          \
     }
 
 DEFINE_INVOKE(invoke_kernel, cublas_handle, int)
 DEFINE_INVOKE(invoke_xt, xt_handle, size_t)
 
+static cuda_status invoke_symv(void *function, cublas_handle handle, const struct call *call) {
+    const struct matrix *matrices = call->matrices;
+    _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
+    return AS(SYMV, cublas_handle, int)(handle, fill_mode_of(call), (int)call->m, &alpha,
+                                        matrices[OPERAND_A].data, (int)matrices[OPERAND_A].ld,
+                                        matrices[OPERAND_B].data, 1, &beta,
+                                        matrices[OPERAND_C].data, 1);
+}
+
 cuda_status kernel_submit(cublas_handle handle, const struct call *call) {
+    void *symv = vector_kernel_for(call);
+    if (symv)
+        return invoke_symv(symv, handle, call);
     return invoke_kernel(kernel_for(call), handle, call, call->matrices[OPERAND_C]);
 }
 

@@ -3,9 +3,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "core/thread.h"
 #include "shim/engine/attempt.h"
 #include "shim/engine/gate.h"
-#include "shim/engine/helper.h"
 #include "shim/engine/start_up.h"
 
 enum { REHEARSAL_ORDER = 512 };
@@ -17,13 +17,16 @@ static void *rehearse(void *argument) {
     struct attempt *attempt = argument;
     struct call *call = &attempt->call;
     pthread_setname_np(pthread_self(), "blasx-start");
-    call->m = call->n = call->k = REHEARSAL_ORDER;
+    call->m = min64(call->m, REHEARSAL_ORDER);
+    call->n = min64(call->n, REHEARSAL_ORDER);
+    call->k = min64(call->k, REHEARSAL_ORDER);
     if (call_is_in_place(call))
         call->diag = 'U';
-    char *zeros = calloc(2, call_output_bytes(call));
+    size_t bytes = element_size(call->type) * REHEARSAL_ORDER * REHEARSAL_ORDER;
+    char *zeros = calloc(2, bytes);
     for (enum operand operand = 0; operand < OPERAND_COUNT && zeros; operand++)
-        call->matrices[operand] = (struct matrix){
-            zeros + (operand == OPERAND_C ? call_output_bytes(call) : 0), REHEARSAL_ORDER};
+        call->matrices[operand] =
+            (struct matrix){zeros + (operand == OPERAND_C ? bytes : 0), REHEARSAL_ORDER};
     struct outcome outcome = {0};
     attempt->outcome = &outcome;
     if (zeros)
@@ -47,19 +50,16 @@ enum reason background_start(const struct call *call, struct engine_options opti
     options.cpu_share = 0;
     struct attempt *attempt = malloc(sizeof *attempt);
     if (attempt)
-        *attempt = (struct attempt){.call = *call, .options = options};
+        *attempt = (struct attempt){.call = call_as_level_3(call), .options = options};
     gate_close_first_at_exit();
-    sigset_t mask = block_signals();
-    pthread_t thread;
+
     start_up_hold();
-    if (attempt && pthread_create(&thread, NULL, rehearse, attempt) == 0) {
-        pthread_detach(thread);
-    } else {
+    if (!attempt || !thread_start(NULL, rehearse, attempt)) {
         free(attempt);
         start_up_set(CUDA_COLD);
         start_up_release();
     }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+
     return REASON_START_UP;
 }
 

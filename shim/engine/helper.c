@@ -19,17 +19,6 @@ struct errand {
 /* Helpers that were given up on and still wait. A new one would only join them. */
 static atomic_int stuck;
 
-sigset_t block_signals(void) {
-    sigset_t blocked, original;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGFPE);
-    sigdelset(&blocked, SIGILL);
-    pthread_sigmask(SIG_BLOCK, &blocked, &original);
-    return original;
-}
-
 static void *helper_main(void *argument) {
     struct errand *errand = argument;
     pthread_setname_np(pthread_self(), "blasx-help");
@@ -51,12 +40,10 @@ struct helper helper_start(void (*work)(void *), void *argument) {
     if (!helper.errand)
         return helper;
     *helper.errand = (struct errand){work, argument, false};
-    sigset_t mask = block_signals();
-    if (pthread_create(&helper.thread, NULL, helper_main, helper.errand) != 0) {
+    if (!thread_start(&helper.thread, helper_main, helper.errand)) {
         free(helper.errand);
         helper.errand = NULL;
     }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return helper;
 }
 

@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "core/thread.h"
 
 struct helper {
     struct errand *errand;
@@ -19,7 +18,3 @@ struct helper helper_start(void (*work)(void *), void *argument);
 
 /* Waits for the work. False if it could not start: then it never will. */
 bool helper_finish(struct helper *helper, void (*now_and_then)(void));
-
-/* Threads started after this, ours or CUDA's, take none of the program's signals. Returns the mask
- * to restore. */
-sigset_t block_signals(void);

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 
 #include "core/clock.h"
+#include "core/thread.h"
 #include "shim/engine/gate.h"
-#include "shim/engine/helper.h"
 
 enum { MOST_NAPS = 2000, NAP_NS = 1000000 };
 

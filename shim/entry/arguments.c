@@ -33,14 +33,25 @@ static void exchange(char *option, char one, char other) {
         *option = (char)(one + other - *option);
 }
 
-/* A row-major matrix is its transpose in column-major order, so this is the call for C's. */
+/* A row-major matrix is its transpose in column-major order. The vectors stay as they are. */
+static void transpose_a(struct call *call) {
+    call->conjugates_a =
+        call->op == OP_HEMV || (call->trans_a == 'C' && element_is_complex(call->type));
+    if (call->trans_a == 'C')
+        call->trans_a = 'T';
+    exchange(&call->trans_a, 'N', 'T');
+}
+
+/* At level 3, this is the call for C's transpose. */
 static void transpose(struct call *call) {
     const struct call given = *call;
     call->m = given.n;
     call->n = given.m;
     exchange(&call->side, 'L', 'R');
     exchange(&call->uplo, 'L', 'U');
-    if (call_has_trans_b(call)) {
+    if (call_family(call) == FAMILY_VECTOR) {
+        transpose_a(call);
+    } else if (call_has_trans_b(call)) {
         call->trans_a = given.trans_b;
         call->trans_b = given.trans_a;
         call->matrices[OPERAND_A] = given.matrices[OPERAND_B];

@@ -8,6 +8,7 @@
 
 #include "core/arith.h"
 #include "core/clock.h"
+#include "core/thread.h"
 #include "shim/memory/prefault.h"
 #include "shim/memory/staging.h"
 
@@ -130,10 +131,8 @@ int64_t copiers_planned(int wanted) {
 void copiers_start(int wanted) {
     if (started)
         return;
-    pthread_t thread;
     for (int64_t left = copiers_planned(wanted); left > 0; left--)
-        if (pthread_create(&thread, NULL, copier_main, NULL) == 0)
-            thread_count += pthread_detach(thread) == 0;
+        thread_count += thread_start(NULL, copier_main, NULL);
     started = true;
 }
 

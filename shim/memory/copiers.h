@@ -22,7 +22,7 @@ struct copy_job {
     struct copy copy;
 };
 
-/* Starts `wanted` threads once; 0 means one for each other CPU. They inherit the signal mask. */
+/* Starts `wanted` threads once; 0 means one for each other CPU.  */
 void copiers_start(int wanted);
 int64_t copiers_by_default(void); /* for any thread */
 int64_t copiers_count(void);

@@ -17,12 +17,12 @@ enum { RING_LENGTH = 4, PANEL_OF_CHAIN = 512, NARROWEST_SOLVE = 128, FLOPS_PER_T
 #define SECONDS_PER_LINK_OF_CHAIN 6e-6 /* for each panel, and once more for the analysis */
 
 static struct span sides_of(const struct call *call, enum operand sparse) {
-    return (struct span){0, sparse_is_on_right(call, sparse) ? call->m : call->n};
+    return (struct span){0, call_acts_on_right(call, sparse) ? call->m : call->n};
 }
 
 static struct piece panel_piece(const struct call *call, enum operand sparse, struct span sides) {
     struct rect out = call_operand_rect(call, OPERAND_C);
-    *(sparse_is_on_right(call, sparse) ? &out.rows : &out.cols) = sides;
+    *(call_acts_on_right(call, sparse) ? &out.rows : &out.cols) = sides;
     struct piece piece = piece_of_call(call, out, (struct span){0, call->k});
     piece.regions[sparse].rect = (struct rect){{0, 0}, {0, 0}};
     if (call->op == OP_TRSM)
@@ -77,7 +77,7 @@ bool schedule_sparse(struct builder *builder, const struct call *call, struct sh
 static double seconds_per_term(const struct call *call, const struct sparsity *sparsity) {
     if (call->op == OP_TRSM)
         return SECONDS_TO_SOLVE;
-    if (sparse_is_on_right(call, sparsity->operand))
+    if (call_acts_on_right(call, sparsity->operand))
         return SECONDS_ON_RIGHT;
     return SECONDS_SCATTERED + (SECONDS_CLUSTERED - SECONDS_SCATTERED) * sparsity->clustered;
 }

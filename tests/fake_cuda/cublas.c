@@ -100,3 +100,4 @@ static cuda_status enqueue(const char *function, cublas_handle handle, struct ca
                     __VA_ARGS__)
 
 CUBLAS_ROUTINES(DEFINE_KERNEL, )
+CUBLAS_VECTOR_ROUTINES(DEFINE_KERNEL, )

@@ -88,4 +88,14 @@ static inline struct call with_options(struct call call, unsigned first, unsigne
         return run(#name, handle, with_options(CALL(op, type, NO_MATRIX, TRIANGLE), side, uplo), \
                    MATRIX(b));                                                                   \
     }
+#define DEFINE_SYMV(name, run, op, type, H, I, T, A, B)                                           \
+    cuda_status name(H handle, unsigned uplo, I m, const A *alpha, const T *a, I lda, const T *b, \
+                     I b_step, const B *beta, T *c, I c_step) {                                   \
+        const I n = 1, ldb = m, ldc = m;                                                          \
+        fake_require(b_step == 1 && c_step == 1, "increments are not modelled");                  \
+        return run(                                                                               \
+            #name, handle,                                                                        \
+            with_options(CALL(op, type, MATRIX(b), SCALAR(beta)), NV_CUBLAS_SIDE_LEFT, uplo),     \
+            NO_MATRIX);                                                                           \
+    }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -33,7 +33,7 @@ def test_run_preloads_the_library_and_passes_settings_on(shim, product):
         ("config now", 2, "takes no arguments"),
         ("explain gemm 9", 2, "with its type"),
         ("explain dgemm 4,096", 2, "not 4,096"),
-        ("tune dherk", 2, "dherk is not a routine"),
+        ("tune dherk", 2, "dherk is not a level-3 routine"),
     ],
 )
 def test_what_is_wrong_is_named(shim, arguments, status, message):
@@ -96,7 +96,7 @@ def test_explain(shim):
 
 def test_doctor_tests_every_routine(shim):
     text = shim.command("doctor").stdout
-    assert "34 routines agree" in text
+    assert "48 routines agree" in text
     assert "Ceilings: " in text
 
 

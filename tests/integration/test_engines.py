@@ -10,7 +10,9 @@ def test_cublasxt_serves_every_routine_that_it_has(shim, largest, tile):
     )
     assert result.routes == ["gpu"] * 240
     for record in result.trace:
-        assert record["engine"] == ("tiles" if "gemmt" in record["routine"] else "cublasxt")
+        assert record["engine"] == (
+            "tiles" if record["routine"].endswith(("gemmt", "v")) else "cublasxt"
+        )
 
 
 def test_cublasxt_gets_each_card_once(shim, product):

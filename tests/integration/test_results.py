@@ -13,39 +13,50 @@ NETLIB_RUNS = [
 ]
 
 
-@pytest.mark.parametrize(("letter", "devices"), NETLIB_RUNS)
-@pytest.mark.parametrize("interface", ["fortran", "cblas"])
-def test_netlib_level_3(shim, letter, devices, interface):
+def check_netlib(shim, level, letter, interface, **settings):
+    """Returns the trace's lines for each routine."""
     shim.needs((REFERENCE_BLAS / "xblat3d").exists(), "libblas-test")
     cblas = interface == "cblas"
-    program = REFERENCE_BLAS / (f"x{letter}cblat3" if cblas else f"xblat3{letter}")
-    settings = (REFERENCE_BLAS / (f"{letter}in3" if cblas else f"{letter}blat3.in")).read_text()
-    settings, changed = re.subn(r"(?m)^(\d+ ){6} *(?=VALUES OF N)", "0 1 2 5 9 17 ", settings)
+    program = f"x{letter}cblat{level}" if cblas else f"xblat{level}{letter}"
+    stem = f"{letter}blat{level}"
+    given = (REFERENCE_BLAS / (f"{letter}in{level}" if cblas else f"{stem}.in")).read_text()
+    given, changed = re.subn(r"(?m)^(\d+ ){6,7} *(?=VALUES OF N)", "0 1 2 5 9 17 17 ", given)
     assert changed == 1
 
-    result = shim.run(
-        program,
-        stdin=settings,
-        libraries=[REFERENCE_BLAS],
-        mode="gpu",
-        tile=2 if devices == 8 else 4,
-        quiet=False,
-        FAKE_CUDA_DEVICES=devices,
-        FAKE_CUDA_NVLINK=3,
-    )
+    options = {"libraries": [REFERENCE_BLAS], "mode": "gpu", "quiet": False}
+    result = shim.run(REFERENCE_BLAS / program, stdin=given, **options, **settings)
 
     # These programs exit 0 whatever happens.
-    report = result.stdout if cblas else (shim.scratch / f"{letter}blat3.out").read_text()
+    report = result.stdout if cblas else (shim.scratch / f"{stem}.out").read_text()
     assert not re.search(r"\*\*\*|fail|suspect", report, re.IGNORECASE), report
     assert "blasx" not in result.stderr
-    for routine in (name for name in ROUTINES if name[0] == letter and "gemmt" not in name):
+    found = {}
+    for routine in ROUTINES:
+        is_in_netlib = not re.fullmatch(r".gemmt|[cz]symv", routine)
+        if routine[0] != letter or routine.endswith("v") != (level == 2) or not is_in_netlib:
+            continue
         passes = re.findall(rf"{routine} +PASSED", report, re.IGNORECASE)
         assert len(passes) == (3 if cblas else 2), report
-        records = [record for record in result.trace if record["routine"] == routine]
+        records = found[routine] = [r for r in result.trace if r["routine"] == routine]
         assert sum(record["route"] == "gpu" for record in records) > 100
         on_cpu = {record["reason"] for record in records if record["route"] == "cpu"}
         assert on_cpu == {"invalid", "no_arithmetic"}
+    return found
+
+
+@pytest.mark.parametrize(("letter", "devices"), NETLIB_RUNS)
+@pytest.mark.parametrize("interface", ["fortran", "cblas"])
+def test_netlib_level_3(shim, letter, devices, interface):
+    fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": 3}
+    found = check_netlib(shim, 3, letter, interface, tile=2 if devices == 8 else 4, **fake)
+    for records in found.values():
         assert shim.on_gpu or list(range(devices)) in [record["gpus"] for record in records]
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+@pytest.mark.parametrize("interface", ["fortran", "cblas"])
+def test_netlib_level_2(shim, letter, interface):
+    assert len(check_netlib(shim, 2, letter, interface, tile=8, FAKE_CUDA_DEVICES=2)) == 3
 
 
 @pytest.mark.parametrize(

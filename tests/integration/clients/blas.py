@@ -1,4 +1,4 @@
-"""Level 3 through ctypes, under any spelling, on matrices fenced by sentinels."""
+"""BLAS through ctypes, under any spelling, on matrices fenced by sentinels."""
 
 import ctypes
 import itertools
@@ -27,8 +27,14 @@ SIGNATURES = {
     "hemm": ("side uplo", "m n alpha a b beta c"),
     "trmm": ("side uplo trans diag", "m n alpha a c"),
     "trsm": ("side uplo trans diag", "m n alpha a c"),
+    "gemv": ("trans", "m n alpha a b beta c"),
+    "symv": ("uplo", "n alpha a b beta c"),
+    "hemv": ("uplo", "n alpha a b beta c"),
+    "trsv": ("uplo trans diag", "n a c"),
 }
 ROUTINES = [t + op for op in SIGNATURES for t in ("cz" if op.startswith("he") else "sdcz")]
+# Each level-2 operation is a level-3 one with one column, and with these options around its own.
+TWINS = {"gemv": "gemm {}N", "symv": "symm L{}", "hemv": "hemm L{}", "trsv": "trsm L{}"}
 PROCESS = ctypes.CDLL(None)
 
 
@@ -87,6 +93,23 @@ class Matrix:
         return result
 
 
+class Vector(Matrix):
+    """A column, stored as a row whose leading dimension is the increment."""
+
+    def __init__(self, values, increment):
+        self.direction = 1 if increment > 0 else -1
+        super().__init__(values[:: self.direction].T, abs(increment) - 1)
+        self.ld = increment
+
+    def take_result(self):
+        return super().take_result().T[:: self.direction]
+
+
+def twin_of(routine, letters):
+    op, letters = TWINS[routine[1:]].format(letters).split()
+    return routine[0] + op, letters
+
+
 def call(library, spelling, routine, options, *arguments):
     """`options` pairs a kind with its letter; the rest are sizes, NumPy scalars and matrices."""
     integer = ctypes.c_int64 if spelling.suffix else ctypes.c_int32
@@ -123,6 +146,7 @@ class Problem:
     c: np.ndarray
     b: np.ndarray = None
     beta: complex = 0
+    increments: tuple = (1, 1)
 
     def solve(self, library=PROCESS, spelling=SPELLINGS[0], padding=0):
         op, element = self.routine[1:], TYPES[self.routine[0]]
@@ -132,7 +156,10 @@ class Problem:
         given["beta"] = element(self.beta).real if op.startswith("her") else element(self.beta)
         for name in set(names) & set("abc"):
             given[name] = Matrix(getattr(self, name), padding, spelling.row_major)
-        if self.b is self.a:
+        if op in TWINS:
+            given["m"], given["n"] = self.a.shape
+            given["b"], given["c"] = map(Vector, (self.b, self.c), self.increments)
+        elif self.b is self.a:
             given["b"] = given["a"]
 
         options = zip(kinds, self.letters, strict=True)
@@ -141,6 +168,9 @@ class Problem:
         return given["c"].take_result()
 
     def reference(self):
+        if self.routine[1:] in TWINS:
+            routine, letters = twin_of(self.routine, self.letters)
+            return replace(self, routine=routine, letters=letters).reference()
         if not self.routine.endswith("gemmt"):
             return self.solve(reference_library())
         # The reference BLAS has no gemmt.
@@ -163,6 +193,11 @@ def random_values(rng, letter, *shape):
 def random_problem(rng, routine, letters, m, n, k, beta=0.5):
     """What the call must not read is NaN. What it must not write is 77."""
     letter, op = routine[0], routine[1:]
+    if op in TWINS:
+        twin = random_problem(rng, *twin_of(routine, letters), m, 1, k, beta)
+        alpha = 1 if op == "trsv" else twin.alpha
+        increments = tuple(map(int, rng.choice([1, 1, -1, 2, -3], 2)))
+        return replace(twin, routine=routine, letters=letters, alpha=alpha, increments=increments)
     kinds, names = (part.split() for part in SIGNATURES[op])
     option = dict(zip(kinds, letters.upper(), strict=True))
     transposes = [x for kind, x in zip(kinds, letters.upper(), strict=True) if kind == "trans"]
