@@ -62,6 +62,10 @@ static inline bool call_is_in_place(const struct call *call) {
     return call->op == OP_TRSM || call->op == OP_TRMM || call->op == OP_TRSV;
 }
 
+static inline bool call_has_b(const struct call *call) {
+    return !call_is_in_place(call) && call->op != OP_SYRK && call->op != OP_HERK;
+}
+
 /* General and triangular calls are sums of products: two for syr2k and her2k, otherwise one. */
 static inline int call_product_count(const struct call *call) {
     return call->op == OP_SYR2K || call->op == OP_HER2K ? 2 : 1;

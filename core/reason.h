@@ -8,6 +8,8 @@
     X(REASON_SMALL, "small", "under min_size")                                          \
     X(REASON_CPU_FASTER, "cpu_faster", "the CPU was predicted to be faster")            \
     X(REASON_START_UP, "start_up", "not worth waiting for CUDA to start")               \
+    X(REASON_NOT_RESIDENT, "not_resident",                                              \
+      "a GPU would be faster only if the matrix stayed on it")                          \
     X(REASON_TRIVIAL, "no_arithmetic", "a dimension or alpha is zero")                  \
     X(REASON_INVALID, "invalid", "a bad argument")                                      \
     X(REASON_ROUNDING, "rounding_mode", "the caller has set directed rounding")         \

@@ -38,6 +38,14 @@ static inline struct span span_overlap(struct span a, struct span b) {
     return span_between(max64(a.start, b.start), min64(span_end(a), span_end(b)));
 }
 
+static inline bool spans_meet(struct span a, struct span b) {
+    return span_overlap(a, b).count > 0;
+}
+
+static inline bool span_covers(struct span outer, struct span inner) {
+    return span_overlap(outer, inner).count == inner.count;
+}
+
 static inline struct span span_around(struct span a, struct span b) {
     return span_between(min64(a.start, b.start), max64(span_end(a), span_end(b)));
 }

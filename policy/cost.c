@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE = 50,            /* a route is tried again after so many of its calls' worth of time */
+    PATIENCE = 50,            /* a way is tried again after so many of its calls' worth of time */
     LEAST_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
 };
 
@@ -14,8 +14,8 @@ enum {
 #define CORE_BYTES_PER_SECOND 30e9 /* from its caches */
 
 /* What an untimed shape is taken to need: times its floor, and times what other shapes needed. */
-static const double at_best[] = {[ROUTE_CPU] = 1, [ROUTE_GPU] = 1.25};
-static const double of_typical[] = {[ROUTE_CPU] = 0.5, [ROUTE_GPU] = 1};
+static const double at_best[] = {[WAY_CPU] = 1, [WAY_GPU] = 1.25, [WAY_RESIDENT] = 1.25};
+static const double of_typical[] = {[WAY_CPU] = 0.5, [WAY_GPU] = 1, [WAY_RESIDENT] = 1};
 
 struct cpu_rating cost_rate_cpu(void) {
     static atomic_long cpus;
@@ -70,28 +70,26 @@ static double ratio_of(const struct samples *samples, double if_untimed) {
     return smaller(latest > 0 ? latest : if_untimed, earlier > 0 ? earlier : if_untimed);
 }
 
-static double predicted_ratio(struct experience *experience, const struct call *call,
-                              enum route route, double floor) {
-    const struct samples *typical = &experience->typical[call->type][route];
-    double ratio =
-        larger(at_best[route],
-               of_typical[route] * ratio_of(typical, route == ROUTE_CPU ? typical->latest : 0));
+static double predicted_ratio(struct experience *experience, const struct call *call, enum way way,
+                              double floor) {
+    const struct samples *typical = &experience->typical[call->type][way];
+    double ratio = larger(
+        at_best[way], of_typical[way] * ratio_of(typical, way == WAY_CPU ? typical->latest : 0));
     uint64_t shape = shape_of(call);
     const struct shape_record *record = record_for(experience, shape);
     if (record->shape != shape)
         return ratio;
-    ratio = ratio_of(&record->samples[route], ratio);
-    return record->neglected[route] > PATIENCE * ratio * floor ? smaller(ratio, at_best[route])
-                                                               : ratio;
+    ratio = ratio_of(&record->samples[way], ratio);
+    return record->neglected[way] > PATIENCE * ratio * floor ? smaller(ratio, at_best[way]) : ratio;
 }
 
 struct costs cost_predict(struct experience *experience, const struct call *call,
                           struct costs floors) {
     struct costs costs;
-    for (enum route route = ROUTE_CPU; route <= ROUTE_GPU; route++)
-        costs.of[route] = floors.of[route] *
-                          (experience ? predicted_ratio(experience, call, route, floors.of[route])
-                                      : at_best[route]);
+    for (enum way way = 0; way < WAY_COUNT; way++)
+        costs.of[way] =
+            floors.of[way] *
+            (experience ? predicted_ratio(experience, call, way, floors.of[way]) : at_best[way]);
     return costs;
 }
 
@@ -100,16 +98,16 @@ static void add_sample(struct samples *samples, double ratio) {
 }
 
 void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
-                enum route route, double seconds) {
+                enum way way, double seconds) {
     uint64_t shape = shape_of(call);
     struct shape_record *record = record_for(experience, shape);
     if (atomic_exchange(&record->shape, shape) != shape)
-        for (enum route each = ROUTE_CPU; each <= ROUTE_GPU; each++)
+        for (enum way each = 0; each < WAY_COUNT; each++)
             record->samples[each].latest = record->samples[each].earlier = record->neglected[each] =
                 0;
-    add_sample(&record->samples[route], seconds / floors.of[route]);
-    record->neglected[route] = 0;
-    record->neglected[!route] = record->neglected[!route] + (float)seconds;
+    add_sample(&record->samples[way], seconds / floors.of[way]);
+    for (enum way each = 0; each < WAY_COUNT; each++)
+        record->neglected[each] = each == way ? 0 : record->neglected[each] + (float)seconds;
     if (min64(call->m, min64(call->n, call->k)) >= LEAST_TYPICAL_EDGE)
-        add_sample(&experience->typical[call->type][route], seconds / floors.of[route]);
+        add_sample(&experience->typical[call->type][way], seconds / floors.of[way]);
 }

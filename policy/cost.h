@@ -1,15 +1,17 @@
 /*
- * How long a call will take on the CPU and on the GPUs. Each route has a floor, from the hardware's
+ * How long a call will take on the CPU and on the GPUs. Each way has a floor, from the hardware's
  * ratings, and experience says how far above it calls of this shape have run. Thread-safe.
  */
 #pragma once
 
 #include "core/call.h"
-#include "core/route.h"
 
-/* In seconds, for ROUTE_CPU and ROUTE_GPU. */
+/* On the GPUs, the matrices all cross the link, or one is there already. */
+enum way { WAY_CPU, WAY_GPU, WAY_RESIDENT, WAY_COUNT };
+
+/* In seconds. */
 struct costs {
-    double of[ROUTE_SPARSE];
+    double of[WAY_COUNT];
 };
 
 /* The last two times, as multiples of the floor; 0 until measured. */
@@ -19,15 +21,15 @@ struct samples {
 
 struct shape_record {
     _Atomic uint64_t shape;
-    struct samples samples[ROUTE_SPARSE];
-    _Atomic float neglected[ROUTE_SPARSE]; /* seconds on the other route since this was timed */
+    struct samples samples[WAY_COUNT];
+    _Atomic float neglected[WAY_COUNT]; /* seconds on other ways since this was timed */
 };
 
 enum { SHAPE_RECORD_BITS = 11 };
 
 struct experience {
     struct shape_record records[1 << SHAPE_RECORD_BITS];
-    struct samples typical[TYPE_COUNT][ROUTE_SPARSE];
+    struct samples typical[TYPE_COUNT][WAY_COUNT];
 };
 
 /* What the processors that we may use could do at the very best. */
@@ -43,4 +45,4 @@ struct costs cost_predict(struct experience *experience, const struct call *call
                           struct costs floors);
 
 void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
-                enum route route, double seconds);
+                enum way way, double seconds);

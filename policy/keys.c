@@ -26,6 +26,29 @@ static bool parse_on(const char *text, struct value *value) {
     return same_word(text, "on");
 }
 
+static bool parse_off(const char *text, struct value *value) {
+    (void)value;
+    return same_word(text, "off");
+}
+
+/* Never is 0. */
+static bool parse_duration(const char *text, struct value *value) {
+    static const struct {
+        const char *name;
+        int64_t ms;
+    } units[] = {{"ms", 1}, {"", 1000}, {"s", 1000}, {"m", 60000}, {"min", 60000}, {"h", 3600000}};
+    struct number number;
+    if (same_word(text, "never"))
+        return true;
+    if (!number_read(&text, &number))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (same_word(text, units[i].name))
+            return number_scaled(number, units[i].ms * MILLION, &value->number) &&
+                   value->number > 0;
+    return false;
+}
+
 static bool parse_mode(const char *text, struct value *value) {
     value->number = same_word(text, "cpu") ? MODE_CPU : MODE_GPU;
     return same_word(text, "cpu") || same_word(text, "gpu");
@@ -138,6 +161,11 @@ const struct key_info keys[KEY_COUNT] = {
                            parse_device_memory, false},
     [KEY_CPU_SHARE] = {"cpu_share", "auto", "auto, a fraction from 0 to 1 or a percentage",
                        parse_share, false},
+    [KEY_PIN] = {"pin", "auto", "auto or off", parse_off, false},
+    [KEY_RESIDENT] = {"resident", "auto", "auto or off", parse_off, false},
+    [KEY_IDLE_RELEASE] = {"idle_release", "30s",
+                          "never, or a time above zero such as 500ms, 30s or 5min", parse_duration,
+                          true},
     [KEY_PRECISION] = {"precision", "native", "native, tf32 or emulated", parse_precision, false},
     [KEY_CPU_BLAS] = {"cpu_blas", "auto", "auto or the path of an existing BLAS library",
                       parse_library, false},
@@ -158,11 +186,13 @@ enum key key_named(const char *name) {
 static const char *usual_word(enum key key, const char *text) {
     static const char *const pairs[][2] = {
         {"off", "on"}, {"no", "yes"}, {"false", "true"}, {"0", "1"}};
-    for (size_t i = 0; i < COUNT_OF(pairs) && same_word(keys[key].default_word, "off"); i++) {
+    bool is_on_by_default = keys[key].parse == parse_off;
+    bool is_switch = is_on_by_default || same_word(keys[key].default_word, "off");
+    for (size_t i = 0; i < COUNT_OF(pairs) && is_switch; i++) {
         if (same_word(text, pairs[i][0]))
             return "off";
         if (same_word(text, pairs[i][1]))
-            return keys[key].parse == parse_output ? "stderr" : "on";
+            return keys[key].parse == parse_output ? "stderr" : is_on_by_default ? "auto" : "on";
     }
     return key == KEY_SPARSE_MAX_DENSITY && same_word(text, "off") ? "0" : text;
 }

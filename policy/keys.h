@@ -16,6 +16,9 @@ enum key {
     KEY_THREADS,
     KEY_DEVICE_MEMORY,
     KEY_CPU_SHARE,
+    KEY_PIN,
+    KEY_RESIDENT,
+    KEY_IDLE_RELEASE,
     KEY_PRECISION,
     KEY_CPU_BLAS,
     KEY_TRACE,
@@ -28,7 +31,7 @@ enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 /* All zero for a key's default (`auto`, `all`, `off`); otherwise the key fills in its own field. */
 struct value {
     bool is_set;
-    int64_t number;     /* a choice, a count or bytes */
+    int64_t number;     /* a choice, a count, bytes or nanoseconds */
     int64_t millionths; /* a fraction or a percentage, as a share of the whole */
     int *list;
     size_t list_length;

@@ -41,7 +41,7 @@ struct decision route_decide(const struct settings *settings, const struct call 
 }
 
 struct decision route_weigh(struct costs costs, struct start_up start_up) {
-    double saving = costs.of[ROUTE_CPU] - GPU_MARGIN * costs.of[ROUTE_GPU];
+    double saving = costs.of[WAY_CPU] - GPU_MARGIN * costs.of[WAY_GPU];
     if (saving <= 0)
         return on_cpu(REASON_CPU_FASTER);
     if (start_up.readiness == CUDA_READY || saving > START_UP_SECONDS)
@@ -49,6 +49,6 @@ struct decision route_weigh(struct costs costs, struct start_up start_up) {
     return (struct decision){.reason = REASON_START_UP,
                              .starts_cuda = start_up.readiness == CUDA_COLD &&
                                             start_up.forgone_seconds + saving >= STALL_SECONDS &&
-                                            start_up.process_seconds + costs.of[ROUTE_CPU] >=
+                                            start_up.process_seconds + costs.of[WAY_CPU] >=
                                                 STALLS_BEFORE_STARTING * STALL_SECONDS};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/reason.h"
+#include "core/route.h"
 #include "policy/cost.h"
 #include "policy/settings.h"
 

@@ -5,12 +5,22 @@
 #include "core/clock.h"
 #include "policy/layers.h"
 #include "shim/engine/speeds.h"
+#include "shim/memory/pages.h"
+#include "shim/plan/plan.h"
+
+#define DEFAULT_IDLE_NS (30 * NS_PER_SECOND)
+#define RESIDENT_MARGIN 1.1
+#define LONGEST_RESIDENT_EDGE ((int64_t)1 << 26)
 
 static struct experience experience;
 static _Atomic int64_t forgone_ns;
 
 static const struct value *value_of(enum key key, const struct call *call) {
     return settings_value(settings_of_process(), key, call);
+}
+
+static struct start_up start_up_at(enum readiness readiness) {
+    return (struct start_up){readiness, seconds_of(process_age_ns()), seconds_of(forgone_ns)};
 }
 
 struct verdict decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
@@ -31,28 +41,112 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
     verdict.costs = cost_predict(reproducible ? NULL : &experience, call, verdict.floors);
     verdict.wants_timing = !reproducible;
     if (weighs) {
-        struct start_up start_up = {reproducible ? CUDA_READY : readiness,
-                                    seconds_of(process_age_ns()), seconds_of(forgone_ns)};
-        verdict.decision = route_weigh(verdict.costs, start_up);
+        verdict.decision =
+            route_weigh(verdict.costs, start_up_at(reproducible ? CUDA_READY : readiness));
+        verdict.is_weighed = true;
+        verdict.if_started_seconds =
+            verdict.decision.reason == REASON_START_UP ? verdict.costs.of[WAY_GPU] : 0;
         verdict.awaits_ratings = reproducible || readiness != CUDA_READY;
     }
     return verdict;
 }
 
-void decide_learn(const struct call *call, const struct verdict *verdict, enum route route,
-                  int64_t elapsed_ns) {
-    /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
-    if (route == ROUTE_SPARSE && seconds_of(elapsed_ns) < verdict->costs.of[ROUTE_GPU])
+/* The other routes round differently, so with `reproducible` nothing is resident. */
+static bool allows_residence(const struct call *call) {
+    bool is_level_2 = call_family(call) == FAMILY_VECTOR;
+    return call_family(call) != FAMILY_TRIANGULAR && !value_of(KEY_RESIDENT, call)->is_set &&
+           !value_of(KEY_REPRODUCIBLE, call)->is_set &&
+           (is_level_2 ||
+            (!value_of(KEY_ENGINE, call)->is_set && !value_of(KEY_CPU_SHARE, call)->millionths));
+}
+
+/* cuBLAS counts in int, as does a copy's pitch. What lies among the output would never hold. */
+static bool could_be_resident(const struct call *work, enum operand operand,
+                              const struct call *call) {
+    struct rect rect = call_operand_rect(work, operand);
+    bool is_gemm = call->op == OP_GEMM;
+    return (operand == OPERAND_A || is_gemm) && !(is_gemm && call_repeats_input(call)) &&
+           call_operand_bytes(work, operand) >= LEAST_KEPT_BYTES &&
+           max64(rect.rows.count, rect.cols.count) <=
+               (work->op == OP_GEMM ? LONGEST_RESIDENT_EDGE : PLAN_LONGEST_EDGE) &&
+           !spans_meet(call_operand_addresses(work, operand),
+                       call_operand_addresses(work, OPERAND_C));
+}
+
+struct prospect {
+    struct habit habit;
+    double floor, seconds; /* 0 if residence would not help */
+};
+
+/* Where the settings demand a GPU, only ratings count, as no timings are kept. */
+static struct prospect prospect_of(const struct call *call, enum operand operand,
+                                   const struct verdict *verdict) {
+    struct call work = call_as_level_3(call);
+    if (!could_be_resident(&work, operand, call))
+        return (struct prospect){0};
+    struct costs floors = verdict->floors;
+    floors.of[WAY_RESIDENT] = speeds_resident_seconds(&work, operand);
+    if (!verdict->is_weighed)
+        floors.of[WAY_GPU] = speeds_rated_seconds(&work, true);
+    struct costs costs = cost_predict(verdict->is_weighed ? &experience : NULL, call, floors);
+    double seconds = costs.of[WAY_RESIDENT];
+    double otherwise =
+        verdict->is_weighed ? smaller(costs.of[WAY_CPU], costs.of[WAY_GPU]) : costs.of[WAY_GPU];
+    if (seconds * RESIDENT_MARGIN >= otherwise)
+        return (struct prospect){0};
+    double price = speeds_upload_seconds(call_operand_bytes(&work, operand));
+    return (struct prospect){habits_note(&work, operand, otherwise - seconds, price),
+                             floors.of[WAY_RESIDENT], seconds};
+}
+
+void decide_residence(const struct call *call, struct verdict *verdict, enum readiness readiness) {
+    if (!(verdict->is_weighed || verdict->decision.offload) || !allows_residence(call))
         return;
-    cost_learn(&experience, call, verdict->floors, route == ROUTE_CPU ? ROUTE_CPU : ROUTE_GPU,
-               seconds_of(max64(elapsed_ns, 1)));
-    if (verdict->decision.reason == REASON_START_UP)
-        forgone_ns += max64(elapsed_ns - ns_of(verdict->costs.of[ROUTE_GPU]), 0);
+    struct prospect a = prospect_of(call, OPERAND_A, verdict),
+                    b = prospect_of(call, OPERAND_B, verdict);
+    struct prospect best =
+        b.habit.stage > a.habit.stage || !a.habit.id ||
+                (b.habit.stage == a.habit.stage && b.habit.id && b.seconds < a.seconds)
+            ? b
+            : a;
+    if (!best.habit.id)
+        return;
+    struct decision hope = verdict->decision;
+    if (verdict->is_weighed)
+        hope = route_weigh((struct costs){{verdict->costs.of[WAY_CPU], best.seconds}},
+                           start_up_at(readiness));
+    if (hope.reason == REASON_CPU_FASTER)
+        return;
+    if (hope.reason == REASON_START_UP && best.habit.stage >= HABIT_ALIKE)
+        verdict->if_started_seconds = best.seconds;
+    if (best.habit.stage == HABIT_EARNED &&
+        (hope.offload || hope.starts_cuda || readiness == CUDA_STARTING))
+        habits_test(best.habit.id);
+    if (best.habit.stage < HABIT_STEADY) {
+        if (verdict->decision.reason == REASON_CPU_FASTER)
+            verdict->decision.reason = best.habit.stage == HABIT_EARNED && !hope.offload
+                                           ? REASON_START_UP
+                                           : REASON_NOT_RESIDENT;
+        return;
+    }
+    verdict->only_if_resident = !verdict->decision.offload;
+    verdict->decision = hope;
+    verdict->habit = best.habit;
+    verdict->floors.of[WAY_RESIDENT] = best.floor;
+    verdict->costs.of[WAY_GPU] = best.seconds;
+}
+
+void decide_learn(const struct call *call, const struct verdict *verdict, enum way way,
+                  int64_t elapsed_ns) {
+    cost_learn(&experience, call, verdict->floors, way, seconds_of(max64(elapsed_ns, 1)));
+    if (verdict->if_started_seconds > 0)
+        forgone_ns += max64(elapsed_ns - ns_of(verdict->if_started_seconds), 0);
 }
 
 struct engine_options decide_options(const struct call *call) {
     const struct value *memory = value_of(KEY_DEVICE_MEMORY, call),
                        *gpus = value_of(KEY_GPUS, call), *cpu_share = value_of(KEY_CPU_SHARE, call);
+    const struct value *idle = value_of(KEY_IDLE_RELEASE, call);
     int64_t mode = value_of(KEY_MODE, call)->number;
     bool reproducible = value_of(KEY_REPRODUCIBLE, call)->is_set;
     struct engine_options options = {
@@ -66,6 +160,8 @@ struct engine_options decide_options(const struct call *call) {
                          : CPU_SHARE_AUTO,
         .memory = {memory->number, memory->millionths},
         .precision = (enum precision)value_of(KEY_PRECISION, call)->number,
+        .may_pin = !value_of(KEY_PIN, call)->is_set,
+        .idle_ns = idle->is_set ? idle->number : DEFAULT_IDLE_NS,
         .ignores_timings = reproducible,
         .let_program_start_cuda = mode == MODE_AUTO && !value_of(KEY_MIN_SIZE, call)->is_set,
         .gpu_demanded = mode == MODE_GPU,

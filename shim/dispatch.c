@@ -60,9 +60,11 @@ static void offload(const struct request *request, struct outcome *outcome) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
         struct engine_options options = decide_options(call);
         options.sparsity = sparsity;
+        options.habit = request->verdict.habit;
+        options.only_if_resident = request->verdict.only_if_resident;
         options.wants_prediction = request->is_reported;
         options.seconds_to_beat =
-            request->verdict.awaits_ratings ? request->verdict.costs.of[ROUTE_CPU] : 0;
+            request->verdict.awaits_ratings ? request->verdict.costs.of[WAY_CPU] : 0;
         if (engine_run(call, &request->binding.library, &options, outcome))
             return;
         setting_reject(gpus, "there is no such GPU");
@@ -92,8 +94,10 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
 
     request->started_ns = clock_ns();
     struct verdict *verdict = &request->verdict;
-    *verdict = decide_route(call, caller_rounds_to_nearest(&state), request->is_reported,
-                            start_up_readiness());
+    enum readiness readiness = start_up_readiness();
+    *verdict =
+        decide_route(call, caller_rounds_to_nearest(&state), request->is_reported, readiness);
+    decide_residence(call, verdict, readiness);
     enum reason reason = verdict->decision.reason;
     if (verdict->decision.starts_cuda)
         reason = background_start(call, decide_options(call));
@@ -105,11 +109,13 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
         .reason = verdict->decision.offload && route == ROUTE_CPU ? outcome->failure : reason,
         .work = outcome->work,
         .cpu_library = request->binding.library.path,
-        .cpu_ns = ns_of(verdict->costs.of[ROUTE_CPU]),
-        .gpu_ns = ns_of(verdict->costs.of[ROUTE_GPU]),
+        .cpu_ns = ns_of(verdict->costs.of[WAY_CPU]),
+        .gpu_ns = ns_of(verdict->costs.of[WAY_GPU]),
     };
-    /* Only a call that one route did alone says how fast that route is. */
-    verdict->wants_timing &= route != ROUTE_CPU || outcome->progress == C_UNTOUCHED;
+    /* Only a call that went one way, and made no copy to keep, says how fast that way is. */
+    verdict->wants_timing &=
+        route == ROUTE_CPU ? outcome->progress == C_UNTOUCHED : outcome->resident != RESIDENT_MADE;
+    request->way = route == ROUTE_CPU ? WAY_CPU : outcome->resident ? WAY_RESIDENT : WAY_GPU;
     request->wasted_ns =
         route == ROUTE_CPU ? clock_ns() - request->started_ns : outcome->work.start_up_ns;
     caller_state_restore(&state);
@@ -162,15 +168,18 @@ void dispatch_record(struct request *request) {
     caller_state_save(&state);
     struct trace_record *record = &request->record;
     record->elapsed_ns = clock_ns() - request->started_ns;
-    if (request->verdict.wants_timing)
-        decide_learn(&request->call, &request->verdict, record->route,
-                     record->elapsed_ns - request->wasted_ns);
+    int64_t useful_ns = record->elapsed_ns - request->wasted_ns;
+    /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
+    if (request->verdict.wants_timing &&
+        !(record->route == ROUTE_SPARSE && useful_ns < record->gpu_ns))
+        decide_learn(&request->call, &request->verdict, request->way, useful_ns);
     if (!request->is_reported && record->reason == REASON_CPU_FASTER &&
         record->elapsed_ns < ROUTE_TOO_QUICK_NS)
         skip_calls_under(&request->call,
                          volume_of(request->call.m, request->call.n, request->call.k) + 1);
     if (request->is_reported) {
         record->process_ns = process_age_ns();
+        record->reuse = reuse_take();
         write_trace(request);
         const struct value *report = &setting_for(request, KEY_REPORT)->value;
         if (report->is_set)

@@ -8,7 +8,8 @@ FAKE := $(BUILD)/fake_cuda
 FAKE_LIBRARIES := $(addprefix $(FAKE)/,libcublas.so.13 libcusparse.so.12 libnvtx3interop.so.1)
 fake-cuda: $(FAKE_LIBRARIES)
 
-$(FAKE)/libcuda.so.1: $(call objects,$(patsubst %,tests/fake_cuda/%.c,calls contexts memory streams))
+$(FAKE)/libcuda.so.1: $(call objects,$(patsubst %,tests/fake_cuda/%.c,calls contexts dma memory pins \
+	streams) core/thread.c)
 $(FAKE)/libcublas.so.13: $(call objects,tests/fake_cuda/cublas*.c shim/cpu/builtin.c $(ARITHMETIC))
 $(FAKE)/libcusparse.so.12: $(call objects,tests/fake_cuda/cusparse.c)
 $(FAKE)/libnvtx3interop.so.1: $(call objects,tests/fake_cuda/nvtx.c)

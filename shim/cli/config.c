@@ -47,9 +47,10 @@ static void try_out(struct setting *setting) {
         setting_reject(setting, strerror(errno));
     if (setting->key == KEY_CPU_BLAS && value->path && !dlopen(value->path, RTLD_LAZY | RTLD_LOCAL))
         setting_reject(setting, dlerror());
-    for (size_t i = 0; i < value->list_length; i++)
-        if (devices_count(&problem) > 0 && value->list[i] >= devices_count(&problem))
-            setting_reject(setting, "there is no such GPU");
+    if (value->list && devices_lack_one(&(struct engine_options){.gpus = value->list,
+                                                                 .gpu_count = value->list_length},
+                                        devices_count(&problem)))
+        setting_reject(setting, "there is no such GPU");
 }
 
 int command_config(char **arguments) {

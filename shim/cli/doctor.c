@@ -11,6 +11,7 @@
 #include "shim/engine/sparse.h"
 #include "shim/memory/copiers.h"
 #include "shim/memory/prefault.h"
+#include "shim/memory/watch.h"
 
 enum { TEST_ORDER = 96, FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
 
@@ -60,6 +61,10 @@ static void check_kernel(void) {
     bool populates = prefault_is_supported();
     say(populates ? GOOD : SLOWER, "use Linux 5.14 or later.",
         "Kernel: fresh outputs %s be mapped ahead", populates ? "can" : "cannot");
+    enum obstacle obstacle = watch_open(true);
+    struct obstacle_words words = obstacle_words(obstacle);
+    say(obstacle ? SLOWER : GOOD, words.fix, "Kernel: %s",
+        obstacle ? words.meaning : "memory can be watched, so it can be pinned and resident");
 }
 
 static const char *fix_for_no_gpu(struct cuda_files files, const char *problem) {

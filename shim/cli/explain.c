@@ -73,9 +73,9 @@ static void explain(const struct call *call) {
             (struct card_rating){team.machine.cards[0].flops, team.machine.cards[0].flops};
         team.division = division_choose(call, &team.machine, options.tile, false);
     }
-    if (later.costs.of[ROUTE_GPU] > 0)
+    if (later.costs.of[WAY_GPU] > 0)
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
-               1e3 * later.costs.of[ROUTE_GPU]);
+               1e3 * later.costs.of[WAY_GPU]);
     print_plan(call, &team, &options);
 }
 

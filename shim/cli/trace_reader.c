@@ -77,6 +77,10 @@ static void store_text(const struct field *field, struct traced_call *traced) {
     for (enum reason reason = 0; reason < REASON_COUNT; reason++)
         if (strcmp(field->name, "reason") == 0 && strcmp(field->text, reason_name(reason)) == 0)
             traced->record.reason = reason;
+    for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++)
+        if (strcmp(field->name, "obstacle") == 0 &&
+            strcmp(field->text, obstacle_words(obstacle).name) == 0)
+            traced->record.reuse.obstacle = obstacle;
     if (strcmp(field->name, "cpu_library") == 0)
         traced->record.cpu_library = field->text;
 }
@@ -111,6 +115,9 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
             *scalars[i].place = strstr(field->name, "seconds")
                                     ? ns_of(larger(field->numbers[0], 0) + 0.5e-9)
                                     : (int64_t)field->numbers[0];
+    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
+        if (strcmp(field->name, reuse_event_name(event)) == 0)
+            record->reuse.counts[event] = (int64_t)field->numbers[0];
     for (size_t i = 0; i < field->count; i++) {
         if (strcmp(field->name, "shares") == 0)
             work->shares[i] = to_int(field->numbers[i] * MILLION + 0.5);

@@ -91,6 +91,7 @@ double trial_on_gpus(const struct call *call, enum reason *failure) {
     struct engine_options options = decide_options(call);
     struct outcome outcome = {.failure = REASON_NO_GPU};
     options.cpu_share = 0;
+    options.may_pin = false; /* a threshold must hold for new buffers too */
     int64_t started = clock_ns();
     engine_run(call, &library, &options, &outcome);
     *failure = outcome.failure;
@@ -102,9 +103,8 @@ const char *trial_team(const struct call *call, struct team *team) {
     const char *problem;
     struct engine_options options = decide_options(call);
     int visible = devices_count(&problem);
-    for (size_t i = 0; i < options.gpu_count && visible; i++)
-        if (options.gpus[i] >= visible)
-            return "the gpus setting names a GPU that does not exist";
+    if (devices_lack_one(&options, visible))
+        return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
     if (visible && !team_gather(team, call, &options, (size_t)visible, &failure))
         return reason_meaning(failure);

@@ -35,6 +35,10 @@ struct double2;
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                  \
     X(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87) \
     X(CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, 3)            \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                           \
+    X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                            \
+    X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)                     \
+    X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                           \
     X(CU_MEMORYTYPE_HOST, 1)                                         \
     X(CU_MEMORYTYPE_DEVICE, 2)                                       \
     X(CUBLAS_STATUS_ALLOC_FAILED, 3)                                 \
@@ -100,6 +104,7 @@ struct cuda_peer_copy {
     X(cuDeviceGetP2PAttribute, int *, unsigned, int, int)                     \
     X(cuDevicePrimaryCtxRetain, cuda_context *, int)                          \
     X(cuDevicePrimaryCtxRelease_v2, int)                                      \
+    X(cuDevicePrimaryCtxGetState, int, unsigned *, int *)                     \
     X(cuCtxSynchronize, void)                                                 \
     X(cuCtxEnablePeerAccess, cuda_context, unsigned)                          \
     X(cuCtxCreate_v2, cuda_context *, unsigned, int)                          \
@@ -116,6 +121,8 @@ struct cuda_peer_copy {
     X(cuMemFree_v2, cuda_pointer)                                             \
     X(cuMemsetD8Async, cuda_pointer, unsigned char, size_t, cuda_stream)      \
     X(cuMemHostRegister_v2, void *, size_t, unsigned)                         \
+    X(cuMemHostUnregister, void *)                                            \
+    X(cuPointerGetAttributes, unsigned, unsigned *, void **, cuda_pointer)    \
     X(cuMemcpyHtoDAsync_v2, cuda_pointer, const void *, size_t, cuda_stream)  \
     X(cuMemcpyDtoHAsync_v2, void *, cuda_pointer, size_t, cuda_stream)        \
     X(cuMemcpy3DPeerAsync, const struct CUDA_MEMCPY3D_PEER_st *, cuda_stream) \

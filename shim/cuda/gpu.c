@@ -30,6 +30,13 @@ bool gpu_enter(struct gpu *gpu) {
     return true;
 }
 
+bool gpu_enter_quietly(struct gpu *gpu) {
+    struct gpu_error error = gpu->error;
+    bool entered = gpu_enter(gpu);
+    gpu->error = error;
+    return entered;
+}
+
 static bool open_context(struct gpu *gpu) {
     cuda_context popped;
     if (gpu->context)
@@ -131,6 +138,11 @@ bool gpu_release(struct gpu *gpu, cuda_pointer pointer) {
     return gpu_enter(gpu) && DRIVER(gpu, cuMemFree_v2, pointer);
 }
 
+void gpu_release_quietly(struct gpu *gpu, cuda_pointer pointer) {
+    if (pointer && gpu_enter_quietly(gpu))
+        cuda.cuMemFree_v2(pointer);
+}
+
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes) {
     return gpu_enter(gpu) &&
            DRIVER(gpu, cuMemHostRegister_v2, host, bytes, NV_CU_MEMHOSTREGISTER_PORTABLE);
@@ -146,12 +158,13 @@ bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue) {
 
 static bool submit_copy(struct gpu *gpu, bool up, const struct gpu_copy *copy, cuda_stream stream) {
     size_t bytes = copy->column_bytes * copy->columns;
-    if (copy->pitch == copy->column_bytes)
+    if (copy->columns == 1 ||
+        (copy->pitch == copy->column_bytes && copy->host_pitch == copy->column_bytes))
         return up ? DRIVER(gpu, cuMemcpyHtoDAsync_v2, copy->device, copy->host, bytes, stream)
                   : DRIVER(gpu, cuMemcpyDtoHAsync_v2, copy->host, copy->device, bytes, stream);
 
     struct cuda_copy_end host = {
-        .memory_type = NV_CU_MEMORYTYPE_HOST, .host = copy->host, .pitch = copy->column_bytes};
+        .memory_type = NV_CU_MEMORYTYPE_HOST, .host = copy->host, .pitch = copy->host_pitch};
     struct cuda_copy_end device = {
         .memory_type = NV_CU_MEMORYTYPE_DEVICE, .device = copy->device, .pitch = copy->pitch};
     struct cuda_copy_2d strided = {up ? host : device, up ? device : host, copy->column_bytes,

@@ -29,11 +29,11 @@ struct gpu {
     struct gpu_error error;
 };
 
-/* `columns` runs of `column_bytes`: packed in pinned host memory, `pitch` apart on the device. */
+/* `columns` runs of `column_bytes`: `pitch` apart on the device, `host_pitch` in pinned memory. */
 struct gpu_copy {
     void *host;
     cuda_pointer device;
-    size_t pitch, column_bytes, columns;
+    size_t pitch, host_pitch, column_bytes, columns;
 };
 
 /* The calling thread's own CUDA state, kept aside while we use the thread. */
@@ -70,6 +70,9 @@ bool gpu_free_memory(struct gpu *gpu, int64_t *bytes);
 bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer);
 bool gpu_release(struct gpu *gpu, cuda_pointer pointer);
 
+/* For memory that the call in hand does not use, so that a failure is no fault of that call. */
+void gpu_release_quietly(struct gpu *gpu, cuda_pointer pointer);
+
 /* For every GPU, and for good. */
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes);
 
@@ -81,6 +84,7 @@ bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call);
 
 /* For this folder: before any call in its context, and after submitting an operation. */
 bool gpu_enter(struct gpu *gpu);
+bool gpu_enter_quietly(struct gpu *gpu);
 bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue);
 
 static inline bool gpu_is_busy(const struct gpu *gpu, enum queue queue) {

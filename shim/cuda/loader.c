@@ -16,6 +16,8 @@ enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
 struct cuda_functions cuda;
 static atomic_bool has_driver;
+static bool found_driver_loaded;
+static int card_count;
 static char cublas_directory[PATH_MAX];
 
 struct import {
@@ -67,7 +69,10 @@ bool cuda_awaits_program(void) {
 
 const char *cuda_load_driver(int *device_count) {
     static const struct import imports[] = {DRIVER_FUNCTIONS(IMPORT)};
-    void *library = dlopen(DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+    found_driver_loaded = library;
+    if (!library)
+        library = dlopen(DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return describe("no NVIDIA driver: ", dlerror());
     if (import_all(library, imports, COUNT_OF(imports)))
@@ -79,7 +84,17 @@ const char *cuda_load_driver(int *device_count) {
         status = cuda.cuDeviceGetCount(device_count);
     if (status != NV_CUDA_SUCCESS)
         return describe("the NVIDIA driver reports ", cuda_status_name(status));
-    return *device_count > 0 ? NULL : "no GPU is visible";
+    card_count = *device_count;
+    return card_count > 0 ? NULL : "no GPU is visible";
+}
+
+/* We never use a primary context, and the runtime uses nothing else. */
+bool cuda_driver_is_shared(void) {
+    int is_active = found_driver_loaded;
+    unsigned flags;
+    for (int card = 0; card < card_count && !is_active; card++)
+        cuda.cuDevicePrimaryCtxGetState(card, &flags, &is_active);
+    return is_active;
 }
 
 static void *open_cublas_in(const char *root, const char *directory, int major, int flags) {

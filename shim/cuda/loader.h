@@ -28,6 +28,9 @@ const char *cuda_load_driver(int *device_count);
 const char *cuda_load_cublas(void);
 const char *cuda_load_cusparse(void);
 
+/* Whether someone else loaded the driver first, or has started a runtime on it. */
+bool cuda_driver_is_shared(void);
+
 /* Another of the toolkit's libraries, from beside cuBLAS if it is there. NULL if it is missing. */
 void *cuda_open_library(const char *name);
 

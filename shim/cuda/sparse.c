@@ -120,7 +120,7 @@ bool gpu_sparse_launch(struct gpu *gpu, struct gpu_sparse *sparse, const struct 
 }
 
 void gpu_sparse_forget(struct gpu *gpu, struct gpu_sparse *sparse) {
-    if (!gpu_enter(gpu))
+    if (!gpu_enter_quietly(gpu))
         return;
     forget_dense(&sparse->input);
     forget_dense(&sparse->output);

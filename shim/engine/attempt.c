@@ -2,9 +2,12 @@
 
 #include "core/warn.h"
 #include "shim/cuda/nvtx.h"
+#include "shim/engine/clients.h"
 #include "shim/engine/cpu_share.h"
 #include "shim/engine/cublasxt.h"
 #include "shim/engine/gate.h"
+#include "shim/engine/janitor.h"
+#include "shim/engine/resident_route.h"
 #include "shim/engine/sparse.h"
 #include "shim/engine/start_up.h"
 #include "shim/engine/tiles.h"
@@ -20,6 +23,13 @@ static void run_on_team(struct attempt *attempt, size_t visible) {
         (sparse_run(call, options, &team, outcome) ||
          !team_gather(&team, call, options, visible, &outcome->failure)))
         return;
+    if (options->habit.id && (resident_run(call, options, &team, outcome) ||
+                              !team_gather(&team, call, options, visible, &outcome->failure)))
+        return;
+    if (options->only_if_resident) {
+        outcome->failure = REASON_NOT_RESIDENT;
+        return;
+    }
     if (options->seconds_to_beat > 0 && team.division.seconds > options->seconds_to_beat) {
         outcome->failure = REASON_CPU_FASTER;
         return;
@@ -38,8 +48,7 @@ static void attempt_inside_gate(struct attempt *attempt) {
     }
     const char *problem;
     int visible = devices_count(&problem);
-    for (size_t i = 0; i < options->gpu_count && visible; i++)
-        attempt->lists_absent_gpu |= options->gpus[i] >= visible;
+    attempt->lists_absent_gpu = devices_lack_one(options, visible);
     if (attempt->lists_absent_gpu)
         return;
     if (gate_is_overdue()) {
@@ -49,8 +58,12 @@ static void attempt_inside_gate(struct attempt *attempt) {
 
     struct gpu_visit visit;
     if (visible && gpu_visit_begin(&visit)) {
+        if (visit.context)
+            clients_note();
         nvtx_begin(&attempt->call);
+        janitor_before_call();
         run_on_team(attempt, (size_t)visible);
+        janitor_after_call(options->idle_ns);
         nvtx_end();
         gpu_visit_end(&visit);
         return;

@@ -7,6 +7,7 @@
 #include "shim/cuda/xt.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/helper.h"
+#include "shim/engine/pins.h"
 #include "shim/memory/stand_in.h"
 
 enum { SMALLEST_TILE = 1024, LARGEST_TILE = 4096, LONGEST_PITCH = INT32_MAX };
@@ -64,6 +65,7 @@ bool cublasxt_run(const struct call *call, const struct engine_options *options,
                   const struct team *team, struct outcome *outcome) {
     if (!can_serve(call, options))
         return false;
+    pins_drop_all(); /* it would use them unchecked */
     int64_t tile = options->tile
                        ? options->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);

@@ -29,6 +29,13 @@ int devices_count(const char **problem) {
     return missing ? 0 : count;
 }
 
+bool devices_lack_one(const struct engine_options *options, int visible) {
+    bool lacks = false;
+    for (size_t i = 0; i < options->gpu_count && visible; i++)
+        lacks |= options->gpus[i] >= visible;
+    return lacks;
+}
+
 static struct device *device_for(const int *list, size_t position) {
     int index = list ? list[position] : (int)position, occurrence = 0;
     for (size_t i = 0; i < position && list; i++)
@@ -56,6 +63,7 @@ struct device *device_find(const struct engine_options *options, size_t position
         return NULL;
     }
     gpu_reset(&device->gpu);
+    device->ran_short = false;
     device->described = device->described || card_describe(&device->gpu, &device->rating);
     if (device->described)
         return device;
@@ -130,6 +138,7 @@ enum reason device_recover(struct device *device) {
     struct gpu *gpu = &device->gpu;
     bool responds = gpu_drain(gpu);
     bool only_memory = responds && gpu->error.out_of_memory;
+    device->ran_short = only_memory;
     device->dropped = !responds || (!only_memory && ++device->failures == MOST_FAILURES);
     if (device->dropped)
         arena_resize(&device->arena, gpu, 0);
@@ -141,4 +150,9 @@ enum reason device_recover(struct device *device) {
                   device->dropped ? " from now on" : "");
     *warned = true;
     return only_memory ? REASON_NO_MEMORY : REASON_GPU_FAILED;
+}
+
+void devices_release_buffers(void) {
+    for (struct device *device = known; device; device = device->next)
+        arena_resize(&device->arena, &device->gpu, 0);
 }

@@ -11,7 +11,7 @@ enum { MOST_FAILURES = 3 };
 struct device {
     struct gpu gpu;
     struct arena arena;
-    int64_t sparse_bytes; /* kept beside the arena */
+    int64_t sparse_bytes, resident_bytes; /* kept beside the arena */
     struct card_rating rating;
     struct gauge kernels[OPERATION_COUNT][TYPE_COUNT], link;
     int occurrence;
@@ -20,11 +20,15 @@ struct device {
     int failures, failed_opens;
     int64_t next_open_ns;
     bool described, opened, dropped;
+    bool ran_short; /* of memory, in its latest call */
     struct device *next;
 };
 
 /* Starts CUDA on first use. Returns the number of GPUs, with `problem` set if that is 0. */
 int devices_count(const char **problem);
+
+/* Whether the options name a GPU beyond the `visible` ones. */
+bool devices_lack_one(const struct engine_options *options, int visible);
 
 /* The list's device at `position`. NULL, with `failure` set, if it is unusable for now. */
 struct device *device_find(const struct engine_options *options, size_t position,
@@ -41,3 +45,6 @@ bool devices_connect(struct device *device, struct device *other);
 
 /* After an error: quiets the device, warns once, and decides whether to try it again. */
 enum reason device_recover(struct device *device);
+
+/* Frees every arena. */
+void devices_release_buffers(void);

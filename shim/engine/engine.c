@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/clock.h"
+#include "core/reuse.h"
 #include "core/vectors.h"
 #include "shim/cpu/run.h"
 #include "shim/engine/attempt.h"
@@ -24,6 +25,7 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
     attempt->options.cpu_share = 0;
     attempt->options.seconds_to_beat = 0;
     attempt->options.sparsity.found = false;
+    attempt->options.habit.id = 0;
 
     struct helper helper = helper_start(attempt_on_gpus, attempt);
     int64_t started = clock_ns();
@@ -54,6 +56,10 @@ static bool run_level_3(const struct call *call, const struct cpu_library *libra
     }
     free(outcome->unfinished);
     outcome->unfinished = NULL;
+    if (outcome->resident)
+        reuse_count(outcome->resident == RESIDENT_FOUND ? RESIDENT_HIT : RESIDENT_MISS);
+    else if (options->habit.id)
+        habits_give_up(options->habit.id);
     outcome->work.start_up_ns = attempt.start_up_ns;
     outcome->work.background_ns = background_take_ns();
     return !attempt.lists_absent_gpu;

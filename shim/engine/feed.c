@@ -8,14 +8,16 @@ static void relay_chunk(struct feed *feed, size_t number) {
     chunk->relay_slot =
         run->arena + (size_t)run->plan->device_bytes + slot * (size_t)feed->relay_slot_bytes;
     chunk->relay_ticket = run->gpu->queues[QUEUE_RELAY].submitted;
-    struct gpu_copy copy = {chunk->job.copy.slot, chunk->relay_slot, bytes, bytes, 1};
+    struct gpu_copy copy =
+        lane_link_copy(&feed->lane, chunk, chunk->relay_slot, (struct place){0, 0});
+    copy.pitch = copy.column_bytes;
     if (run_is_alive(run) && gpu_copy(run->gpu, QUEUE_RELAY, &copy)) {
         chunk->relay = run->gpu;
         run->traffic.up += (int64_t)bytes;
     }
 }
 
-/* The staging slot still holds the chunk, should its relay fail. */
+/* The host still holds the chunk, should its relay fail. */
 static bool send_next_chunk(const struct feed *feed, struct run *run) {
     size_t number = run->gpu->queues[feed->queue].submitted;
     if (number == feed->lane.in_second_stage)
@@ -70,7 +72,7 @@ bool feed_advance(struct feed *feed) {
     for (struct chunk *chunk; (chunk = lane_start_chunk(lane)); moved = true) {
         feed->takers->traffic.read += (int64_t)copy_bytes(&chunk->job.copy);
         chunk->job.copy.not_finite = feed->takers->sparse ? &feed->takers->not_finite : NULL;
-        copiers_submit(&chunk->job);
+        lane_stage_chunk(chunk);
     }
     return moved;
 }

@@ -56,6 +56,15 @@ bool gate_enter(enum reason *refusal) {
     return false;
 }
 
+bool gate_try_enter(void) {
+    if (exiting || gate_is_forked() || pthread_mutex_trylock(&lock) != 0)
+        return false;
+    if (!exiting)
+        return true;
+    gate_leave();
+    return false;
+}
+
 void gate_leave(void) {
     pthread_mutex_unlock(&lock);
 }

@@ -12,6 +12,7 @@ bool gate_is_forked(void);
 
 /* On false, `refusal` says why and the gate is not held. */
 bool gate_enter(enum reason *refusal);
+bool gate_try_enter(void); /* without waiting */
 void gate_leave(void);
 
 /* The holder's sign of life, without which waiting threads give up after some seconds. */

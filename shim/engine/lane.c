@@ -5,11 +5,22 @@
 _Static_assert(PLAN_LONGEST_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
                "a column must fit a slot");
 
+enum { SHORTEST_DIRECT_RUN = 1024 }; /* the link is slow on shorter ones */
+
 /* One for each staging slot. */
 static struct chunk chunks[STAGING_SLOT_COUNT];
 
 struct chunk *lane_chunk(const struct lane *lane, size_t number) {
     return &chunks[lane->first_slot + number % lane->slots];
+}
+
+/* The link cannot leave out a triangle. A failed download must not spoil an input. */
+static bool can_go_direct(const struct lane *lane, struct region region, const struct copy *copy) {
+    bool is_packed = copy->columns == 1 || copy->pitch == copy->column_bytes;
+    return lane->is_pinned[region.operand] &&
+           !(lane->into_matrix && call_reads_output(lane->call)) &&
+           !(copy->triangle.uplo && spans_meet(region.rect.rows, region.rect.cols)) &&
+           (is_packed || (copy->column_bytes >= SHORTEST_DIRECT_RUN && copy->pitch <= INT32_MAX));
 }
 
 struct chunk *lane_start_chunk(struct lane *lane) {
@@ -30,9 +41,15 @@ struct chunk *lane_start_chunk(struct lane *lane) {
     region.rect.cols = span_slice(region.rect.cols, chunk->skipped_columns, count);
     chunk->job.copy =
         copy_of(lane->call, region, staging_slot((size_t)(chunk - chunks)), lane->into_matrix);
+    chunk->is_direct = can_go_direct(lane, region, &chunk->job.copy);
     lane->columns_started = chunk->ends_step ? 0 : lane->columns_started + count;
     lane->next_step += chunk->ends_step;
     return chunk;
+}
+
+void lane_stage_chunk(struct chunk *chunk) {
+    if (!chunk->is_direct)
+        copiers_submit(&chunk->job);
 }
 
 struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
@@ -40,7 +57,12 @@ struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chun
     const struct copy *copy = &chunk->job.copy;
     size_t pitch = (size_t)place.ld * element_size(lane->call->type);
     cuda_pointer start = arena + (size_t)place.offset + (size_t)chunk->skipped_columns * pitch;
-    return (struct gpu_copy){copy->slot, start, pitch, copy->column_bytes, copy->columns};
+    return (struct gpu_copy){chunk->is_direct ? copy->matrix : copy->slot,
+                             start,
+                             pitch,
+                             chunk->is_direct ? copy->pitch : copy->column_bytes,
+                             copy->column_bytes,
+                             copy->columns};
 }
 
 void lanes_settle(void) {

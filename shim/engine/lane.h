@@ -11,6 +11,7 @@ struct chunk {
     size_t step;
     int64_t skipped_columns; /* of that step, to its left */
     bool ends_step;
+    bool is_direct;          /* the link takes it from, or to, the program's own memory */
     const struct gpu *relay; /* the GPU that fetches it for the team, if any */
     cuda_pointer relay_slot;
     size_t relay_ticket;
@@ -22,6 +23,7 @@ struct lane {
     const struct steps *steps;
     size_t first_slot, slots;
     bool into_matrix;
+    const bool *is_pinned;                    /* for each operand */
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;
     int64_t columns_started; /* of that step */
@@ -37,7 +39,10 @@ struct chunk *lane_chunk(const struct lane *lane, size_t number);
 /* NULL if no step is left, or no slot is free. */
 struct chunk *lane_start_chunk(struct lane *lane);
 
-/* Between the chunk's slot and its columns of `place` in that arena. */
+/* Has the staging threads do their part, if they have one. */
+void lane_stage_chunk(struct chunk *chunk);
+
+/* Between the host and the chunk's columns of `place` in that arena. */
 struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
                                cuda_pointer arena, struct place place);
 

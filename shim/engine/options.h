@@ -5,6 +5,7 @@
 #include "core/sparsity.h"
 #include "core/work.h"
 #include "shim/memory/arena.h"
+#include "shim/memory/habits.h"
 
 enum { CPU_SHARE_AUTO = -1 };
 
@@ -18,6 +19,10 @@ struct engine_options {
     struct memory_cap memory;
     enum precision precision;
     struct sparsity sparsity;
+    struct habit habit; /* of an input that is to be resident, if its id is not 0 */
+    bool only_if_resident;
+    bool may_pin;
+    int64_t idle_ns; /* after which buffers are given back; 0 for never */
     double
         seconds_to_beat; /* if not 0, GPUs that are rated slower than this leave the call alone */
     bool ignores_timings;
@@ -32,6 +37,7 @@ struct outcome {
     enum progress progress;
     enum reason failure;
     struct work work;
+    enum { RESIDENT_UNUSED, RESIDENT_MADE, RESIDENT_FOUND } resident;
 
     /* While C is partly written: the rest, which still holds its input. */
     struct rect *unfinished;

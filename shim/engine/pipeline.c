@@ -36,7 +36,8 @@ static struct lane lane_for(const struct run *run, enum queue queue, size_t firs
                          .steps = &run->plan->queues[queue],
                          .first_slot = first_slot,
                          .slots = slots,
-                         .into_matrix = queue == QUEUE_DOWNLOAD};
+                         .into_matrix = queue == QUEUE_DOWNLOAD,
+                         .is_pinned = run->is_pinned};
 }
 
 static void lay_lanes(struct pipeline *pipeline, int64_t relay_slot_bytes) {
@@ -119,8 +120,8 @@ static void prefault_output(const struct run *run) {
     const struct steps *downloads = &run->plan->queues[QUEUE_DOWNLOAD];
     struct matrix c = call->matrices[OPERAND_C];
     /* Wide gaps between columns are not ours to populate. */
-    if (copiers_count() == 0 || call_reads_output(call) || c.ld > call->m + call->m / 8 ||
-        downloads->count == 0)
+    if (copiers_count() == 0 || call_reads_output(call) || run->is_pinned[OPERAND_C] ||
+        c.ld > call->m + call->m / 8 || downloads->count == 0)
         return;
     char *end = matrix_at(c, call->type, call->m, call->n - 1);
     bool backwards = downloads->list[0].transfer.region.rect.cols.start >

@@ -24,6 +24,8 @@ struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena) {
 
 static void launch(struct run *run, enum queue queue, const struct kernel *kernel) {
     struct call call = kernel_in_arena(kernel, run->arena);
+    if (run->kept.form == KEPT_DENSE)
+        call.matrices[run->kept.operand] = run->resident;
     run->kernels.amount += forecast_kernel_work(&call);
     run->kernels.starts += !run_is_computing(run);
     int64_t started = clock_ns();
@@ -57,7 +59,7 @@ static void commit_chunk(struct run *run, struct chunk *chunk) {
     int64_t count = (int64_t)chunk->job.copy.columns;
     *cols = span_slice(*cols, lane_runs_backwards(&run->down) ? 0 : count, cols->count - count);
     run->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
-    copiers_submit(&chunk->job);
+    lane_stage_chunk(chunk);
 }
 
 static bool has_pages(const struct copy *copy) {

@@ -12,9 +12,12 @@ struct run {
     cuda_pointer arena;
     struct rect *unfinished; /* one for each download; what is written to C is taken off */
 
-    struct gpu_sparse *sparse; /* on the sparse route */
+    bool is_pinned[OPERAND_COUNT];
+    struct kept kept;
+    struct matrix resident;    /* if that is dense */
+    struct gpu_sparse *sparse; /* or if it is sparse */
 
-    atomic_bool not_finite; /* which that route cannot take */
+    atomic_bool not_finite; /* which the sparse route cannot take */
     struct lane down;
     size_t steps_done[QUEUE_COUNT];
     struct traffic traffic;

@@ -4,16 +4,16 @@
 
 #include "core/clock.h"
 #include "core/warn.h"
+#include "shim/engine/resident_route.h"
 #include "shim/engine/sparse_cache.h"
 #include "shim/engine/start_up.h"
 #include "shim/engine/tiles.h"
 #include "shim/memory/compress.h"
 #include "shim/plan/forecast.h"
-#include "shim/plan/sparse.h"
+#include "shim/plan/kept.h"
 
 enum { SHORT_CHAIN = 256, CHANCE = 4096 };
 
-#define FITTED_RATING 57e12
 #define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
 #define SUNK_COST 1.25 /* once the operand is compressed, turning back wastes about this much */
 
@@ -21,6 +21,7 @@ struct choice {
     const struct call *call;
     const struct engine_options *options;
     const struct team *team;
+    uint64_t habit; /* if the sparse operand has one */
     double dense_seconds;
 };
 
@@ -38,6 +39,8 @@ const char *sparse_load(void) {
 
 static double predict_dense(const struct call *call, const struct engine_options *options,
                             struct team *team) {
+    if (options->habit.id)
+        return kept_dense_seconds(call, options->habit.operand, &team->machine);
     struct machine machine = team_machine(team);
     double seconds = team_draft(team, call, options)
                          ? forecast_seconds(team->plans, call->type, &machine)
@@ -47,9 +50,11 @@ static double predict_dense(const struct call *call, const struct engine_options
 }
 
 static double predict(const struct choice *choice, const struct sparsity *sparsity) {
-    return sparse_seconds(choice->call, sparsity, &choice->team->machine,
-                          choice->team->devices[0]->rating.single / FITTED_RATING,
-                          choice->options->tile);
+    const struct machine *machine = &choice->team->machine;
+    return kept_sparse_seconds(choice->call, sparsity, machine,
+                               choice->team->devices[0]->rating.single / HOPPER_FLOPS,
+                               choice->options->tile) +
+           (choice->habit ? 0 : kept_compression_seconds(choice->call, sparsity, machine));
 }
 
 /* A density that the user set decides, unless a long chain would make the solve crawl. */
@@ -69,46 +74,69 @@ static bool can_load(const struct sparsity *sparsity) {
     return !missing;
 }
 
-static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct work *work) {
+/* `origin` loses its habit unless the operand is sealed. */
+static bool recall_or_compress(const struct choice *choice, struct sparse_origin *origin,
+                               struct csr *csr, struct outcome *outcome) {
+    const struct call *call = choice->call;
+    const struct sparsity *sample = &choice->options->sparsity;
+    double area = (double)rect_area(call_operand_rect(call, sample->operand));
+    double most = sample->limit > 0
+                      ? sample->limit * area + 0.5 / MILLION
+                      : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k;
+    if (sparse_cache_recall(*origin, (int64_t)most, csr)) {
+        outcome->resident = RESIDENT_FOUND;
+        return true;
+    }
+    if (origin->habit && resident_seal(&choice->team->devices[0]->gpu, call, choice->options))
+        outcome->resident = RESIDENT_MADE;
+    else
+        origin->habit = 0;
+    return compress(call, sample->operand, (int64_t)most, csr);
+}
+
+static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct outcome *outcome) {
+    const struct call *call = choice->call;
     struct sparsity exact = choice->options->sparsity;
-    double area = (double)rect_area(call_operand_rect(choice->call, exact.operand));
-    double most = exact.limit > 0
-                      ? exact.limit * area + 0.5 / MILLION
-                      : SAMPLE_ERROR * exact.density * area + CHANCE + (double)choice->call->k;
+    struct sparse_origin origin = {choice->habit,
+                                   {exact.operand == OPERAND_A ? call->trans_a : call->trans_b,
+                                    call->uplo, call->diag,
+                                    call_acts_on_right(call, exact.operand) ? 'R' : 'L'}};
     struct csr csr;
-    if (!compress(choice->call, exact.operand, (int64_t)most, &csr))
+    if (!recall_or_compress(choice, &origin, &csr, outcome))
         return NULL;
-    exact.density = (double)csr.nonzeros / area;
+    exact.density =
+        (double)csr.nonzeros / (double)rect_area(call_operand_rect(call, exact.operand));
     exact.chain = csr.uplo ? compress_longest_chain(&csr) : 0;
     if (!is_worthwhile(choice, &exact, SUNK_COST)) {
         free(csr.block);
         return NULL;
     }
-    *work = (struct work){.engine = ENGINE_CUSPARSE,
-                          .nonzeros = csr.nonzeros,
-                          .predicted_ns = ns_of(predict(choice, &exact))};
+    outcome->work = (struct work){.engine = ENGINE_CUSPARSE,
+                                  .nonzeros = csr.nonzeros,
+                                  .predicted_ns = ns_of(predict(choice, &exact))};
     struct device *device = choice->team->devices[0];
-    return sparse_cache_get(device, csr, &choice->team->plans[0],
+    return sparse_cache_get(device, csr, origin, &choice->team->plans[0],
                             arena_cap_bytes(&device->gpu, choice->options->memory, 1),
-                            &work->traffic);
+                            &outcome->work.traffic);
 }
 
 bool sparse_run(const struct call *call, const struct engine_options *options, struct team *team,
                 struct outcome *outcome) {
     const struct sparsity *sparsity = &options->sparsity;
     struct rect rect = call_operand_rect(call, sparsity->operand);
-    if (max64(rect.rows.count, rect.cols.count) > PLAN_LONGEST_EDGE)
+    uint64_t habit = options->habit.operand == sparsity->operand ? options->habit.id : 0;
+    if (max64(rect.rows.count, rect.cols.count) > PLAN_LONGEST_EDGE || resident_find(habit))
         return false;
-    struct choice choice = {call, options, team, predict_dense(call, options, team)};
+    struct choice choice = {call, options, team, habit, predict_dense(call, options, team)};
     if (!is_worthwhile(&choice, sparsity, 1) || !can_load(sparsity))
         return false;
 
-    team->sparsity = sparsity;
+    team->kept = (struct kept){.form = KEPT_SPARSE, .operand = sparsity->operand};
     team->machine.count = 1;
     team->division = division_choose(call, &team->machine, 0, false);
     if (!team_prepare(team, call, options, &outcome->failure))
         return false;
-    struct gpu_sparse *sparse = compress_to_gpu(&choice, &outcome->work);
+    struct gpu_sparse *sparse = compress_to_gpu(&choice, outcome);
     if (sparse)
         tiles_execute(call, team, sparse, outcome);
     else if (team->devices[0]->gpu.error.happened)

@@ -13,6 +13,7 @@ enum { KEPT = 4, CAP_SHARE = 2 * KEPT };
 struct entry {
     struct device *device; /* NULL if unused */
     struct gpu_sparse sparse;
+    struct sparse_origin origin;
     struct call widest, last; /* the kernels that it was made ready for */
     int64_t bytes, used_ns;
 };
@@ -36,28 +37,28 @@ static bool same_entry(const struct entry *a, const struct entry *b) {
            same_kernel(&a->last, &b->last) && memcmp(x->block, y->block, csr_bytes(x)) == 0;
 }
 
-/* A failure to free is no fault of the call in hand. */
 static void evict(struct entry *entry) {
     if (!entry->device)
         return;
     struct gpu *gpu = &entry->device->gpu;
-    struct gpu_error error = gpu->error;
     gpu_sparse_forget(gpu, &entry->sparse);
-    if (entry->sparse.block)
-        gpu_release(gpu, entry->sparse.block);
-    if (entry->sparse.workspace)
-        gpu_release(gpu, entry->sparse.workspace);
-    gpu->error = error;
+    gpu_release_quietly(gpu, entry->sparse.block);
+    gpu_release_quietly(gpu, entry->sparse.workspace);
     entry->device->sparse_bytes -= entry->bytes;
     free(entry->sparse.csr.block);
     *entry = (struct entry){0};
 }
 
 static bool allocate(struct entry *entry, size_t bytes, int64_t room, cuda_pointer *pointer) {
+    struct gpu *gpu = &entry->device->gpu;
     cuda_pointer start;
-    if (entry->bytes + (int64_t)bytes > room ||
-        !gpu_allocate(&entry->device->gpu, (int64_t)bytes, &start))
+    if (entry->bytes + (int64_t)bytes > room)
         return false;
+    while (!gpu_allocate(gpu, (int64_t)bytes, &start)) {
+        if (!gpu->error.out_of_memory || !residents_evict(entry->device, NULL))
+            return false;
+        gpu_reset(gpu);
+    }
     *pointer = start;
     entry->bytes += (int64_t)bytes;
     entry->device->sparse_bytes += (int64_t)bytes;
@@ -69,7 +70,11 @@ static bool upload(struct gpu *gpu, const struct gpu_sparse *sparse) {
     for (size_t at = 0; at < total; at += STAGING_SLOT_BYTES) {
         size_t bytes = (size_t)min64((int64_t)(total - at), STAGING_SLOT_BYTES);
         struct gpu_copy copy = {memcpy(staging_slot(0), sparse->csr.block + at, bytes),
-                                sparse->block + at, bytes, bytes, 1};
+                                sparse->block + at,
+                                bytes,
+                                bytes,
+                                bytes,
+                                1};
         if (!gpu_copy(gpu, QUEUE_UPLOAD, &copy) || !gpu_drain(gpu))
             return false;
         gpu_reset(gpu);
@@ -103,11 +108,13 @@ static bool make_ready_as_start_up(struct entry *entry, int64_t room) {
     return *known;
 }
 
-struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr, const struct plan *plan,
+struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
+                                    struct sparse_origin origin, const struct plan *plan,
                                     int64_t cap, struct traffic *traffic) {
     const struct steps *kernels = &plan->queues[QUEUE_COMPUTE_0];
     struct entry wanted = {.device = device,
                            .sparse.csr = csr,
+                           .origin = origin,
                            .widest = kernel_in_arena(&kernels->list[0].kernel, device->arena.base),
                            .used_ns = clock_ns()};
     if (csr.uplo)
@@ -120,18 +127,38 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr, const
         if (same_entry(entry, &wanted)) {
             free(csr.block);
             entry->used_ns = wanted.used_ns;
+            entry->origin = origin.habit ? origin : entry->origin;
             return &entry->sparse;
         }
         oldest = entry->used_ns < oldest->used_ns ? entry : oldest;
     }
     evict(oldest);
     *oldest = wanted;
-    if (make_ready_as_start_up(
-            oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes - device->arena.bytes))) {
+    if (make_ready_as_start_up(oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes -
+                                                                  device->resident_bytes -
+                                                                  device->arena.bytes))) {
         traffic->up += (int64_t)csr_bytes(&csr);
         return &oldest->sparse;
     }
     gpu_drain(&device->gpu);
     evict(oldest);
     return NULL;
+}
+
+bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *csr) {
+    for (const struct entry *entry = entries; entry < entries + KEPT && origin.habit; entry++) {
+        const struct csr *kept = &entry->sparse.csr;
+        if (entry->origin.habit != origin.habit || kept->nonzeros > most ||
+            memcmp(entry->origin.options, origin.options, sizeof origin.options) != 0)
+            continue;
+        *csr = *kept;
+        csr->block = malloc(csr_bytes(kept));
+        return csr->block && memcpy(csr->block, kept->block, csr_bytes(kept));
+    }
+    return false;
+}
+
+void sparse_cache_clear(void) {
+    for (struct entry *entry = entries; entry < entries + KEPT; entry++)
+        evict(entry);
 }

@@ -4,9 +4,22 @@
 #include "shim/cuda/sparse.h"
 #include "shim/engine/team.h"
 
+/* What an operand was compressed from: a sealed matrix, if `habit` is not 0, read with these
+ * options. */
+struct sparse_origin {
+    uint64_t habit;
+    char options[4];
+};
+
+/* In place of compress, if the matrix is sealed and has been compressed in that way before. */
+bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *csr);
+
+void sparse_cache_clear(void);
+
 /*
  * The operand, ready for the plan's kernels: a kept one if every byte is the same, or else a new
  * one. Takes over `csr`. NULL if it would take too much of `cap`, or with the GPU's error set.
  */
-struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr, const struct plan *plan,
+struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
+                                    struct sparse_origin origin, const struct plan *plan,
                                     int64_t cap, struct traffic *traffic);

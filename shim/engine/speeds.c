@@ -3,13 +3,13 @@
 #include "core/clock.h"
 #include "shim/memory/copiers.h"
 #include "shim/plan/division.h"
+#include "shim/plan/kept.h"
 
 /* PCIe 5, and a server's memory. */
 #define RATED_LINK 48e9
 #define RATED_HOST 75e9
 #define RATED_HOST_PER_THREAD 6e9
 
-#define ASSUMED_FLOPS 57e12
 #define SECONDS_PER_CALL 250e-6 /* beyond what a division counts */
 
 #define GROSS_ERROR 3
@@ -78,7 +78,7 @@ static void publish_ratings(struct device *const *devices, size_t count) {
 }
 
 struct machine speeds_rated_machine(const struct call *call, bool as_known) {
-    struct card card = {ASSUMED_FLOPS, RATED_LINK, false};
+    struct card card = {HOPPER_FLOPS, RATED_LINK, false};
     if (as_known && known_links > 0)
         card = (struct card){element_is_single(call->type) ? known_single : known_double,
                              known_links, false};
@@ -88,6 +88,22 @@ struct machine speeds_rated_machine(const struct call *call, bool as_known) {
 double speeds_rated_seconds(const struct call *call, bool as_known) {
     struct machine machine = speeds_rated_machine(call, as_known);
     return SECONDS_PER_CALL + division_choose(call, &machine, 0, false).seconds;
+}
+
+static struct machine one_rated_card(const struct call *call) {
+    struct machine machine = speeds_rated_machine(call, true);
+    machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;
+    machine.cards[0].link = RATED_LINK;
+    return machine;
+}
+
+double speeds_resident_seconds(const struct call *call, enum operand operand) {
+    struct machine machine = one_rated_card(call);
+    return kept_dense_seconds(call, operand, &machine);
+}
+
+double speeds_upload_seconds(int64_t bytes) {
+    return SECONDS_PER_CALL + (double)bytes / smaller(RATED_LINK, rated_host(copiers_by_default()));
 }
 
 static double seconds_alone(struct card card, const struct call *call) {

@@ -13,6 +13,10 @@ struct machine speeds_rank(struct device **devices, size_t count, const struct c
 struct machine speeds_rated_machine(const struct call *call, bool as_known);
 double speeds_rated_seconds(const struct call *call, bool as_known);
 
+/* The same for one card: a call with that input resident, and making so much resident. */
+double speeds_resident_seconds(const struct call *call, enum operand operand);
+double speeds_upload_seconds(int64_t bytes);
+
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
 struct machine speeds_for_layout(const struct machine *measured, const struct device *fastest,
                                  const struct call *call);

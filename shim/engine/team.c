@@ -26,7 +26,7 @@ static bool divide(struct team *team, size_t candidates, const struct call *call
 
 bool team_gather(struct team *team, const struct call *call, const struct engine_options *options,
                  size_t visible, enum reason *failure) {
-    *team = (struct team){.use_all = options->tile > 0};
+    *team = (struct team){.use_all = options->tile > 0, .may_pin = options->may_pin};
     size_t listed = options->gpus ? options->gpu_count : visible, count = 0;
     for (size_t position = 0; position < listed && count < MOST_GPUS; position++) {
         struct device *device = device_find(options, position, failure);
@@ -58,8 +58,7 @@ static bool has_failed(const struct team *team) {
     return failed;
 }
 
-static bool open_members(struct team *team, const struct call *call,
-                         const struct engine_options *options) {
+bool team_open(struct team *team, const struct call *call, const struct engine_options *options) {
     size_t count = team->division.count;
     devices_open(team->devices, count, options->threads);
     for (size_t i = 0; i < count; i++) {
@@ -75,7 +74,7 @@ static bool open_members(struct team *team, const struct call *call,
 static bool connect_members(struct team *team) {
     struct machine machine = team->machine;
     machine.count = team->division.count;
-    bool connected = !team->division.over_k && machine_relays(&machine);
+    bool connected = !team->division.over_k && !team->kept.form && machine_relays(&machine);
     for (size_t i = 0; i < machine.count; i++)
         for (size_t j = 0; j < i; j++)
             connected = connected && devices_connect(team->devices[i], team->devices[j]);
@@ -93,9 +92,11 @@ static bool make_plans(struct team *team, const struct call *call, int64_t tile,
     struct machine measured = team_machine(team),
                    machine = speeds_for_layout(&measured, team->devices[0], call);
     struct plan_target target = {memory - team->relay_slot_bytes * SHARED_SLOTS, tile,
-                                 MOST_STEPS / machine.count, &machine, team->sparsity};
+                                 MOST_STEPS / machine.count, &machine, team->kept};
     for (size_t i = 0; i < machine.count; i++) {
         struct call part = division_call(&team->division, call, i);
+        if (machine.count > 1 && !team->division.over_k)
+            target.kept.outputs = team->division.parts[i];
         if (!plan_make(&part, division_share(&team->division, call, i), &target, &team->plans[i]))
             return false;
     }
@@ -107,20 +108,32 @@ bool team_draft(struct team *team, const struct call *call, const struct engine_
                       options->memory.bytes ? options->memory.bytes : AMPLE_MEMORY);
 }
 
-/* If memory is short, `allowed` becomes what to try next. Only another kind of error is left set.
+static int64_t bytes_in_use(const struct team *team, size_t member) {
+    return team->resident ? team->resident->parts[member].bytes : 0;
+}
+
+/*
+ * Other calls' resident copies make way. If memory is short even so, `allowed` becomes what to try
+ * next. Only another kind of error is left set.
  */
-static bool reserve(struct device *device, int64_t needed, int64_t *allowed) {
+static bool reserve(const struct team *team, size_t member, int64_t needed, int64_t *allowed) {
+    struct device *device = team->devices[member];
     struct gpu *gpu = &device->gpu;
     int64_t room;
     if (needed <= device->arena.bytes)
         return true;
-    if (!arena_room(&device->arena, gpu, &room))
-        return false;
+    do {
+        if (!arena_room(&device->arena, gpu, &room))
+            return false;
+    } while ((needed > room ||
+              needed + device->resident_bytes - bytes_in_use(team, member) > *allowed) &&
+             residents_evict(device, team->resident));
     if (needed <= room && arena_resize(&device->arena, gpu, needed))
         return true;
     if (gpu->error.out_of_memory)
         gpu_reset(gpu);
-    *allowed = needed > room ? room : needed / 2;
+    if (!residents_evict(device, team->resident))
+        *allowed = needed > room ? room : needed / 2;
     return false;
 }
 
@@ -132,11 +145,13 @@ static size_t index_of_least(const int64_t *values, size_t count) {
     return least;
 }
 
-static int workers_on_card(const struct team *team, size_t member) {
-    int workers = 0;
+int64_t team_allowance(const struct team *team, size_t member,
+                       const struct engine_options *options) {
+    const struct device *device = team->devices[member];
+    int workers_on_card = 0;
     for (size_t i = 0; i < team->division.count; i++)
-        workers += team->devices[i]->gpu.index == team->devices[member]->gpu.index;
-    return workers;
+        workers_on_card += team->devices[i]->gpu.index == device->gpu.index;
+    return arena_cap_bytes(&device->gpu, options->memory, workers_on_card) - device->sparse_bytes;
 }
 
 /* All plan for the least memory that any has, so that they share their uploads. */
@@ -146,9 +161,7 @@ static bool plan_members(struct team *team, const struct call *call,
     bool connected = connect_members(team);
     int64_t allowed[MOST_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
-        allowed[i] =
-            arena_cap_bytes(&team->devices[i]->gpu, options->memory, workers_on_card(team, i)) -
-            team->devices[i]->sparse_bytes;
+        allowed[i] = team_allowance(team, i, options) - bytes_in_use(team, i);
 
     while (!has_failed(team)) {
         size_t poorest = index_of_least(allowed, count);
@@ -162,7 +175,7 @@ static bool plan_members(struct team *team, const struct call *call,
         bool reserved = true;
         for (size_t i = 0; i < count; i++) {
             int64_t needed = team->plans[i].device_bytes + team->relay_slot_bytes * SHARED_SLOTS;
-            if (reserve(team->devices[i], needed, &allowed[i]))
+            if (reserve(team, i, needed, &allowed[i]))
                 granted = max64(granted, needed);
             else
                 reserved = false;
@@ -173,18 +186,23 @@ static bool plan_members(struct team *team, const struct call *call,
     return false;
 }
 
+size_t team_recover(struct team *team, enum reason *failure) {
+    size_t left = 0;
+    for (size_t i = 0; i < team->machine.count; i++) {
+        if (team->devices[i]->gpu.error.happened)
+            *failure = device_recover(team->devices[i]);
+        else
+            team->devices[left++] = team->devices[i];
+    }
+    return left;
+}
+
 bool team_prepare(struct team *team, const struct call *call, const struct engine_options *options,
                   enum reason *failure) {
-    while (!open_members(team, call, options) || !plan_members(team, call, options)) {
+    while (!team_open(team, call, options) || !plan_members(team, call, options)) {
         team_free_plans(team);
-        size_t kept = 0;
-        for (size_t i = 0; i < team->machine.count; i++) {
-            if (team->devices[i]->gpu.error.happened)
-                *failure = device_recover(team->devices[i]);
-            else
-                team->devices[kept++] = team->devices[i];
-        }
-        if (!divide(team, kept, call, options))
+        size_t left = team_recover(team, failure);
+        if (team->kept.form || !divide(team, left, call, options))
             return false;
     }
     return true;

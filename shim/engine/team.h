@@ -1,7 +1,7 @@
 /* The GPUs that work on one call, and their plans. Only for the holder of the gate. */
 #pragma once
 
-#include "shim/engine/devices.h"
+#include "shim/engine/residents.h"
 #include "shim/plan/division.h"
 
 /* The first `division.count` devices take part. The others stand by. */
@@ -9,8 +9,9 @@ struct team {
     struct device *devices[MOST_GPUS];
     struct machine machine;
     struct division division;
-    bool use_all;
-    const struct sparsity *sparsity; /* set for the sparse route, which has a team of one */
+    bool use_all, may_pin;
+    struct kept kept;                /* a sparse one has a team of one */
+    const struct resident *resident; /* a dense one has a part on each member */
 
     struct plan plans[MOST_GPUS];
     int64_t relay_slot_bytes; /* after each plan's buffers in the arena; 0 if nothing is relayed */
@@ -20,7 +21,20 @@ struct team {
 bool team_gather(struct team *team, const struct call *call, const struct engine_options *options,
                  size_t visible, enum reason *failure);
 
-/* Opens, plans and reserves memory. A device that cannot leaves, and the call is divided anew. */
+/* Opens the members. Any that fails has its error set. */
+bool team_open(struct team *team, const struct call *call, const struct engine_options *options);
+
+/* What a member may hold of the cap, beside its compressed operands. */
+int64_t team_allowance(const struct team *team, size_t member,
+                       const struct engine_options *options);
+
+/* Sees to the members that have an error, and leaves them out. Returns how many devices remain. */
+size_t team_recover(struct team *team, enum reason *failure);
+
+/*
+ * Opens, plans and reserves memory. A device that cannot leaves, and unless an input is kept, the
+ * call is divided anew.
+ */
 bool team_prepare(struct team *team, const struct call *call, const struct engine_options *options,
                   enum reason *failure);
 

@@ -1,8 +1,10 @@
 #include "shim/engine/tiles.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/clock.h"
+#include "shim/engine/pins.h"
 #include "shim/engine/pipeline.h"
 #include "shim/engine/speeds.h"
 #include "shim/engine/start_up.h"
@@ -34,7 +36,11 @@ static bool set_up_runs(const struct call *call, struct team *team, struct gpu_s
                                .plan = &team->plans[i],
                                .gpu = &device->gpu,
                                .arena = device->arena.base,
+                               .kept = team->kept,
                                .sparse = sparse};
+        if (team->resident)
+            runs[i].resident =
+                gpu_matrix(team->resident->parts[i].start, team->resident->parts[i].ld);
         if (team->division.over_k) {
             runs[i].call.matrices[OPERAND_C] = stand_in_new(call, call_reads_output(&runs[i].call));
             has_room &= runs[i].call.matrices[OPERAND_C].data != NULL;
@@ -70,16 +76,44 @@ static void collect_outcome(struct team *team, const struct run *runs, struct ou
                                                    : C_UNTOUCHED;
 }
 
+static bool crosses_link(const struct call *call, const struct team *team, enum operand operand) {
+    if (operand == OPERAND_C)
+        return !team->division.over_k;
+    return !(team->kept.form && team->kept.operand == operand) &&
+           (operand == OPERAND_A || call_has_b(call));
+}
+
+/* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */
+static void find_pins(const struct call *call, const struct team *team, struct run *runs) {
+    bool is_pinned[OPERAND_COUNT];
+    int64_t bytes = 0;
+    if (!team->may_pin || team->kept.form == KEPT_SPARSE)
+        return;
+    for (enum operand i = 0; i < OPERAND_COUNT; i++) {
+        is_pinned[i] = crosses_link(call, team, i);
+        bytes += is_pinned[i] ? call_operand_bytes(call, i) : 0;
+    }
+    struct card rated = speeds_rated_machine(call, true).cards[0];
+    pins_prepare(runs[0].gpu, call, call_flops(call) / rated.flops < (double)bytes / rated.link,
+                 is_pinned);
+    for (size_t i = 0; i < team->division.count; i++)
+        memcpy(runs[i].is_pinned, is_pinned, sizeof is_pinned);
+}
+
 static void execute(const struct call *call, struct team *team, struct run *runs,
                     struct outcome *outcome) {
     struct meter meter = {.count = team->division.count};
+    find_pins(call, team, runs);
     pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
                      &meter);
+    if (runs[0].is_pinned[OPERAND_C])
+        habits_overwritten(call_operand_addresses(call, OPERAND_C));
     collect_outcome(team, runs, outcome);
     start_up_count(meter.stalled_ns);
-    if (outcome->progress != FINISHED_BY_GPU || team->sparsity)
+    if (outcome->progress != FINISHED_BY_GPU)
         return;
-    speeds_learn(team->devices, team->machine.count, call, &meter);
+    if (!team->kept.form)
+        speeds_learn(team->devices, team->machine.count, call, &meter);
     if (team->division.over_k)
         sum_into_output(call, runs, team->division.count);
 }
@@ -92,7 +126,7 @@ static double floor_seconds(const struct call *call, const struct team *team,
         flops += team->machine.cards[i].flops;
         links += team->machine.cards[i].link;
     }
-    return larger(team->sparsity ? 0 : call_flops(call) / flops,
+    return larger(team->kept.form == KEPT_SPARSE ? 0 : call_flops(call) / flops,
                   (double)max64(traffic.read, traffic.down) / links);
 }
 

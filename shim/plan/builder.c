@@ -154,10 +154,14 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
 
 static void add_transfer(struct builder *builder, enum queue queue, struct window window,
                          struct region region) {
-    struct step *step = add_step(builder, queue);
-    if (step)
-        step->transfer = (struct transfer){
-            region, add_access(builder, queue, window, region.rect, queue != QUEUE_DOWNLOAD)};
+    struct span rows = region.rect.rows;
+    for (int64_t i = 0; i < rows.count; i += PLAN_LONGEST_EDGE) {
+        struct step *step = add_step(builder, queue);
+        region.rect.rows = span_slice(rows, i, PLAN_LONGEST_EDGE);
+        if (step)
+            step->transfer = (struct transfer){
+                region, add_access(builder, queue, window, region.rect, queue != QUEUE_DOWNLOAD)};
+    }
 }
 
 static void upload_gaps(struct builder *builder, enum queue queue, struct window window,

@@ -5,6 +5,9 @@
 
 #include "core/work.h"
 
+/* Either precision's, on Hopper. Assumed of a card until it is known. */
+#define HOPPER_FLOPS 57e12
+
 struct card {
     double flops; /* of the call's routine */
     double link;  /* bytes a second, each way */

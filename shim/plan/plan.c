@@ -17,6 +17,13 @@ struct rect plan_gemm_rect(const struct call *call, struct span part) {
                                   : (struct rect){{0, call->m}, part};
 }
 
+static bool finish(struct builder *builder, bool fits) {
+    builder_free(builder);
+    if (!fits || builder->failed)
+        plan_free(builder->plan);
+    return fits && !builder->failed;
+}
+
 bool plan_make(const struct call *call, struct share share, const struct plan_target *target,
                struct plan *plan) {
     *plan = (struct plan){0};
@@ -28,12 +35,19 @@ bool plan_make(const struct call *call, struct share share, const struct plan_ta
         const schedules[] = {[FAMILY_GENERAL] = schedule_gemm,
                              [FAMILY_TRIANGULAR] = schedule_triangular,
                              [FAMILY_SIDED] = schedule_sided};
-    bool fits = (target->sparsity ? schedule_sparse : schedules[call_family(call)])(&builder, call,
-                                                                                    share, target);
-    builder_free(&builder);
-    if (!fits || builder.failed)
-        plan_free(plan);
-    return fits && !builder.failed;
+    return finish(&builder, target->kept.form
+                                ? schedule_kept(&builder, call, target)
+                                : schedules[call_family(call)](&builder, call, share, target));
+}
+
+bool plan_upload(enum element type, struct region region, struct plan *plan) {
+    *plan = (struct plan){0};
+    struct builder builder = {.plan = plan, .type = type, .steps_left = SIZE_MAX};
+    struct ring_shape shape = ring_shape_for(region.rect, 1);
+    struct ring ring;
+    rings_create(&builder, &shape, 1, &ring);
+    builder_upload(&builder, ring_take(&ring, region.rect), region);
+    return finish(&builder, true);
 }
 
 void plan_free(struct plan *plan) {

@@ -3,7 +3,6 @@
 
 #include "core/piece.h"
 #include "core/queue.h"
-#include "core/sparsity.h"
 #include "shim/plan/machine.h"
 
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
@@ -47,12 +46,23 @@ struct plan {
     int64_t sparse_width; /* the sides that each panel's buffer has room for, on the sparse route */
 };
 
+enum kept_form { KEPT_NOTHING, KEPT_DENSE, KEPT_SPARSE };
+
+/* An input of a gemm or a sided call that is on the GPU already. Its kernels have no place for it.
+ */
+struct kept {
+    enum kept_form form;
+    enum operand operand;
+    struct span outputs; /* the rows of C, or on the right its columns, that this GPU's part gives;
+                            empty for all */
+};
+
 struct plan_target {
     int64_t memory;
     int64_t tile; /* 0 to choose */
     size_t most_steps;
     const struct machine *machine;
-    const struct sparsity *sparsity; /* if that operand is already on the GPU, compressed */
+    struct kept kept;
 };
 
 /*
@@ -76,6 +86,10 @@ static inline struct share plan_whole(const struct call *call) {
 /* False if no plan fits the target. */
 bool plan_make(const struct call *call, struct share share, const struct plan_target *target,
                struct plan *plan);
+
+/* Only uploads the region, to the start of the arena. */
+bool plan_upload(enum element type, struct region region, struct plan *plan);
+
 void plan_free(struct plan *plan);
 
 /* The queue's step at `index`, if there is one and the steps that are `done` let it start. */

@@ -49,7 +49,7 @@ bool schedule_triangular(struct builder *builder, const struct call *call, struc
                          const struct plan_target *target);
 bool schedule_gemm(struct builder *builder, const struct call *call, struct share share,
                    const struct plan_target *target);
-bool schedule_sparse(struct builder *builder, const struct call *call, struct share share,
-                     const struct plan_target *target);
+bool schedule_kept(struct builder *builder, const struct call *call,
+                   const struct plan_target *target);
 bool schedule_sided(struct builder *builder, const struct call *call, struct share share,
                     const struct plan_target *target);

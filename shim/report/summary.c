@@ -49,6 +49,9 @@ void summary_add(struct summary *summary, const struct call *call,
     for (size_t i = 0; i < work->gpus.count; i++)
         if (work->gpus.indices[i] >= 0 && work->gpus.indices[i] < SUMMARY_GPUS)
             summary->gpu_flops[work->gpus.indices[i]] += term.flops * work->shares[i] / MILLION;
+    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
+        summary->reuses[event] += (double)record->reuse.counts[event];
+    summary->obstacles[record->reuse.obstacle] = true;
     summary->waited_seconds += seconds_of(work->start_up_ns);
     summary->background_seconds += seconds_of(work->background_ns);
     add_library(summary, record->cpu_library);
@@ -95,6 +98,26 @@ static bool print_gpus(const struct summary *summary, struct text *text) {
     return total > 0;
 }
 
+static void print_reuse(struct text *text, const char *what, double hits, double misses,
+                        double invalidations) {
+    if (hits + misses + invalidations > 0)
+        text_append(text, "%s: %.0f hits, %.0f misses, %.0f invalidations.\n", what, hits, misses,
+                    invalidations);
+}
+
+static void print_kept_memory(const struct summary *summary, struct text *text) {
+    const double *counts = summary->reuses;
+    print_reuse(text, "Pins", counts[PIN_HIT], counts[PIN_MISS], counts[PIN_INVALIDATION]);
+    print_reuse(text, "Resident copies", counts[RESIDENT_HIT], counts[RESIDENT_MISS],
+                counts[RESIDENT_INVALIDATION]);
+    for (enum obstacle obstacle = OBSTACLE_NONE + 1; obstacle < OBSTACLE_COUNT; obstacle++) {
+        struct obstacle_words words = obstacle_words(obstacle);
+        if (summary->obstacles[obstacle])
+            text_append(text, "Not kept, as %s: %s.\n  Fix: %s\n", words.name, words.meaning,
+                        words.fix);
+    }
+}
+
 static void print_reasons(const struct summary *summary, struct text *text) {
     bool shown[REASON_COUNT] = {false};
     for (int count = 0; count < REASONS_SHOWN; count++) {
@@ -127,6 +150,7 @@ void summary_print(const struct summary *summary, struct text *text) {
                 summary->all.seconds + summary->waited_seconds, summary->process_seconds);
     print_table(summary, text);
     bool used_gpus = print_gpus(summary, text);
+    print_kept_memory(summary, text);
     print_reasons(summary, text);
     for (size_t i = 0; i < SUMMARY_LIBRARIES && *summary->libraries[i]; i++) {
         text_append(text, "CPU library: ");

@@ -42,6 +42,14 @@ static void append_gpu_details(struct text *line, const struct work *work) {
         append_count(line, "nonzeros", work->nonzeros);
 }
 
+static void append_reuse(struct text *line, const struct reuse *reuse) {
+    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
+        if (reuse->counts[event])
+            append_count(line, reuse_event_name(event), reuse->counts[event]);
+    if (reuse->obstacle)
+        text_append(line, ",\"obstacle\":\"%s\"", obstacle_words(reuse->obstacle).name);
+}
+
 static void format_line(struct text *line, const struct call *call, bool transposed,
                         const struct trace_record *record) {
     const struct work *work = &record->work;
@@ -60,6 +68,7 @@ static void format_line(struct text *line, const struct call *call, bool transpo
     text_append(line, "]");
     if (work->gpus.count > 0)
         append_gpu_details(line, work);
+    append_reuse(line, &record->reuse);
     append_any_seconds(line, "cpu_seconds", record->cpu_ns);
     append_any_seconds(line, "gpu_seconds", record->gpu_ns);
     append_any_seconds(line, "start_up_seconds", work->start_up_ns);

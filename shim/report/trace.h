@@ -3,6 +3,7 @@
 
 #include "core/call.h"
 #include "core/reason.h"
+#include "core/reuse.h"
 #include "core/route.h"
 #include "core/work.h"
 
@@ -14,6 +15,7 @@ struct trace_record {
     int64_t cpu_ns, gpu_ns; /* the cost model's, or 0 */
     const char *cpu_library;
     struct work work;
+    struct reuse reuse; /* since the last record */
 };
 
 /*

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import LARGE, SHAPES, SQUARES, TEAM_CASE, Case
+from kept import KeptBench
 from tools import error_of, ms, print_table, run, warm
 
 from policy import PolicyBench
@@ -44,7 +45,7 @@ class Bench:
     def blasx(self, case: Case) -> Any:
         """A process of its own, so that the first call pays the whole start-up."""
         calls = 12 if case.size <= 4096 else 6 if case.size <= 16384 else 3
-        variables = {"BLASX_MODE": "gpu"}
+        variables = {"BLASX_MODE": "gpu", "BLASX_PIN": "off"}
         if case.device_memory:
             variables["BLASX_DEVICE_MEMORY"] = case.device_memory
         return self.on_gpu([self.programs / "time_calls", case.argument(calls)], calls, **variables)
@@ -195,7 +196,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, help="instead of each routine's own")
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
     parts = ["overhead", "squares", "numpy", "shapes", "large", "teams"]
-    parts += ["routes", "processes", "density"]
+    parts += ["routes", "processes", "density", "resident", "pinned"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -223,6 +224,10 @@ def main() -> None:
             policy.report_processes()
         if "density" in options.parts:
             policy.report_density()
+        if "resident" in options.parts:
+            KeptBench(options.build.resolve()).report_resident()
+        if "pinned" in options.parts:
+            KeptBench(options.build.resolve()).report_pinned()
 
 
 if __name__ == "__main__":

@@ -40,8 +40,12 @@ static void finish(void) {
 }
 
 static void transfer(enum queue queue, cuda_pointer device, int64_t bytes) {
-    struct gpu_copy copy = {pinned + (queue == QUEUE_DOWNLOAD ? COPY_BYTES : 0), device,
-                            (size_t)bytes, (size_t)bytes, 1};
+    struct gpu_copy copy = {pinned + (queue == QUEUE_DOWNLOAD ? COPY_BYTES : 0),
+                            device,
+                            (size_t)bytes,
+                            (size_t)bytes,
+                            (size_t)bytes,
+                            1};
     GPU(gpu_copy(&gpu, queue, &copy));
 }
 

@@ -136,6 +136,14 @@ cuda_status cuDevicePrimaryCtxRelease_v2(int device) {
     return NV_CUDA_SUCCESS;
 }
 
+cuda_status cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *is_active) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require_device(device);
+    *flags = 0;
+    *is_active = primaries[device].users > 0;
+    return NV_CUDA_SUCCESS;
+}
+
 cuda_status cuCtxSynchronize(void) {
     FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
     fake_finish_context(fake_current_context());

@@ -61,3 +61,21 @@ void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload,
 /* What is enqueued next on this context's device cannot finish for so long. */
 void fake_delay(int64_t ns);
 void fake_finish_context(cuda_context context);
+
+/* `height` runs of `width` bytes. */
+struct fake_copy {
+    char *to, *from;
+    size_t to_pitch, from_pitch, width, height;
+    int pin; /* of the end that is on the host, or NO_PIN */
+    bool to_host;
+};
+
+enum { NO_PIN = -1, MOST_PINS = 256 };
+
+/* The pin that holds all of this host memory. */
+int fake_pin_holding(const void *start, size_t bytes);
+
+/* With FAKE_CUDA_TRUE_PINS, a pin holds the pages themselves, and copies bypass the page tables. */
+bool dma_is_wanted(void);
+bool dma_hold(int pin, void *start, size_t bytes); /* NULL lets go */
+void dma_copy(struct fake_copy *copy);

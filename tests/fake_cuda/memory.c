@@ -1,4 +1,4 @@
-/* Device memory, pinned host memory, and copies between them. */
+/* Device memory, and copies. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,11 +15,11 @@ struct range {
     size_t bytes;
     cuda_context context;
     char *backing;
-    bool portable;
+
     struct range *next;
 };
 
-static struct range *allocations, *registrations;
+static struct range *allocations;
 
 static struct range *range_holding(struct range *list, cuda_pointer start, size_t bytes) {
     while (list && !(start >= list->start && start + bytes <= list->start + list->bytes))
@@ -93,48 +93,37 @@ cuda_status cuMemFree_v2(cuda_pointer pointer) {
     return NV_CUDA_SUCCESS;
 }
 
-cuda_status cuMemHostRegister_v2(void *host, size_t bytes, unsigned flags) {
-    FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
-    cuda_pointer start = (uintptr_t)host;
-    for (const struct range *range = registrations; range; range = range->next)
-        fake_require(start + bytes <= range->start || range->start + range->bytes <= start,
-                     "host memory registered twice");
-    range_add(&registrations, start, bytes)->portable = flags & NV_CU_MEMHOSTREGISTER_PORTABLE;
-    return NV_CUDA_SUCCESS;
-}
-
-struct copy {
-    char *to, *from;
-    size_t to_pitch, from_pitch, width, height;
-};
-
 static void run_copy(void *payload) {
-    const struct copy *copy = payload;
+    struct fake_copy *copy = payload;
+    if (copy->pin != NO_PIN && dma_is_wanted()) {
+        dma_copy(copy);
+        return;
+    }
     for (size_t i = 0; i < copy->height; i++)
         memcpy(copy->to + i * copy->to_pitch, copy->from + i * copy->from_pitch, copy->width);
 }
 
-static char *resolve_end(const struct cuda_copy_end *end, size_t width, size_t height) {
+static char *resolve_end(const struct cuda_copy_end *end, size_t width, size_t height, int *pin) {
     fake_require(!end->x_bytes && !end->y, "offsets in a copy are not modelled");
     fake_require(width > 0 && height > 0 && end->pitch >= width, "a malformed copy");
     size_t bytes = (height - 1) * end->pitch + width;
     if (end->memory_type == NV_CU_MEMORYTYPE_DEVICE)
         return fake_device_range(end->device, bytes);
-    const struct range *pinned = range_holding(registrations, (uintptr_t)end->host, bytes);
-    fake_require(end->memory_type == NV_CU_MEMORYTYPE_HOST && pinned &&
-                     (pinned->portable || pinned->context == fake_current_context()),
-                 "an asynchronous copy of host memory that is not pinned for this context");
+    fake_require(end->memory_type == NV_CU_MEMORYTYPE_HOST, "a malformed copy");
+    *pin = fake_pin_holding(end->host, bytes);
     return end->host;
 }
 
 static void enqueue_copy(const struct cuda_copy_2d *request, cuda_stream stream) {
     size_t width = request->width_bytes, height = request->height;
-    struct copy copy = {resolve_end(&request->to, width, height),
-                        resolve_end(&request->from, width, height),
-                        request->to.pitch,
-                        request->from.pitch,
-                        width,
-                        height};
+    struct fake_copy copy = {.to_pitch = request->to.pitch,
+                             .from_pitch = request->from.pitch,
+                             .width = width,
+                             .height = height,
+                             .pin = NO_PIN,
+                             .to_host = request->to.memory_type == NV_CU_MEMORYTYPE_HOST};
+    copy.to = resolve_end(&request->to, width, height, &copy.pin);
+    copy.from = resolve_end(&request->from, width, height, &copy.pin);
     fake_enqueue(stream, run_copy, &copy, sizeof copy);
 }
 
@@ -192,12 +181,14 @@ cuda_status cuMemcpy3DPeerAsync(const struct CUDA_MEMCPY3D_PEER_st *description,
                                 cuda_stream stream) {
     FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
     const struct cuda_peer_copy *request = (const void *)description;
-    struct copy copy = {resolve_peer_end(&request->to, request),
-                        resolve_peer_end(&request->from, request),
-                        request->to.pitch,
-                        request->from.pitch,
-                        request->width_bytes,
-                        request->height};
+    struct fake_copy copy = {resolve_peer_end(&request->to, request),
+                             resolve_peer_end(&request->from, request),
+                             request->to.pitch,
+                             request->from.pitch,
+                             request->width_bytes,
+                             request->height,
+                             NO_PIN,
+                             false};
     fake_enqueue(stream, run_copy, &copy, sizeof copy);
     return NV_CUDA_SUCCESS;
 }

@@ -27,6 +27,16 @@ class Result:
     def field(self, name):
         return [record[name] for record in self.trace]
 
+    def total(self, counter):
+        return sum(self.counts(counter))
+
+    def counts(self, counter):
+        return [record.get(counter, 0) for record in self.trace]
+
+    @property
+    def obstacles(self):
+        return set(self.counts("obstacle")) - {0}
+
     @property
     def routes(self):
         return self.field("route")
@@ -77,10 +87,19 @@ class Shim:
         }
 
     def run(
-        self, *command, preload=True, libraries=(), stdin="", quiet=True, status=0, **variables
+        self,
+        *command,
+        preload=True,
+        also=(),
+        libraries=(),
+        stdin="",
+        quiet=True,
+        status=0,
+        **variables,
     ):
         """Lower-case keywords are settings, upper-case ones variables; None unsets either."""
         environment = self.environment(preload, libraries)
+        environment["LD_PRELOAD"] += "".join(f":{path}" for path in also)
         for name, value in variables.items():
             environment[name if name.isupper() else f"BLASX_{name.upper()}"] = value
         trace, log = self.scratch / "trace.jsonl", self.scratch / "cuda.log"

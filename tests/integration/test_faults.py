@@ -16,6 +16,7 @@ def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
     )
     assert "gpu_failed" in result.reasons
     assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
+    return result
 
 
 @pytest.mark.sweep
@@ -73,6 +74,17 @@ def test_a_fault_on_the_other_ways_to_run_a_call(shim, problem, settings):
 @pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
 def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
     sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", "dtrmm", letters, 34000, 8, 0, tile=65536)
+
+
+@pytest.mark.sweep
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize(
+    ("problem", "counter"), [("dgemv T 96 1 96", "resident_hits"), ("dsyrk LN 0 96 1", "pin_hits")]
+)
+def test_a_fault_while_memory_is_kept(shim, variable, problem, counter):
+    result = sweep_faults(shim, variable, *problem.split(), keeps_parts=False, REPEATS=5)
+    assert result.trace[-2][counter] == 1
 
 
 def test_a_dead_gpu_is_named_once_and_dropped(shim, product):

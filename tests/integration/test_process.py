@@ -48,7 +48,7 @@ def test_staging_threads_are_made_once_sleep_and_take_no_signals(shim):
     result = shim.client("idle_threads.py", mode="gpu", threads=3)
     assert result.routes == ["gpu"] * 2
     first, second, later = json.loads(result.stdout)
-    assert len(first) == 3
+    assert sorted(thread["Name"] for thread in first) == ["blasx-copy"] * 3 + ["blasx-tidy"]
     assert [thread["Pid"] for thread in first] == [thread["Pid"] for thread in second]
     assert later == second
     for thread in later:

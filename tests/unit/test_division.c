@@ -17,7 +17,7 @@ static struct division divided(struct call call, struct machine machine) {
 static double predicted(struct call call, struct machine machine) {
     struct division division = divided(call, machine);
     machine.count = division.count;
-    struct plan_target target = {65536 * MIB, 0, 400000, &machine, NULL};
+    struct plan_target target = {65536 * MIB, 0, 400000, &machine, {0}};
     struct plan plans[MOST_GPUS];
     for (size_t i = 0; i < division.count; i++) {
         struct call part = division_call(&division, &call, i);

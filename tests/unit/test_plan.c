@@ -116,7 +116,7 @@ static void check_random_plan(void) {
     builtin_run(&whole);
 
     struct machine machine = random_machine();
-    struct plan_target target = {(6 * KIB) << draw(6), draw(9), 1000000, &machine, NULL};
+    struct plan_target target = {(6 * KIB) << draw(6), draw(9), 1000000, &machine, {0}};
     struct division division = division_choose(&call, &machine, target.tile, true);
     if (division.over_k)
         return;
@@ -156,7 +156,7 @@ static int64_t elements_in(const struct steps *steps) {
 /* What is read from the host, for a call that is only planned. */
 static int64_t elements_read(struct call call, int64_t memory, size_t gpus) {
     struct machine machine = hoppers(gpus);
-    struct plan_target target = {memory, 0, 400000, &machine, NULL};
+    struct plan_target target = {memory, 0, 400000, &machine, {0}};
     struct division division = division_choose(&call, &machine, 0, true);
     int64_t elements = 0;
     for (size_t i = 0; i < division.count; i++) {

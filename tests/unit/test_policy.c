@@ -30,8 +30,8 @@ static struct costs floors_in(const struct world *world, const struct call *call
 static struct costs truth_in(const struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
     return (struct costs){
-        {larger(call_flops(call) / world->cpu_flops, 2 * floors.of[ROUTE_CPU] * (call->k < 16)),
-         floors.of[ROUTE_GPU] * world->gpu_slowdown}};
+        {larger(call_flops(call) / world->cpu_flops, 2 * floors.of[WAY_CPU] * (call->k < 16)),
+         floors.of[WAY_GPU] * world->gpu_slowdown}};
 }
 
 /* Makes the call, and returns the time that it took. */
@@ -39,9 +39,9 @@ static double live(struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
     struct decision decision = route_weigh(cost_predict(&world->experience, call, floors),
                                            (struct start_up){CUDA_READY, 0, 0});
-    enum route route = decision.offload ? ROUTE_GPU : ROUTE_CPU;
-    double seconds = truth_in(world, call).of[route];
-    cost_learn(&world->experience, call, floors, route, seconds);
+    enum way way = decision.offload ? WAY_GPU : WAY_CPU;
+    double seconds = truth_in(world, call).of[way];
+    cost_learn(&world->experience, call, floors, way, seconds);
     return seconds;
 }
 
@@ -51,7 +51,7 @@ static double regret(struct world *world, const struct call *call, int calls) {
     double total = 0;
     for (int i = 0; i < calls; i++)
         total += live(world, call);
-    return total / calls / smaller(truth.of[ROUTE_CPU], truth.of[ROUTE_GPU]);
+    return total / calls / smaller(truth.of[WAY_CPU], truth.of[WAY_GPU]);
 }
 
 static int64_t draw_size(void) {
@@ -63,7 +63,7 @@ static void check_many_shapes(struct world *world) {
         struct call call = call_of(draw(2) ? OP_GEMM : OP_TRSM, draw_size(), draw_size(),
                                    draw(4) ? draw_size() : 8, 0);
         regret(world, &call, 4);
-        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[ROUTE_CPU]);
+        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[WAY_CPU]);
         assert_true(regret(world, &call, 20) < 1.5);
     }
 }

@@ -71,13 +71,20 @@ class Matrix:
         self.ld = max(length, 1) + padding
         count = max((lines - 1) * self.ld + length, 0)
         size = -(-count * values.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
-        pages = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+        pages = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE, mmap.MAP_PRIVATE), np.uint8)
         assert PROCESS.mprotect(ctypes.c_void_p(pages.ctypes.data + size), mmap.PAGESIZE, 0) == 0
         self.memory = pages[size - count * values.itemsize : size].view(values.dtype)
         self.memory[:] = np.nan
         strides = (self.ld * values.itemsize, values.itemsize)
         view = np.lib.stride_tricks.as_strided(self.memory, stored.shape, strides)
         self.values = view if row_major else view.T
+        self.original = None
+        self.hold(values)
+
+    def hold(self, values):
+        """Writes nothing if it has them already."""
+        if self.original is not None and self.original.tobytes() == values.tobytes():
+            return
         self.values[:] = values
         self.original = values.copy()
         self.original_bytes = self.memory.tobytes()
@@ -148,14 +155,19 @@ class Problem:
     beta: complex = 0
     increments: tuple = (1, 1)
 
-    def solve(self, library=PROCESS, spelling=SPELLINGS[0], padding=0):
+    def solve(self, library=PROCESS, spelling=SPELLINGS[0], padding=0, buffers=None):
+        """Calls with the same `buffers` have their matrices at the same addresses."""
+        buffers = {} if buffers is None else buffers
         op, element = self.routine[1:], TYPES[self.routine[0]]
         kinds, names = (part.split() for part in SIGNATURES[op])
         given = {"m": self.c.shape[0], "n": self.c.shape[1], "k": self.k}
         given["alpha"] = element(self.alpha).real if op == "herk" else element(self.alpha)
         given["beta"] = element(self.beta).real if op.startswith("her") else element(self.beta)
         for name in set(names) & set("abc"):
-            given[name] = Matrix(getattr(self, name), padding, spelling.row_major)
+            if name not in buffers:
+                buffers[name] = Matrix(getattr(self, name), padding, spelling.row_major)
+            buffers[name].hold(getattr(self, name))
+            given[name] = buffers[name]
         if op in TWINS:
             given["m"], given["n"] = self.a.shape
             given["b"], given["c"] = map(Vector, (self.b, self.c), self.increments)

@@ -14,6 +14,7 @@ if "BLASX_SPARSE_MAX_DENSITY" in os.environ:
     blas.thinned(np.random.default_rng(0), problem, 0.2)
 expected = problem.reference()
 log = Path(os.environ["FAKE_CUDA_LOG"])
+count_file = log.with_suffix(".count")
 device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
 counted = f" {device}\n" if device else "\n"
 
@@ -27,16 +28,20 @@ def calls_made_with_fault_at(position):
     if (child := os.fork()) == 0:
         os.environ[variable] = str(position)
         try:
-            blas.assert_close(problem.solve(), expected, position)
+            buffers = {}
+            for _ in range(int(os.environ.get("REPEATS", 1))):
+                blas.assert_close(problem.solve(buffers=buffers), expected, position)
             count = log.read_text().count(counted)
-            blas.assert_close(problem.solve(), expected, f"the call after {position}")
-            log.write_text(str(count))
+            blas.assert_close(
+                problem.solve(buffers=buffers), expected, f"the call after {position}"
+            )
+            count_file.write_text(str(count))
             os._exit(0)
         except AssertionError as error:
             print("wrong:", error, flush=True)
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
-    return int(log.read_text())
+    return int(count_file.read_text())
 
 
 for position in itertools.count(1):

@@ -12,7 +12,7 @@ def our_threads():
         dict(line.split(":\t", 1) for line in path.read_text().splitlines() if ":\t" in line)
         for path in sorted(Path("/proc/self/task").glob("*/status"))
     ]
-    fields = ("Pid", "State", "voluntary_ctxt_switches", "SigBlk")
+    fields = ("Name", "Pid", "State", "voluntary_ctxt_switches", "SigBlk")
     return [{key: s[key] for key in fields} for s in statuses if s["Name"].startswith("blasx")]
 
 

@@ -1,9 +1,7 @@
 /* A dgemm of small integers, whose exact result is known without doing it again. */
 #pragma once
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "tests/integration/programs/check.h"
 
 #ifndef INTEGER
 #define INTEGER int
@@ -13,15 +11,6 @@
 void dgemm_(const char *, const char *, const INTEGER *, const INTEGER *, const INTEGER *,
             const double *, const double *, const INTEGER *, const double *, const INTEGER *,
             const double *, double *, const INTEGER *);
-
-#define CHECK(condition) check(condition, #condition)
-
-static inline void check(int holds, const char *what) {
-    if (!holds) {
-        fprintf(stderr, "not so: %s\n", what);
-        _exit(1);
-    }
-}
 
 struct product {
     INTEGER n;

@@ -1,0 +1,31 @@
+#include "shim/cuda/host.h"
+
+static void *start_of(struct span pages) {
+    return gpu_matrix((cuda_pointer)pages.start, 0).data;
+}
+
+bool host_pin(struct gpu *gpu, struct span pages) {
+    return gpu_enter_quietly(gpu) &&
+           cuda.cuMemHostRegister_v2(start_of(pages), (size_t)pages.count,
+                                     NV_CU_MEMHOSTREGISTER_PORTABLE) == NV_CUDA_SUCCESS;
+}
+
+bool host_unpin(struct gpu *gpu, struct span pages) {
+    return gpu_enter_quietly(gpu) && cuda.cuMemHostUnregister(start_of(pages)) == NV_CUDA_SUCCESS;
+}
+
+enum host_kind host_kind_at(struct gpu *gpu, int64_t address, struct span *range) {
+    unsigned names[] = {NV_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, NV_CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                        NV_CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                        NV_CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0, is_managed = 0;
+    void *values[] = {&type, &is_managed, &range->start, &range->count};
+    *range = (struct span){0, 0};
+    if (!gpu_enter_quietly(gpu) ||
+        cuda.cuPointerGetAttributes(COUNT_OF(names), names, values, (cuda_pointer)address) !=
+            NV_CUDA_SUCCESS)
+        return HOST_UNKNOWN;
+    return !type                                          ? HOST_ORDINARY
+           : type == NV_CU_MEMORYTYPE_HOST && !is_managed ? HOST_PINNED
+                                                          : HOST_UNKNOWN;
+}

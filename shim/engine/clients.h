@@ -1,0 +1,10 @@
+/* Whether anything else in the process uses CUDA. Only for the holder of the gate, on a visit. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Once true, always true. */
+bool clients_exist(void);
+
+/* For a sign seen elsewhere. */
+void clients_note(void);

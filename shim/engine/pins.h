@@ -1,0 +1,25 @@
+/*
+ * Registrations of the program's memory, for operands that recur. One outlives its memory and then
+ * moves the wrong bytes, so each is checked with the watch before use. Only for the holder of the
+ * gate, on a visit.
+ */
+#pragma once
+
+#include "shim/cuda/gpu.h"
+
+/*
+ * `is_pinned` comes in saying which operands will cross the link, and leaves saying which of those
+ * can do so without staging. With `may_add`, those that have earned it are registered first.
+ */
+void pins_prepare(struct gpu *gpu, const struct call *call, bool may_add,
+                  bool is_pinned[OPERAND_COUNT]);
+
+/* Whether CUDA could write any of the bytes on the program's behalf. */
+bool pins_belong_to_program(struct gpu *gpu, struct span bytes);
+
+/* Drops those whose memory has gone, and all if the program uses CUDA. */
+void pins_tidy(void);
+void pins_drop_all(void);
+
+/* For any thread. */
+int64_t pins_bytes(void);

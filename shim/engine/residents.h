@@ -1,0 +1,40 @@
+/* Copies of sealed matrices, on the GPUs. Only for the holder of the gate, on a visit. */
+#pragma once
+
+#include "shim/engine/devices.h"
+
+/* Some of the matrix's stored columns. */
+struct resident_part {
+    struct device *device;
+    struct span columns;
+    cuda_pointer start;
+    int64_t ld, bytes;
+};
+
+struct resident {
+    uint64_t habit;
+    struct resident_part parts[MOST_GPUS];
+    size_t count;
+    struct resident *next;
+};
+
+/* Either makes it the most recently used. A new one has no parts, and is NULL if memory is short.
+ */
+struct resident *resident_find(uint64_t habit);
+struct resident *resident_new(uint64_t habit);
+
+/* Allocates it. On false, see the GPU's error. */
+bool resident_add_part(struct resident *resident, struct resident_part part);
+
+/* Its habit ends with it. */
+void resident_free(struct resident *resident);
+
+/* Frees the least recently used on the device's card, other than `spared`. False if there is none.
+ */
+bool residents_evict(const struct device *device, const struct resident *spared);
+
+/* Frees those whose matrix has changed, or whose GPU has failed or run short. */
+void residents_tidy(void);
+
+/* For any thread. */
+bool residents_exist(void);

@@ -1,0 +1,26 @@
+/* Calls with one input already on the GPU. The rest stream past it, a panel for each kernel. */
+#pragma once
+
+#include "core/sparsity.h"
+#include "shim/plan/plan.h"
+
+/* cuBLAS solves for 2 to 63 columns more slowly than one by one, or than for 64. */
+enum { MOST_SINGLE_SOLVES = 4, FEWEST_JOINT_SOLVES = 64 };
+
+/* The columns of C, or on the right its rows, which are independent of each other. */
+static inline int64_t kept_sides(const struct call *call, enum operand operand) {
+    return call_acts_on_right(call, operand) ? call->m : call->n;
+}
+
+/* In sides, given room. */
+int64_t kept_panel_width(const struct call *call, struct kept kept, int64_t tile);
+
+/* Both are on the machine's first card. */
+double kept_dense_seconds(const struct call *call, enum operand operand,
+                          const struct machine *machine);
+
+/* `speed` is the card's beside an H200's, on which this was fitted. Compression comes on top. */
+double kept_sparse_seconds(const struct call *call, const struct sparsity *sparsity,
+                           const struct machine *machine, double speed, int64_t tile);
+double kept_compression_seconds(const struct call *call, const struct sparsity *sparsity,
+                                const struct machine *machine);

@@ -1,0 +1,145 @@
+"""Usage: recurring.py SCENARIO [ARGUMENT...]. Calls that pass the same buffers again and again."""
+
+import ctypes
+import itertools
+import os
+import sys
+import time
+from pathlib import Path
+
+import blas
+import numpy as np
+
+REPEATS = 7
+rng = np.random.default_rng(0)
+
+
+def repeat(problem, steady="", times=REPEATS, buffers=None, **options):
+    """All but the `steady` operands change sign between calls."""
+    buffers = {} if buffers is None else buffers
+    for _ in range(times):
+        for name in set("abc") - set(steady):
+            setattr(problem, name, -getattr(problem, name))
+        result = problem.solve(buffers=buffers, **options)
+        blas.assert_close(result, problem.reference(), (problem.routine, problem.letters))
+    return buffers
+
+
+def forms(routine):
+    choices = {kind: "".join(codes) for kind, codes in blas.CBLAS_CODES.items()}
+    if routine[0] in "cz" and routine.endswith("k"):
+        choices["trans"] = "NC" if "he" in routine else "NT"
+    kinds = blas.SIGNATURES[routine[1:]][0].split()
+    return ["".join(letters) for letters in itertools.product(*(choices[kind] for kind in kinds))]
+
+
+def every_resident_routine():
+    spellings = itertools.cycle(blas.SPELLINGS)
+    routines = [name for name in blas.ROUTINES if not name.endswith(("k", "gemmt"))]
+    for routine, sides in zip(routines * 2, itertools.cycle([1, 3, 9, 70, 2]), strict=False):
+        letters, steady = rng.choice(forms(routine)), "a"
+        m, n = (sides, 150) if letters[0] == "R" else (150, sides)
+        if routine.endswith("gemm") and rng.integers(2):
+            m, n, steady = n, m, "b"
+        problem = blas.random_problem(rng, routine, letters, m, n, 140, rng.choice([0, 0.5]))
+        repeat(problem, steady, spelling=next(spellings), padding=int(rng.integers(2)))
+
+
+def every_pinned_routine():
+    for op, letter in zip(blas.SIGNATURES, itertools.cycle("dzdzdz"), strict=False):
+        routine = ("z" if op.startswith("he") else letter) + op
+        letters, beta = rng.choice(forms(routine)), rng.choice([0, 0.5])
+        problem = blas.random_problem(rng, routine, letters, 136, 132, 130, beta)
+        repeat(problem, times=5, padding=int(rng.integers(2)))
+
+
+def too_large_for_one_gpu():
+    for letters, steady in itertools.product(["NN", "TT"], "ab"):
+        m, n = (300, 2) if steady == "a" else (2, 300)
+        repeat(blas.random_problem(rng, "dgemm", letters, m, n, 290), steady)
+
+
+def tall():
+    for letters, m, k in [("N", 70000, 3), ("T", 3, 70000)]:
+        repeat(blas.random_problem(rng, "dgemv", letters, m, 1, k), "a")
+
+
+def doubled_in_place(routine, letters, density):
+    problem = blas.random_problem(rng, routine, letters, 150, 4, 0)
+    buffers = repeat(blas.thinned(rng, problem, float(density)), "ac")
+    first = problem.solve(buffers=buffers)
+    problem.a = 2 * problem.a
+    blas.assert_close(problem.solve(buffers=buffers), first / 2, "doubled")
+
+
+def a_large_call_needs_the_room():
+    problem = blas.random_problem(rng, "dgemv", "N", 300, 1, 290)
+    buffers = repeat(problem, "a")
+    repeat(blas.random_problem(rng, "dgemm", "NN", 200, 200, 200), times=1)
+    repeat(problem, "a", times=1, buffers=buffers)
+
+
+def fork_with_much_pinned():
+    problem = blas.random_problem(rng, "sgemv", "N", 4200, 1, 4200, 0)
+    a, x = np.asfortranarray(problem.a), problem.b[:, 0]
+    for _ in range(9):
+        a @ x
+    if (child := os.fork()) == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+    blas.assert_close(a @ x, np.einsum("ij,j", a, x), "after the fork")
+
+
+class OwnCuda:
+    """The program's own context, which must stay current."""
+
+    def __init__(self):
+        self.driver, self.context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+        self.stream, self.memory = ctypes.c_void_p(), ctypes.c_uint64()
+        assert self.driver.cuInit(0) == 0
+        assert self.driver.cuDevicePrimaryCtxRetain(ctypes.byref(self.context), 0) == 0
+        assert self.driver.cuCtxSetCurrent(self.context) == 0
+        assert self.driver.cuStreamCreate(ctypes.byref(self.stream), 1) == 0
+        assert self.driver.cuMemAlloc_v2(ctypes.byref(self.memory), ctypes.c_size_t(4096)) == 0
+
+    def pin(self, array):
+        extent = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
+        assert self.driver.cuMemHostRegister_v2(*extent, 0) == 0
+
+    def zero(self, array):
+        size, current = ctypes.c_size_t(array.nbytes), ctypes.c_void_p()
+        assert self.driver.cuCtxGetCurrent(ctypes.byref(current)) == 0
+        assert current.value == self.context.value
+        assert self.driver.cuMemsetD8Async(self.memory, 0, size, self.stream) == 0
+        start = ctypes.c_void_p(array.ctypes.data)
+        assert self.driver.cuMemcpyDtoHAsync_v2(start, self.memory, size, self.stream) == 0
+        assert self.driver.cuStreamSynchronize(self.stream) == 0
+
+
+def program_pins(when, extent):
+    problem = blas.random_problem(rng, "dgemv", "N", 200, 1, 190)
+    buffers = {"a": blas.Matrix(problem.a)}
+    if when == "after":
+        repeat(problem, "a", buffers=buffers)
+    own = OwnCuda()
+    time.sleep(0.3)
+    memory = buffers["a"].memory
+    own.pin(memory if extent == "whole" else memory[9000:11000])
+    repeat(problem, "a", buffers=buffers)
+    own.zero(memory[10000:10100])
+    problem.a = buffers["a"].original = buffers["a"].values.copy()
+    buffers["a"].original_bytes = memory.tobytes()
+    repeat(problem, "a", times=1, buffers=buffers)
+
+
+def a_client_is_loaded(path):
+    problem = blas.random_problem(rng, "dgemv", "N", 200, 1, 190)
+    buffers = repeat(problem)
+    ctypes.CDLL(path)
+    time.sleep(0.3)
+    log = Path(os.environ.get("FAKE_CUDA_LOG", os.devnull)).read_text()
+    assert not log or "cuMemHostUnregister" in log
+    repeat(problem, buffers=buffers)
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
