@@ -222,7 +222,9 @@ void pins_prepare(struct gpu *gpu, const struct call *call, bool may_add,
         if (is_pinned[i] && !has_caught_up && any_is_watched())
             drop_lost(watch_catch_up());
         has_caught_up |= is_pinned[i];
-        is_programs[i] = is_pinned[i] && prepare_operand(gpu, call, i, may_add);
+        is_programs[i] =
+            is_pinned[i] &&
+            prepare_operand(gpu, call, i, may_add && !(i == OPERAND_B && call_repeats_input(call)));
     }
     /* Only now, since adding one may have merged or evicted another. */
     for (enum operand i = 0; i < OPERAND_COUNT; i++)

@@ -12,11 +12,13 @@ import numpy as np
 
 REPEATS = 7
 rng = np.random.default_rng(0)
+alive = []  # or a later matrix would inherit the record of an earlier one at its address
 
 
 def repeat(problem, steady="", times=REPEATS, buffers=None, **options):
     """All but the `steady` operands change sign between calls."""
     buffers = {} if buffers is None else buffers
+    alive.append(buffers)
     for _ in range(times):
         for name in set("abc") - set(steady):
             setattr(problem, name, -getattr(problem, name))
