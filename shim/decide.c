@@ -5,12 +5,9 @@
 #include "core/clock.h"
 #include "policy/layers.h"
 #include "shim/engine/speeds.h"
-#include "shim/memory/pages.h"
-#include "shim/plan/plan.h"
+#include "shim/prospect.h"
 
 #define DEFAULT_IDLE_NS (30 * NS_PER_SECOND)
-#define RESIDENT_MARGIN 1.1
-#define LONGEST_RESIDENT_EDGE ((int64_t)1 << 26)
 
 static struct experience experience;
 static _Atomic int64_t forgone_ns;
@@ -51,64 +48,11 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
     return verdict;
 }
 
-/* The other routes round differently, so with `reproducible` nothing is resident. */
-static bool allows_residence(const struct call *call) {
-    bool is_level_2 = call_family(call) == FAMILY_VECTOR;
-    return call_family(call) != FAMILY_TRIANGULAR && !value_of(KEY_RESIDENT, call)->is_set &&
-           !value_of(KEY_REPRODUCIBLE, call)->is_set &&
-           (is_level_2 ||
-            (!value_of(KEY_ENGINE, call)->is_set && !value_of(KEY_CPU_SHARE, call)->millionths));
-}
-
-/* cuBLAS counts in int, as does a copy's pitch. What lies among the output would never hold. */
-static bool could_be_resident(const struct call *work, enum operand operand,
-                              const struct call *call) {
-    struct rect rect = call_operand_rect(work, operand);
-    bool is_gemm = call->op == OP_GEMM;
-    return (operand == OPERAND_A || is_gemm) && !(is_gemm && call_repeats_input(call)) &&
-           call_operand_bytes(work, operand) >= LEAST_KEPT_BYTES &&
-           max64(rect.rows.count, rect.cols.count) <=
-               (work->op == OP_GEMM ? LONGEST_RESIDENT_EDGE : PLAN_LONGEST_EDGE) &&
-           !spans_meet(call_operand_addresses(work, operand),
-                       call_operand_addresses(work, OPERAND_C));
-}
-
-struct prospect {
-    struct habit habit;
-    double floor, seconds; /* 0 if residence would not help */
-};
-
-/* Where the settings demand a GPU, only ratings count, as no timings are kept. */
-static struct prospect prospect_of(const struct call *call, enum operand operand,
-                                   const struct verdict *verdict) {
-    struct call work = call_as_level_3(call);
-    if (!could_be_resident(&work, operand, call))
-        return (struct prospect){0};
-    struct costs floors = verdict->floors;
-    floors.of[WAY_RESIDENT] = speeds_resident_seconds(&work, operand);
-    if (!verdict->is_weighed)
-        floors.of[WAY_GPU] = speeds_rated_seconds(&work, true);
-    struct costs costs = cost_predict(verdict->is_weighed ? &experience : NULL, call, floors);
-    double seconds = costs.of[WAY_RESIDENT];
-    double otherwise =
-        verdict->is_weighed ? smaller(costs.of[WAY_CPU], costs.of[WAY_GPU]) : costs.of[WAY_GPU];
-    if (seconds * RESIDENT_MARGIN >= otherwise)
-        return (struct prospect){0};
-    double price = speeds_upload_seconds(call_operand_bytes(&work, operand));
-    return (struct prospect){habits_note(&work, operand, otherwise - seconds, price),
-                             floors.of[WAY_RESIDENT], seconds};
-}
-
 void decide_residence(const struct call *call, struct verdict *verdict, enum readiness readiness) {
-    if (!(verdict->is_weighed || verdict->decision.offload) || !allows_residence(call))
+    if (!verdict->is_weighed && !verdict->decision.offload)
         return;
-    struct prospect a = prospect_of(call, OPERAND_A, verdict),
-                    b = prospect_of(call, OPERAND_B, verdict);
     struct prospect best =
-        b.habit.stage > a.habit.stage || !a.habit.id ||
-                (b.habit.stage == a.habit.stage && b.habit.id && b.seconds < a.seconds)
-            ? b
-            : a;
+        prospect_best(call, verdict->is_weighed ? &experience : NULL, verdict->floors);
     if (!best.habit.id)
         return;
     struct decision hope = verdict->decision;

@@ -8,6 +8,7 @@
 #include "shim/decide.h"
 #include "shim/engine/speeds.h"
 #include "shim/plan/forecast.h"
+#include "shim/prospect.h"
 
 enum { SIZE_COUNT = 3, LARGEST_SIZE = INT32_MAX };
 
@@ -50,10 +51,19 @@ static void print_plan(const struct call *call, struct team *team,
     team_free_plans(team);
 }
 
+static void print_resident(const struct call *call) {
+    struct call work = call_as_level_3(call);
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
+        if (prospect_exists(call, operand))
+            printf("With %c %-15s %.3f ms on one GPU, once it has recurred unchanged\n",
+                   "AB"[operand], "resident", 1e3 * speeds_resident_seconds(&work, operand));
+}
+
 static void explain(const struct call *call) {
     printf("%c%s with m = %" PRId64 ", n = %" PRId64 ", k = %" PRId64
            ", dense, before any call has been timed\n",
            element_letter(call->type), operation_name(call->op), call->m, call->n, call->k);
+    struct call work = call_as_level_3(call);
     struct decision first = decide_route(call, true, false, CUDA_COLD).decision;
     struct engine_options options = decide_options(call);
     struct team team;
@@ -64,19 +74,20 @@ static void explain(const struct call *call) {
     print_route("Once CUDA has started",
                 problem && later.decision.offload ? no_gpu : later.decision);
     printf("%-22s %.3f ms, at the processors' peak\n", "Predicted on the CPU",
-           1e3 * cost_cpu_floor(call, cost_rate_cpu()));
+           1e3 * cost_cpu_floor(&work, cost_rate_cpu()));
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device assumed;
         team = (struct team){.devices = {&assumed}, .machine = speeds_rated_machine(call, false)};
         assumed.rating =
             (struct card_rating){team.machine.cards[0].flops, team.machine.cards[0].flops};
-        team.division = division_choose(call, &team.machine, options.tile, false);
+        team.division = division_choose(&work, &team.machine, options.tile, false);
     }
     if (later.costs.of[WAY_GPU] > 0)
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
                1e3 * later.costs.of[WAY_GPU]);
-    print_plan(call, &team, &options);
+    print_resident(call);
+    print_plan(&work, &team, &options);
 }
 
 int command_explain(char **arguments) {

@@ -106,7 +106,8 @@ const char *trial_team(const struct call *call, struct team *team) {
     if (devices_lack_one(&options, visible))
         return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
-    if (visible && !team_gather(team, call, &options, (size_t)visible, &failure))
+    struct call work = call_as_level_3(call);
+    if (visible && !team_gather(team, &work, &options, (size_t)visible, &failure))
         return reason_meaning(failure);
     return problem;
 }

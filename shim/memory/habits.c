@@ -11,6 +11,8 @@
 enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 
 #define PRICES_TO_EARN 2
+#define DEBT_FORGIVEN \
+    0.02 /* of each saving that is missed, so that wasted copies cost about so much */
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15
 
 struct view {
@@ -33,11 +35,13 @@ static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct record records[RECORD_COUNT];
 static uint64_t ticks;
 static atomic_int sealed_count;
+static double debt; /* what copies have cost and not yet saved, which makes the next ones dearer */
 
 static void start_afresh(void) {
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     memset(records, 0, sizeof records);
     sealed_count = 0;
+    debt = 0;
     seals_forget();
     reuse_take();
 }
@@ -121,12 +125,14 @@ static struct record *record_for(const struct view *view) {
 
 static void note_repeat(struct record *record, double saving) {
     record->earned += saving;
+    debt = larger(debt - saving * (record->stage == HABIT_SEALED ? 1 : DEBT_FORGIVEN), 0);
     if (record->seal && record->stage != HABIT_SEALED)
         record->stage = HABIT_STEADY;
     else if (!record->seal)
-        record->stage = record->earned >= PRICES_TO_EARN * record->price + record->surcharge
-                            ? HABIT_EARNED
-                            : HABIT_ALIKE;
+        record->stage =
+            record->earned >= PRICES_TO_EARN * (record->price + debt) + record->surcharge
+                ? HABIT_EARNED
+                : HABIT_ALIKE;
 }
 
 struct habit habits_note(const struct call *call, enum operand operand, double saving,
@@ -181,6 +187,7 @@ static void seal_all(struct record *record) {
         record->stage = HABIT_SEALED;
         record->earned_when_sealed = record->earned;
         sealed_count++;
+        debt += record->price;
         return;
     }
     reuse_note(record->seal ? OBSTACLE_DMA : OBSTACLE_NONE);

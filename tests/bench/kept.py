@@ -37,8 +37,13 @@ class KeptBench:
             times = [ms(plain), ms(steady(seconds)), f"{plain / steady(seconds):.1f}x"]
             rows.append([label, str(calls), *times, ms(sum(seconds))])
         print_table(["loop", "calls", "plain", "blasx", "gain", "all calls, blasx"], rows)
-        middle, last = (statistics.median(ours["product"][i : i + 100]) for i in (500, 1900))
-        print(f"a @ x: {middle * 1e3:.3f} ms in calls 500 to 600, {last * 1e3:.3f} at the end.\n")
+        seconds = ours["product"]
+        moved = next(i for i, x in enumerate(seconds) if x < 2 * steady(seconds))
+        spans = ", ".join(
+            f"{statistics.median(seconds[i : i + 100]) * 1e3:.3f} from call {i}"
+            for i in (500, moved, 1900)
+        )
+        print(f"a @ x, in ms, over 100 calls: {spans}.\n")
 
         rows = []
         for label, name, calls in (

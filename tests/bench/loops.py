@@ -73,9 +73,9 @@ def solver(iterations: int) -> list[float]:
     """The spread of the diagonal keeps it from converging sooner."""
     a, b = rng.random((16000, 16000)), rng.random(16000)
     a = a + a.T
-    np.fill_diagonal(a, np.geomspace(200, 2e7, len(a)))
+    np.fill_diagonal(a, np.geomspace(200, 2e5, len(a)))
     seconds, (x, done) = time_each(lambda: cg(a, b, rtol=0, maxiter=iterations), 1)
-    if done != iterations or np.linalg.norm(np.einsum("ij,j", a, x) - b) > np.linalg.norm(b) / 2:
+    if done != iterations or np.linalg.norm(np.einsum("ij,j", a, x) - b) > np.linalg.norm(b) / 1000:
         sys.exit("the solver did not do its work")
     return seconds
 

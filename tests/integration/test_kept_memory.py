@@ -88,6 +88,24 @@ def test_an_operand_that_keeps_changing_is_left_alone(run):
     assert result.total("resident_misses") <= 6
 
 
+def test_copies_that_do_not_pay_soon_stop_being_made(run):
+    assert 1 <= run("kept_memory.c", "many_brief_matrices").total("resident_misses") <= 3
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("kind", ["unchanged", "rewritten"])
+def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, kind):
+    options = {"mode": None, "sgemm_mode": "gpu", "FAKE_CUDA_TRUE_PINS": 0}
+    products = run("recurring.py", "with_default_settings", kind, **options).trace[1:]
+    assert [record["reason"] for record in products[:2]] == ["not_resident"] * 2
+    on_gpu = [record for record in products if record["route"] == "gpu"]
+    if kind == "rewritten":
+        assert not on_gpu
+    else:
+        assert (on_gpu[0]["resident_misses"], on_gpu[1]["resident_hits"]) == (1, 1)
+        assert on_gpu[1]["bytes_up"] == 8 * 2000
+
+
 def test_watching_does_not_split_a_mapping(run):
     assert run("kept_memory.c", "growing_the_mapping").total("resident_hits") > 0
 

@@ -32,6 +32,14 @@ TEST(sizes_and_percentages) {
     assert_false(parsed(KEY_DEVICE_MEMORY, "AUTO").is_set);
 }
 
+TEST(durations) {
+    assert_int_equal(parsed(KEY_IDLE_RELEASE, "250ms").number, 250000000);
+    assert_int_equal(parsed(KEY_IDLE_RELEASE, "1.5").number, 1500000000);
+    assert_int_equal(parsed(KEY_IDLE_RELEASE, "2 MIN").number, 120000000000);
+    assert_true(parsed(KEY_IDLE_RELEASE, "never").is_set);
+    assert_int_equal(parsed(KEY_IDLE_RELEASE, "never").number, 0);
+}
+
 TEST(numbers_in_any_usual_form) {
     const char *const thousandths[] = {"0.001", ".001", "0,001", "1e-3",
                                        "1E-03", "0.1%", "0,1 %", "+0.0010"};
@@ -48,6 +56,8 @@ TEST(words_for_on_and_off_are_never_file_names) {
     assert_true(parsed(KEY_REPORT, "Yes").is_set);
     assert_null(parsed(KEY_REPORT, "1").path);
     assert_true(parsed(KEY_REPRODUCIBLE, "true").is_set);
+    assert_true(parsed(KEY_PIN, "0").is_set);
+    assert_false(parsed(KEY_RESIDENT, "on").is_set);
 }
 
 TEST(utf16_reads_as_utf8) {
@@ -71,6 +81,9 @@ TEST(bad_values_are_refused) {
     } bad[] = {
         {KEY_MODE, ""},
         {KEY_MODE, "gpus"},
+        {KEY_PIN, "always"},
+        {KEY_IDLE_RELEASE, "0"},
+        {KEY_IDLE_RELEASE, "3 days"},
         {KEY_MIN_SIZE, "-1"},
         {KEY_MIN_SIZE, "1.5"},
         {KEY_MIN_SIZE, "4,000"},
@@ -170,6 +183,7 @@ TEST(routes) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_and_percentages),
+        cmocka_unit_test(durations),
         cmocka_unit_test(numbers_in_any_usual_form),
         cmocka_unit_test(words_for_on_and_off_are_never_file_names),
         cmocka_unit_test(utf16_reads_as_utf8),

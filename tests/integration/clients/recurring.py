@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import blas
@@ -86,10 +87,22 @@ def fork_with_much_pinned():
     a, x = np.asfortranarray(problem.a), problem.b[:, 0]
     for _ in range(9):
         a @ x
+    warnings.simplefilter("ignore", DeprecationWarning)
     if (child := os.fork()) == 0:
         os._exit(0)
     os.waitpid(child, 0)
     blas.assert_close(a @ x, np.einsum("ij,j", a, x), "after the fork")
+
+
+def with_default_settings(kind):
+    """A forced sgemm starts CUDA."""
+    np.ones((9, 9), np.float32) @ np.ones((9, 8), np.float32)
+    values = rng.random((2000, 2000))
+    a, x = values.copy(), np.ones(2000)
+    for _ in range(40):
+        if kind == "rewritten":
+            a[:] = values
+        assert np.allclose(a @ x, values.sum(axis=1))
 
 
 class OwnCuda:

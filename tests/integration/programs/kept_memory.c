@@ -200,6 +200,15 @@ static void many_matrices(void) {
         recurring(map(NULL, BYTES, MAP_PRIVATE));
 }
 
+/* Each is used just often enough to earn a copy. */
+static void many_brief_matrices(void) {
+    for (int i = 0; i < 20; i++) {
+        struct view view = whole(fresh(map(NULL, BYTES, MAP_PRIVATE)));
+        for (int use = 0; use < 4; use++)
+            once(view);
+    }
+}
+
 #define SCENARIO(name) \
     { #name, name }
 
@@ -227,6 +236,7 @@ int main(int argc, char **argv) {
         SCENARIO(freeing_then_idling),
         SCENARIO(idling),
         SCENARIO(many_matrices),
+        SCENARIO(many_brief_matrices),
     };
     for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -1,0 +1,62 @@
+#include "shim/prospect.h"
+
+#include "policy/layers.h"
+#include "shim/engine/speeds.h"
+#include "shim/memory/pages.h"
+#include "shim/plan/plan.h"
+
+#define MARGIN 1.1
+#define LONGEST_GEMM_EDGE ((int64_t)1 << 26) /* a copy's pitch must fit an int */
+
+static const struct value *value_of(enum key key, const struct call *call) {
+    return settings_value(settings_of_process(), key, call);
+}
+
+/* The other routes round differently, so with `reproducible` nothing is resident. */
+static bool settings_allow(const struct call *call) {
+    return !value_of(KEY_RESIDENT, call)->is_set && !value_of(KEY_REPRODUCIBLE, call)->is_set &&
+           (call_family(call) == FAMILY_VECTOR ||
+            (!value_of(KEY_ENGINE, call)->is_set && !value_of(KEY_CPU_SHARE, call)->millionths));
+}
+
+bool prospect_exists(const struct call *call, enum operand operand) {
+    struct rect rect = call_operand_rect(call, operand);
+    bool is_general = call->op == OP_GEMM || call->op == OP_GEMV;
+    return (call->op == OP_GEMM ? !call_repeats_input(call)
+                                : operand == OPERAND_A && call_family(call) != FAMILY_TRIANGULAR) &&
+           max64(rect.rows.count, rect.cols.count) <=
+               (is_general ? LONGEST_GEMM_EDGE : PLAN_LONGEST_EDGE) &&
+           call_operand_bytes(call, operand) >= LEAST_KEPT_BYTES && settings_allow(call);
+}
+
+static struct prospect prospect_of(const struct call *call, enum operand operand,
+                                   struct experience *experience, struct costs floors) {
+    struct call work = call_as_level_3(call);
+    /* The seal on a matrix that lies among the output would never hold. */
+    if (!prospect_exists(call, operand) || spans_meet(call_operand_addresses(&work, operand),
+                                                      call_operand_addresses(&work, OPERAND_C)))
+        return (struct prospect){0};
+    floors.of[WAY_RESIDENT] = speeds_resident_seconds(&work, operand);
+    if (!experience)
+        floors.of[WAY_GPU] = speeds_rated_seconds(&work, true);
+    struct costs costs = cost_predict(experience, call, floors);
+    double seconds = costs.of[WAY_RESIDENT];
+    double otherwise =
+        experience ? smaller(costs.of[WAY_CPU], costs.of[WAY_GPU]) : costs.of[WAY_GPU];
+    if (seconds * MARGIN >= otherwise)
+        return (struct prospect){0};
+    double price = speeds_upload_seconds(call_operand_bytes(&work, operand));
+    return (struct prospect){habits_note(&work, operand, otherwise - seconds, price),
+                             floors.of[WAY_RESIDENT], seconds};
+}
+
+struct prospect prospect_best(const struct call *call, struct experience *experience,
+                              struct costs floors) {
+    struct prospect a = prospect_of(call, OPERAND_A, experience, floors),
+                    b = prospect_of(call, OPERAND_B, experience, floors);
+    if (!a.habit.id || !b.habit.id)
+        return a.habit.id ? a : b;
+    if (a.habit.stage != b.habit.stage)
+        return a.habit.stage > b.habit.stage ? a : b;
+    return a.seconds <= b.seconds ? a : b;
+}

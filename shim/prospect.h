@@ -1,0 +1,20 @@
+/* Which input of a call would be worth keeping on a GPU, if it recurs unchanged. */
+#pragma once
+
+#include "policy/cost.h"
+#include "shim/memory/habits.h"
+
+struct prospect {
+    struct habit habit;    /* its id is 0 if there is none */
+    double floor, seconds; /* of the call, with that input resident */
+};
+
+/* Whether the settings and the sizes allow it, wherever the matrix lies. */
+bool prospect_exists(const struct call *call, enum operand operand);
+
+/*
+ * Notes a use of each that would help, and returns the one that has come furthest. With no
+ * `experience`, the call is bound for the GPUs, and only their ratings count.
+ */
+struct prospect prospect_best(const struct call *call, struct experience *experience,
+                              struct costs floors);
