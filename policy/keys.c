@@ -27,7 +27,7 @@ static bool parse_on(const char *text, struct value *value) {
 }
 
 static bool parse_off(const char *text, struct value *value) {
-    (void)value;
+    value->number = KEEP_OFF;
     return same_word(text, "off");
 }
 

@@ -28,6 +28,8 @@ enum key {
 
 enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 
+enum keep { KEEP_AUTO, KEEP_OFF };
+
 /* All zero for a key's default (`auto`, `all`, `off`); otherwise the key fills in its own field. */
 struct value {
     bool is_set;

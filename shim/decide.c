@@ -4,6 +4,7 @@
 
 #include "core/clock.h"
 #include "policy/layers.h"
+#include "shim/engine/gate.h"
 #include "shim/engine/speeds.h"
 #include "shim/prospect.h"
 
@@ -48,6 +49,15 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
     return verdict;
 }
 
+/* Memory is watched only where a GPU could come of it. */
+static enum reason why_earned_waits(struct decision hope, enum readiness readiness) {
+    if (readiness != CUDA_READY)
+        return hope.offload ? REASON_NOT_RESIDENT : REASON_START_UP;
+    return gate_is_forked()      ? REASON_FORKED
+           : speeds_know_a_gpu() ? REASON_NOT_RESIDENT
+                                 : REASON_NO_GPU;
+}
+
 void decide_residence(const struct call *call, struct verdict *verdict, enum readiness readiness) {
     if (!verdict->is_weighed && !verdict->decision.offload)
         return;
@@ -63,14 +73,16 @@ void decide_residence(const struct call *call, struct verdict *verdict, enum rea
         return;
     if (hope.reason == REASON_START_UP && best.habit.stage >= HABIT_ALIKE)
         verdict->if_started_seconds = best.seconds;
-    if (best.habit.stage == HABIT_EARNED &&
-        (hope.offload || hope.starts_cuda || readiness == CUDA_STARTING))
-        habits_test(best.habit.id);
+    enum reason waiting = why_earned_waits(hope, readiness);
+    if (best.to_test &&
+        (waiting == REASON_NOT_RESIDENT || hope.starts_cuda || readiness == CUDA_STARTING))
+        habits_test(best.to_test);
+    if (best.habit.stage >= HABIT_EARNED && !verdict->decision.offload)
+        verdict->costs.of[WAY_GPU] = best.seconds;
     if (best.habit.stage < HABIT_STEADY) {
         if (verdict->decision.reason == REASON_CPU_FASTER)
-            verdict->decision.reason = best.habit.stage == HABIT_EARNED && !hope.offload
-                                           ? REASON_START_UP
-                                           : REASON_NOT_RESIDENT;
+            verdict->decision.reason =
+                best.habit.stage < HABIT_EARNED ? REASON_NOT_RESIDENT : waiting;
         return;
     }
     verdict->only_if_resident = !verdict->decision.offload;
@@ -104,7 +116,7 @@ struct engine_options decide_options(const struct call *call) {
                          : CPU_SHARE_AUTO,
         .memory = {memory->number, memory->millionths},
         .precision = (enum precision)value_of(KEY_PRECISION, call)->number,
-        .may_pin = !value_of(KEY_PIN, call)->is_set,
+        .may_pin = value_of(KEY_PIN, call)->number == KEEP_AUTO,
         .idle_ns = idle->is_set ? idle->number : DEFAULT_IDLE_NS,
         .ignores_timings = reproducible,
         .let_program_start_cuda = mode == MODE_AUTO && !value_of(KEY_MIN_SIZE, call)->is_set,

@@ -14,9 +14,11 @@ static const struct value *value_of(enum key key, const struct call *call) {
 
 /* The other routes round differently, so with `reproducible` nothing is resident. */
 static bool settings_allow(const struct call *call) {
-    return !value_of(KEY_RESIDENT, call)->is_set && !value_of(KEY_REPRODUCIBLE, call)->is_set &&
+    return value_of(KEY_RESIDENT, call)->number == KEEP_AUTO &&
+           !value_of(KEY_REPRODUCIBLE, call)->is_set &&
            (call_family(call) == FAMILY_VECTOR ||
-            (!value_of(KEY_ENGINE, call)->is_set && !value_of(KEY_CPU_SHARE, call)->millionths));
+            (value_of(KEY_ENGINE, call)->number == ENGINE_TILES &&
+             !value_of(KEY_CPU_SHARE, call)->millionths));
 }
 
 bool prospect_exists(const struct call *call, enum operand operand) {
@@ -46,8 +48,9 @@ static struct prospect prospect_of(const struct call *call, enum operand operand
     if (seconds * MARGIN >= otherwise)
         return (struct prospect){0};
     double price = speeds_upload_seconds(call_operand_bytes(&work, operand));
-    return (struct prospect){habits_note(&work, operand, otherwise - seconds, price),
-                             floors.of[WAY_RESIDENT], seconds};
+    struct habit habit = habits_note(&work, operand, otherwise - seconds, price);
+    return (struct prospect){habit, floors.of[WAY_RESIDENT], seconds,
+                             habit.stage == HABIT_EARNED ? habit.id : 0};
 }
 
 struct prospect prospect_best(const struct call *call, struct experience *experience,
@@ -56,7 +59,12 @@ struct prospect prospect_best(const struct call *call, struct experience *experi
                     b = prospect_of(call, OPERAND_B, experience, floors);
     if (!a.habit.id || !b.habit.id)
         return a.habit.id ? a : b;
-    if (a.habit.stage != b.habit.stage)
-        return a.habit.stage > b.habit.stage ? a : b;
-    return a.seconds <= b.seconds ? a : b;
+    struct prospect quicker = a.seconds <= b.seconds ? a : b,
+                    slower = a.seconds <= b.seconds ? b : a;
+    if (quicker.habit.stage >= slower.habit.stage)
+        return quicker;
+    if (slower.seconds <= quicker.seconds * MARGIN)
+        return slower;
+    slower.to_test = quicker.to_test ? quicker.to_test : slower.to_test;
+    return quicker.habit.stage >= HABIT_STEADY ? quicker : slower;
 }

@@ -7,6 +7,7 @@
 struct prospect {
     struct habit habit;    /* its id is 0 if there is none */
     double floor, seconds; /* of the call, with that input resident */
+    uint64_t to_test;      /* a habit that has earned that: this one, or a better one that lags */
 };
 
 /* Whether the settings and the sizes allow it, wherever the matrix lies. */

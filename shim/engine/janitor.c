@@ -69,7 +69,8 @@ static void *janitor_main(void *unused) {
     for (int64_t next_sweep_ns = 0;;) {
         unsigned seen = wake_count;
         next_round_ns = INT64_MAX; /* so that a call that ends just now wakes us */
-        int64_t until = next_round_ns = next_need_ns();
+        int64_t until = next_need_ns();
+        next_round_ns = until;
         struct timespec deadline = {until / NS_PER_SECOND, until % NS_PER_SECOND};
         syscall(SYS_futex, &wake_count, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
                 FUTEX_BITSET_MATCH_ANY);

@@ -24,10 +24,10 @@ enum {
  */
 struct pin {
     struct watched watched;
-    bool is_watched;
     struct gpu *owner; /* once registered */
     int64_t uses, used;
     int setbacks;
+    bool is_watched;
 };
 
 static struct pin pins[PIN_COUNT];
@@ -65,6 +65,12 @@ static void invalidate(struct pin *pin) {
     if (pin->owner)
         reuse_count(PIN_INVALIDATION);
     set_back(pin);
+}
+
+void pins_drop(struct span pages) {
+    for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
+        if (pin->owner && spans_meet(pin->watched.pages, pages))
+            release(pin);
 }
 
 void pins_drop_all(void) {
@@ -105,7 +111,8 @@ static struct pin *candidate_for(struct span pages) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         if (pin->watched.pages.start == pages.start && pin->watched.pages.count == pages.count)
             return pin;
-    struct pin *oldest = least_recent(false) ? least_recent(false) : least_recent(true);
+    struct pin *oldest = least_recent(false);
+    oldest = oldest ? oldest : least_recent(true);
     release(oldest);
     *oldest = (struct pin){.watched.pages = pages};
     return oldest;
@@ -123,21 +130,15 @@ static struct watched with_overlapping(struct watched own) {
     return all;
 }
 
-static void make_room(struct span pages, int64_t limit) {
-    for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->owner && spans_meet(pin->watched.pages, pages))
-            release(pin);
-    while (pinned_bytes + pages.count > limit)
-        set_back(least_recent(true));
-}
-
 static void register_pin(struct gpu *gpu, struct pin *pin) {
     static int64_t limit;
     limit = limit ? limit : process_memory_limit() / MEMORY_SHARE;
     struct watched merged = with_overlapping(pin->watched);
     struct span pages = merged.pages;
     if (pages.count <= limit)
-        make_room(pages, limit);
+        pins_drop(pages);
+    while (pages.count <= limit && pinned_bytes + pages.count > limit)
+        set_back(least_recent(true));
     if (pages.count > limit || !host_pin(gpu, pages)) {
         set_back(pin);
         return;
@@ -159,7 +160,7 @@ static void count_use(struct gpu *gpu, struct span bytes) {
         if (obstacle)
             set_back(pin);
         else
-            *pin = (struct pin){watched, true, NULL, pin->uses, pin->used, pin->setbacks};
+            *pin = (struct pin){watched, NULL, pin->uses, pin->used, pin->setbacks, true};
     }
 }
 

@@ -19,6 +19,7 @@ bool pins_belong_to_program(struct gpu *gpu, struct span bytes);
 
 /* Drops those whose memory has gone, and all if the program uses CUDA. */
 void pins_tidy(void);
+void pins_drop(struct span pages); /* all that meet them */
 void pins_drop_all(void);
 
 /* For any thread. */

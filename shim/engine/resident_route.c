@@ -5,6 +5,7 @@
 #include "shim/engine/pins.h"
 #include "shim/engine/pipeline.h"
 #include "shim/engine/tiles.h"
+#include "shim/memory/pages.h"
 #include "shim/plan/kept.h"
 
 enum { SPARE_SHARE = 8 }; /* of a GPU's allowance, left for what streams past the copies */
@@ -17,13 +18,19 @@ struct making {
     struct resident *resident;
 };
 
+/* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
 bool resident_seal(struct gpu *gpu, const struct call *call, const struct engine_options *options) {
+    struct span bytes = call_operand_addresses(call, options->habit.operand);
+    pins_drop(pages_within(bytes));
     if (!habits_seal(options->habit.id))
         return false;
-    bool is_programs =
-        pins_belong_to_program(gpu, call_operand_addresses(call, options->habit.operand));
+    bool is_programs = pins_belong_to_program(gpu, bytes);
     reuse_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
     return !is_programs;
+}
+
+static bool can_be_split(const struct call *call) {
+    return call->op == OP_GEMM;
 }
 
 static struct span columns_of(const struct making *making, size_t member) {
@@ -46,10 +53,10 @@ static bool could_hold(const struct making *making, size_t member) {
            bytes + bytes / SPARE_SHARE <= room + device->resident_bytes;
 }
 
-/* The fewest GPUs that can hold it, with the plans that upload it. Only a gemm can be split. */
+/* The fewest GPUs that can hold it, with the plans that upload it.  */
 static bool choose_members(const struct making *making) {
     struct team *team = making->team;
-    int64_t most = making->call->op == OP_GEMM
+    int64_t most = can_be_split(making->call)
                        ? min64((int64_t)team->machine.count, making->rect.cols.count)
                        : 1;
     for (team->division.count = 1; (int64_t)team->division.count <= most; team->division.count++) {
@@ -162,7 +169,8 @@ bool resident_run(const struct call *call, const struct engine_options *options,
         resident = make_copy(
             (struct making){call, options, team, call_operand_rect(call, operand), NULL}, outcome);
     team->kept = (struct kept){.form = KEPT_DENSE, .operand = operand};
-    if (!resident || !follow_copy(team, resident, stored_columns_are_terms(call, operand)) ||
+    if (!resident || (resident->count > 1 && !can_be_split(call)) ||
+        !follow_copy(team, resident, stored_columns_are_terms(call, operand)) ||
         !team_prepare(team, call, options, &outcome->failure))
         return false;
     outcome->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;

@@ -12,11 +12,11 @@ struct run {
     cuda_pointer arena;
     struct rect *unfinished; /* one for each download; what is written to C is taken off */
 
-    bool is_pinned[OPERAND_COUNT];
     struct kept kept;
     struct matrix resident;    /* if that is dense */
     struct gpu_sparse *sparse; /* or if it is sparse */
 
+    bool is_pinned[OPERAND_COUNT];
     atomic_bool not_finite; /* which the sparse route cannot take */
     struct lane down;
     size_t steps_done[QUEUE_COUNT];

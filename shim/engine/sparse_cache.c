@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/clock.h"
-
+#include "shim/engine/residents.h"
 #include "shim/engine/run.h"
 #include "shim/engine/start_up.h"
 
@@ -118,7 +118,7 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
                            .widest = kernel_in_arena(&kernels->list[0].kernel, device->arena.base),
                            .used_ns = clock_ns()};
     if (csr.uplo)
-        *(csr.is_on_right ? &wanted.widest.m : &wanted.widest.n) = plan->sparse_width;
+        *(csr.is_on_right ? &wanted.widest.m : &wanted.widest.n) = plan->panel_width;
     wanted.last =
         csr.uplo ? wanted.widest
                  : kernel_in_arena(&kernels->list[kernels->count - 1].kernel, device->arena.base);
@@ -154,6 +154,16 @@ bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *
         *csr = *kept;
         csr->block = malloc(csr_bytes(kept));
         return csr->block && memcpy(csr->block, kept->block, csr_bytes(kept));
+    }
+    return false;
+}
+
+bool sparse_cache_evict(const struct device *device) {
+    for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
+        if (entry->device && entry->device->gpu.index == device->gpu.index) {
+            evict(entry);
+            return true;
+        }
     }
     return false;
 }

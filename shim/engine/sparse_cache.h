@@ -2,7 +2,8 @@
 #pragma once
 
 #include "shim/cuda/sparse.h"
-#include "shim/engine/team.h"
+#include "shim/engine/devices.h"
+#include "shim/plan/plan.h"
 
 /* What an operand was compressed from: a sealed matrix, if `habit` is not 0, read with these
  * options. */
@@ -14,6 +15,8 @@ struct sparse_origin {
 /* In place of compress, if the matrix is sealed and has been compressed in that way before. */
 bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *csr);
 
+/* Frees one on the device's card. False if there is none. */
+bool sparse_cache_evict(const struct device *device);
 void sparse_cache_clear(void);
 
 /*

@@ -90,6 +90,10 @@ double speeds_rated_seconds(const struct call *call, bool as_known) {
     return SECONDS_PER_CALL + division_choose(call, &machine, 0, false).seconds;
 }
 
+bool speeds_know_a_gpu(void) {
+    return known_links > 0;
+}
+
 static struct machine one_rated_card(const struct call *call) {
     struct machine machine = speeds_rated_machine(call, true);
     machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;

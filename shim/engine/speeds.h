@@ -13,7 +13,9 @@ struct machine speeds_rank(struct device **devices, size_t count, const struct c
 struct machine speeds_rated_machine(const struct call *call, bool as_known);
 double speeds_rated_seconds(const struct call *call, bool as_known);
 
-/* The same for one card: a call with that input resident, and making so much resident. */
+bool speeds_know_a_gpu(void);
+
+/* For one rated card: a call with that input resident, and making so much resident. */
 double speeds_resident_seconds(const struct call *call, enum operand operand);
 double speeds_upload_seconds(int64_t bytes);
 

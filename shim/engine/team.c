@@ -1,6 +1,7 @@
 #include "shim/engine/team.h"
 
 #include "shim/engine/pipeline.h"
+#include "shim/engine/sparse_cache.h"
 #include "shim/engine/speeds.h"
 
 enum {
@@ -113,7 +114,7 @@ static int64_t bytes_in_use(const struct team *team, size_t member) {
 }
 
 /*
- * Other calls' resident copies make way. If memory is short even so, `allowed` becomes what to try
+ * What other calls have kept makes way. If memory is short even so, `allowed` becomes what to try
  * next. Only another kind of error is left set.
  */
 static bool reserve(const struct team *team, size_t member, int64_t needed, int64_t *allowed) {
@@ -132,7 +133,7 @@ static bool reserve(const struct team *team, size_t member, int64_t needed, int6
         return true;
     if (gpu->error.out_of_memory)
         gpu_reset(gpu);
-    if (!residents_evict(device, team->resident))
+    if (!residents_evict(device, team->resident) && !sparse_cache_evict(device))
         *allowed = needed > room ? room : needed / 2;
     return false;
 }

@@ -94,8 +94,8 @@ static void find_pins(const struct call *call, const struct team *team, struct r
         bytes += is_pinned[i] ? call_operand_bytes(call, i) : 0;
     }
     struct card rated = speeds_rated_machine(call, true).cards[0];
-    pins_prepare(runs[0].gpu, call, call_flops(call) / rated.flops < (double)bytes / rated.link,
-                 is_pinned);
+    pins_prepare(&team->devices[0]->gpu, call,
+                 call_flops(call) / rated.flops < (double)bytes / rated.link, is_pinned);
     for (size_t i = 0; i < team->division.count; i++)
         memcpy(runs[i].is_pinned, is_pinned, sizeof is_pinned);
 }
@@ -106,8 +106,7 @@ static void execute(const struct call *call, struct team *team, struct run *runs
     find_pins(call, team, runs);
     pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
                      &meter);
-    if (runs[0].is_pinned[OPERAND_C])
-        habits_overwritten(call_operand_addresses(call, OPERAND_C));
+
     collect_outcome(team, runs, outcome);
     start_up_count(meter.stalled_ns);
     if (outcome->progress != FINISHED_BY_GPU)

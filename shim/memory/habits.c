@@ -60,18 +60,17 @@ static void leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
+/* From both triangles, so that it is the same for both of an LU's factors. */
 static uint64_t sample_of(const struct call *call, enum operand operand) {
     struct rect rect = call_operand_rect(call, operand);
-    char uplo = call_operand_triangle(call, operand);
+
     uint64_t sample = 0;
     for (uint64_t i = 1; i <= SAMPLE_COUNT; i++) {
         int64_t row = (int64_t)(i * GOLDEN_RATIO >> 20) % rect.rows.count,
                 col = rect.cols.count * (int64_t)(2 * i - 1) / SAMPLE_COUNT / 2;
-        bool mirrored = uplo && (uplo == 'L') == (row < col);
+
         uint64_t bits[2] = {0, 0};
-        memcpy(bits,
-               matrix_at(call->matrices[operand], call->type, mirrored ? col : row,
-                         mirrored ? row : col),
+        memcpy(bits, matrix_at(call->matrices[operand], call->type, row, col),
                element_size(call->type));
         sample = ((sample >> 29 ^ sample) + bits[0] + 3 * bits[1]) * GOLDEN_RATIO;
     }
@@ -236,13 +235,6 @@ void habits_give_up_all(void) {
             record->surcharge = 0;
         }
     }
-    leave();
-}
-
-void habits_overwritten(struct span bytes) {
-    if (!enter())
-        return;
-    seals_break(bytes);
     leave();
 }
 

@@ -37,8 +37,5 @@ bool habits_any_sealed(void);
 void habits_give_up(uint64_t id);
 void habits_give_up_all(void);
 
-/* For writes that the watch cannot see. */
-void habits_overwritten(struct span bytes);
-
 /* Gives up on what has changed, so that the rest of a rewrite is not slowed. */
 void habits_sweep(void);

@@ -80,13 +80,13 @@ struct seal *seal_new(struct span bytes) {
     return seal;
 }
 
-/* Pages that were lost may by now be under the program's own protection. */
+/* Pages that are no longer watched may by now be under the program's own protection. */
 void seal_free(struct seal *seal) {
     struct seal **link = &seals;
     while (*link != seal)
         link = &(*link)->next;
     *link = seal->next;
-    if (!watch_has_lost(&seal->watched))
+    if (watch_still_covers(seal->watched.pages))
         disarm(seal->watched.pages);
     free(seal);
 }
@@ -103,11 +103,6 @@ bool seal_holds(struct seal *seal) {
                       memcmp(seal->ends + head_bytes(seal),
                              pointer_at(span_end(seal->watched.pages)), tail_bytes(seal)) != 0;
     return !seal->is_broken;
-}
-
-void seals_break(struct span bytes) {
-    for (struct seal *seal = seals; seal; seal = seal->next)
-        seal->is_broken |= spans_meet(seal->watched.pages, bytes);
 }
 
 void seals_forget(void) {

@@ -18,8 +18,5 @@ bool seal_holds(struct seal *seal);
 /* Reads none of the bytes, and may be behind the times. */
 bool seal_seems_to_hold(struct seal *seal);
 
-/* For writes that the watch cannot see. */
-void seals_break(struct span bytes);
-
 /* In a forked child, whose pages are not armed. */
 void seals_forget(void);

@@ -25,7 +25,7 @@ bool watch_catch_up(void);
 /* As far as has been heard. Costs no system call. */
 bool watch_has_lost(struct watched *watched);
 
-/* Confirms it, for the rare ways to replace a mapping that send no event. */
+/* Whether their mappings are watched. Shared memory can replace one without an event. */
 bool watch_still_covers(struct span pages);
 
 /* Arming erases the evidence of earlier writes. A write to an armed page is slow, once. */

@@ -62,7 +62,7 @@ bool schedule_kept(struct builder *builder, const struct call *call,
     enum operand streamed = kept.operand == OPERAND_A ? OPERAND_B : OPERAND_A;
     struct span sides = {0, kept_sides(call, kept.operand)};
     struct ring_shape shapes[OPERAND_COUNT];
-    int64_t width = builder->plan->sparse_width = fit_rings(call, target, shapes);
+    int64_t width = builder->plan->panel_width = fit_rings(call, target, shapes);
     if (width == 0)
         return false;
     struct ring rings[OPERAND_COUNT];

@@ -43,7 +43,7 @@ struct steps {
 struct plan {
     struct steps queues[QUEUE_COUNT];
     int64_t device_bytes;
-    int64_t sparse_width; /* the sides that each panel's buffer has room for, on the sparse route */
+    int64_t panel_width; /* the sides that each panel's buffer has room for, if an input is kept */
 };
 
 enum kept_form { KEPT_NOTHING, KEPT_DENSE, KEPT_SPARSE };

@@ -65,9 +65,9 @@ def test_a_neighbour_on_the_same_page_defeats_nothing(run):
 
 
 def test_our_own_download_invalidates_a_copy(run):
-    *_, kept, download, after = run("kept_memory.c", "overwritten_by_us").trace
-    assert (kept["resident_hits"], download["pin_hits"]) == (1, 1)
-    assert "resident_hits" not in after
+    result = run("kept_memory.c", "overwritten_by_us")
+    assert result.counts("resident_hits")[11:] == [1] + [0] * 13
+    assert result.counts("pin_hits")[-2] == 1
 
 
 def test_a_fork_leaves_the_parents_copy_in_use_and_true(run):
@@ -207,6 +207,38 @@ def test_a_matrix_is_split_if_need_be(run):
     result = run("recurring.py", "too_large_for_one_gpu", gpus="0,0,0,0", device_memory="340K")
     assert last_of_each(result, "resident_hits") == [1] * 4
     assert last_of_each(result, "gpus") == [[0, 0, 0]] * 4
+
+
+@pytest.mark.parametrize("other", ["dsymv:L", "dtrsv:UNN"])
+def test_a_split_copy_serves_only_general_products(run, other):
+    calls = ["dgemv:N"] * REPEATS + [other]
+    result = run("recurring.py", "shared_by", *calls, gpus="0,0,0", device_memory="340K")
+    assert result.counts("resident_hits")[-2:] == [1, 0]
+
+
+def test_one_copy_serves_both_factors_of_an_lu(run):
+    result = run("recurring.py", "shared_by", *["dtrsv:LNU", "dtrsv:UNN"] * REPEATS, "dgemv:T")
+    assert result.counts("resident_hits")[-3:] == [1] * 3
+    assert result.total("resident_misses") == 1
+
+
+def test_a_copy_is_never_under_a_pin_that_the_program_could_write_through(shim, run):
+    shim.needs_fake()
+    result = run("recurring.py", "pinned_and_then_resident", FAKE_CUDA_LOG="cuda.log")
+    assert result.counts("pin_hits")[REPEATS - 1] == result.counts("resident_hits")[-1] == 1
+
+
+def test_with_no_gpu_nothing_is_watched_and_the_trace_says_why(run):
+    options = {"mode": None, "sgemm_mode": "gpu", "quiet": False, "CUDA_VISIBLE_DEVICES": ""}
+    result = run("recurring.py", "with_default_settings", "unchanged", kernel="denying", **options)
+    assert result.reasons[-1] == "no_gpu"
+    assert not result.obstacles
+
+
+@pytest.mark.uninstrumented
+def test_the_better_input_takes_over_once_it_settles(run):
+    result = run("recurring.py", "the_larger_input_settles_later", gpus=0, FAKE_CUDA_TRUE_PINS=0)
+    assert (result.trace[11]["bytes_up"], result.trace[-1]["bytes_up"]) == (4_000_000, 800_000)
 
 
 def test_a_very_tall_matrix(run):

@@ -62,6 +62,24 @@ def too_large_for_one_gpu():
         repeat(blas.random_problem(rng, "dgemm", letters, m, n, 290), steady)
 
 
+def shared_by(*calls):
+    """One square matrix, which each ROUTINE:LETTERS uses in turn."""
+    a = blas.random_values(rng, "d", 290, 290) / 290 + np.eye(290)
+    buffers = {"a": blas.Matrix(a)}
+    for call in calls:
+        problem = blas.random_problem(rng, *call.split(":"), 290, 1, 290)
+        problem.a = a
+        repeat(problem, "a", times=1, buffers=buffers)
+
+
+def the_larger_input_settles_later():
+    a, b = np.ones((1000, 500)), np.ones((500, 200))
+    for step in range(24):
+        if step < 12:
+            a[:] = step
+        assert (a @ b == a[0, 0] * 500).all()
+
+
 def tall():
     for letters, m, k in [("N", 70000, 3), ("T", 3, 70000)]:
         repeat(blas.random_problem(rng, "dgemv", letters, m, 1, k), "a")
@@ -145,6 +163,14 @@ def program_pins(when, extent):
     problem.a = buffers["a"].original = buffers["a"].values.copy()
     buffers["a"].original_bytes = memory.tobytes()
     repeat(problem, "a", times=1, buffers=buffers)
+
+
+def pinned_and_then_resident():
+    problem = blas.random_problem(rng, "dgemv", "N", 200, 1, 190)
+    buffers = repeat(problem)
+    repeat(problem, "a", buffers=buffers)
+    log = Path(os.environ["FAKE_CUDA_LOG"]).read_text()
+    assert log.count("cuMemHostRegister") - 1 == log.count("cuMemHostUnregister") == 1
 
 
 def a_client_is_loaded(path):

@@ -51,7 +51,7 @@ static inline void use_matrix(struct view a, enum use use, unsigned seed) {
     int order = a.rows < a.cols ? a.rows : a.cols, width = use == USE_GEMM ? WIDTH : 1;
     int m = use == USE_SYMV ? order : use == USE_GEMV_TRANSPOSED ? a.cols : a.rows;
     int k = use == USE_SYMV ? order : use == USE_GEMV_TRANSPOSED ? a.rows : a.cols;
-    double x[ROWS * WIDTH], y[ROWS * WIDTH];
+    double x[ROWS * WIDTH] = {0}, y[ROWS * WIDTH];
     for (int i = 0; i < k * width; i++)
         x[i] = small_integer(&seed) + 10;
     if (use == USE_GEMM)

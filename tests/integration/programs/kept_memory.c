@@ -106,11 +106,9 @@ static void store_then_other_views(void) {
 }
 
 static void overwritten_by_us(void) {
-    double *data = fresh(map(NULL, BYTES, MAP_PRIVATE));
+    double *data = recurring(map(NULL, BYTES, MAP_PRIVATE));
     for (int i = 0; i < REPEATS; i++)
         overwrite(whole(data), 0, ++seed);
-    repeat(whole(data));
-    overwrite(whole(data), 0, ++seed);
     once(whole(data));
 }
 
