@@ -13,7 +13,7 @@ address)
 thread)
     # The rest have one calling thread, and matrices too small to reach the staging threads.
     sanitizers=thread runtime=libtsan.so
-    tests='(test_process or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
+    tests='(test_process or test_stress or idle_release or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
     tests+=' and not 900 and not 150-auto and not 240-90'
     ;;
 *)
