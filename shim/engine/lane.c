@@ -5,7 +5,10 @@
 _Static_assert(PLAN_LONGEST_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
                "a column must fit a slot");
 
-enum { SHORTEST_DIRECT_RUN = 1024 }; /* the link is slow on shorter ones */
+enum {
+    SHORTEST_DIRECT_RUN = 1024,    /* the link is slow on shorter ones */
+    DIRECT_CHUNK_BYTES = 32 << 20, /* it rests for some microseconds between two copies */
+};
 
 /* One for each staging slot. */
 static struct chunk chunks[STAGING_SLOT_COUNT];
@@ -15,20 +18,22 @@ struct chunk *lane_chunk(const struct lane *lane, size_t number) {
 }
 
 /* The link cannot leave out a triangle. A failed download must not spoil an input. */
-static bool can_go_direct(const struct lane *lane, struct region region, const struct copy *copy) {
-    bool is_packed = copy->columns == 1 || copy->pitch == copy->column_bytes;
-    return lane->is_pinned[region.operand] &&
-           !(lane->into_matrix && call_reads_output(lane->call)) &&
-           !(copy->triangle.uplo && spans_meet(region.rect.rows, region.rect.cols)) &&
-           (is_packed || (copy->column_bytes >= SHORTEST_DIRECT_RUN && copy->pitch <= INT32_MAX));
+static bool can_go_direct(const struct lane *lane, struct region region) {
+    if (!lane->is_pinned[region.operand] || (lane->into_matrix && call_reads_output(lane->call)))
+        return false;
+    struct copy copy = copy_of(lane->call, region, NULL, lane->into_matrix);
+    bool is_packed = copy.columns == 1 || copy.pitch == copy.column_bytes;
+    return !(copy.triangle.uplo && spans_meet(region.rect.rows, region.rect.cols)) &&
+           (is_packed || (copy.column_bytes >= SHORTEST_DIRECT_RUN && copy.pitch <= INT32_MAX));
 }
 
 struct chunk *lane_start_chunk(struct lane *lane) {
     if (lane->next_step == lane->steps->count || lane->started - lane->retired == lane->slots)
         return NULL;
     struct region region = lane->steps->list[lane->next_step].transfer.region;
-    int64_t fit =
-        STAGING_SLOT_BYTES / (region.rect.rows.count * (int64_t)element_size(lane->call->type));
+    bool is_direct = can_go_direct(lane, region);
+    int64_t fit = (is_direct && !lane->is_relayed ? DIRECT_CHUNK_BYTES : STAGING_SLOT_BYTES) /
+                  (region.rect.rows.count * (int64_t)element_size(lane->call->type));
     int64_t left = region.rect.cols.count - lane->columns_started;
     /* Equal chunks, because a small last one would use the link poorly. */
     int64_t count = divide_up(left, divide_up(left, fit));
@@ -41,7 +46,7 @@ struct chunk *lane_start_chunk(struct lane *lane) {
     region.rect.cols = span_slice(region.rect.cols, chunk->skipped_columns, count);
     chunk->job.copy =
         copy_of(lane->call, region, staging_slot((size_t)(chunk - chunks)), lane->into_matrix);
-    chunk->is_direct = can_go_direct(lane, region, &chunk->job.copy);
+    chunk->is_direct = is_direct;
     lane->columns_started = chunk->ends_step ? 0 : lane->columns_started + count;
     lane->next_step += chunk->ends_step;
     return chunk;

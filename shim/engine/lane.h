@@ -22,7 +22,7 @@ struct lane {
     const struct call *call;
     const struct steps *steps;
     size_t first_slot, slots;
-    bool into_matrix;
+    bool into_matrix, is_relayed;
     const bool *is_pinned;                    /* for each operand */
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;

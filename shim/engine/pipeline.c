@@ -50,6 +50,7 @@ static void lay_lanes(struct pipeline *pipeline, int64_t relay_slot_bytes) {
     }
     struct lane shared =
         lane_for(pipeline->runs, QUEUE_SHARED, 2 * pipeline->count * slots, SHARED_SLOTS);
+    shared.is_relayed = relay_slot_bytes > 0;
     pipeline->shared =
         (struct feed){shared, QUEUE_SHARED, pipeline->runs, pipeline->count, relay_slot_bytes};
 }

@@ -66,8 +66,10 @@ static void add_head(struct schedule *schedule, struct span head) {
     }
     take_output(schedule, HEAD_OUT, head);
 
-    for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += schedule->layout.depth) {
-        struct span depth = span_slice(all, l, schedule->layout.depth);
+    /* With no head to work on meanwhile, the kept input goes up in one piece. */
+    int64_t slab = schedule->layout.head ? schedule->layout.depth : all.count;
+    for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += slab) {
+        struct span depth = span_slice(all, l, slab);
         upload_input(schedule, kept_ring, sweep->kept_input, schedule->kept, depth);
         if (schedule->layout.head == 0)
             continue;

@@ -1,5 +1,6 @@
 """What pins and resident copies gain, with default settings."""
 
+import itertools
 import statistics
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from cases import Case
 from tools import ms, print_table, run
 
 STEADY_CALLS = 100
-PINNED_CALLS = 40
+PINNED_CALLS = 100
 
 
 def steady(seconds: list[float]) -> float:
@@ -21,9 +22,9 @@ class KeptBench:
         self.programs = build / "bench"
         self.library = build / "libblas.so"
 
-    def loop(self, name: str, calls: int, preload: bool = True) -> Any:
-        command = [sys.executable, Path(__file__).with_name("loops.py"), name, calls]
-        return run(command, LD_PRELOAD=self.library if preload else "")[0]["seconds"]
+    def loop(self, *arguments: Any, preload: bool = True, **variables: Any) -> Any:
+        command = [sys.executable, Path(__file__).with_name("loops.py"), *arguments]
+        return run(command, LD_PRELOAD=self.library if preload else "", **variables)[0]["seconds"]
 
     def report_resident(self) -> None:
         rows, ours = [], {}
@@ -47,24 +48,27 @@ class KeptBench:
 
         rows = []
         for label, name, calls in (
-            ("cg, 16000x16000, 300 iterations", "solver", 300),
+            ("300 cg iterations on g @ g.T, order 16000", "solver_on_gram", 300),
+            ("the same on g + g.T, so that CUDA starts meanwhile", "solver_on_sum", 300),
             ("150 of a @ x, rewriting a each time", "rewritten", 150),
         ):
-            plain, total = (sum(self.loop(name, calls, preload)) for preload in (False, True))
+            plain, total = (
+                sum(self.loop(name, calls, preload=preload)) for preload in (False, True)
+            )
             rows.append([label, ms(plain), ms(total), f"{plain / total:.2f}x"])
-        print_table(["whole loop, start-up included", "plain", "blasx", "gain"], rows)
+        print_table(["whole loop", "plain", "blasx", "gain"], rows)
+
+    def time_dgemm(self, client: str, order: int, pin: str) -> float:
+        """So short a program would not start CUDA by default."""
+        variables: dict[str, Any] = {"BLASX_PIN": pin, "BLASX_MIN_SIZE": order}
+        if client == "NumPy":
+            return steady(self.loop("recurring", PINNED_CALLS, order, **variables))
+        command = [self.programs / "time_calls", Case.square("dgemm", order).argument(PINNED_CALLS)]
+        return steady(run(command, LD_PRELOAD=self.library, **variables)[0]["seconds"])
 
     def report_pinned(self) -> None:
-        """A large call comes first, so that CUDA has started."""
-        cases = [Case.square("dgemm", n) for n in (1024, 2048, 4096)]
-        command = [self.programs / "time_calls", Case.square("dgemm", 8192).argument(1)]
-        command += [case.argument(PINNED_CALLS) for case in cases]
-        staged, pinned = (
-            [steady(x["seconds"]) for x in run(command, LD_PRELOAD=self.library, BLASX_PIN=pin)[1:]]
-            for pin in ("off", "auto")
-        )
-        rows = [
-            [case.label, ms(off), ms(auto), f"{off / auto:.2f}x"]
-            for case, off, auto in zip(cases, staged, pinned, strict=True)
-        ]
-        print_table(["recurring buffers", "pin = off", "default", "gain"], rows)
+        rows = []
+        for client, order in itertools.product(("NumPy", "C, written by all cores"), (1024, 2048)):
+            off, auto = (self.time_dgemm(client, order, pin) for pin in ("off", "auto"))
+            rows.append([f"dgemm {order}", client, ms(off), ms(auto), f"{off / auto:.2f}x"])
+        print_table(["recurring buffers", "client", "pin = off", "pin = auto", "gain"], rows)

@@ -1,4 +1,4 @@
-"""Usage: loops.py NAME CALLS. Ordinary NumPy and SciPy loops on one matrix. Prints their times."""
+"""Usage: loops.py NAME CALLS [ORDER]. Ordinary NumPy and SciPy loops. Prints their times."""
 
 import json
 import sys
@@ -69,15 +69,37 @@ def triangular(calls: int) -> list[float]:
     return seconds
 
 
-def solver(iterations: int) -> list[float]:
+def time_cg(a: Any, iterations: int) -> list[float]:
     """The spread of the diagonal keeps it from converging sooner."""
-    a, b = rng.random((16000, 16000)), rng.random(16000)
-    a = a + a.T
-    np.fill_diagonal(a, np.geomspace(200, 2e5, len(a)))
+    a[np.diag_indices_from(a)] += np.geomspace(200, 2e5, len(a))
+    b = rng.random(len(a))
     seconds, (x, done) = time_each(lambda: cg(a, b, rtol=0, maxiter=iterations), 1)
-    if done != iterations or np.linalg.norm(np.einsum("ij,j", a, x) - b) > np.linalg.norm(b) / 1000:
+    residual = np.linalg.norm(np.einsum("ij,j", a, x) - b)
+    if done != iterations or residual > np.linalg.norm(b) / 1000:
         sys.exit("the solver did not do its work")
     return seconds
 
 
-print(json.dumps({"seconds": globals()[sys.argv[1]](int(sys.argv[2]))}))
+def solver_on_sum(iterations: int) -> list[float]:
+    """The solver's are the first BLAS calls, so its time includes starting CUDA."""
+    a = rng.random((16000, 16000))
+    return time_cg(a + a.T, iterations)
+
+
+def solver_on_gram(iterations: int) -> list[float]:
+    a = rng.random((16000, 4000)) - 0.5
+    return time_cg(a @ a.T, iterations)
+
+
+def recurring(calls: int, order: int) -> list[float]:
+    a, b, c = (rng.random((order, order)) for _ in range(3))
+    seconds = []
+    for _ in range(calls):
+        a[:] += 0.001
+        b[:] += 0.001
+        seconds += time_each(lambda: np.matmul(a, b, out=c), 1)[0]
+    check(c[::100], np.einsum("ij,jk", a[::100], b))
+    return seconds
+
+
+print(json.dumps({"seconds": globals()[sys.argv[1]](*map(int, sys.argv[2:]))}))
