@@ -15,6 +15,7 @@ LONG_SECONDS = 2  # a call this long on the CPU is worth waiting for CUDA to sta
 EXPLANATIONS = {
     "large": "large enough to repay the copies",
     "cpu_faster": "too small to repay the copies",
+    "not_resident": "too small to repay the copies, unless a matrix recurs",
     "start_up": "too short a program to repay starting CUDA",
     "no_gpu": "no usable GPU (blasx doctor says what is missing)",
 }
