@@ -97,7 +97,8 @@ def test_copies_that_do_not_pay_soon_stop_being_made(run):
 def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, kind):
     options = {"mode": None, "sgemm_mode": "gpu", "FAKE_CUDA_TRUE_PINS": 0}
     products = run("recurring.py", "with_default_settings", kind, **options).trace[1:]
-    assert [record["reason"] for record in products[:2]] == ["not_resident"] * 2
+    assert [record["route"] for record in products[:3]] == ["cpu"] * 3
+    assert products[2]["reason"] == "not_resident"
     on_gpu = [record for record in products if record["route"] == "gpu"]
     if kind == "rewritten":
         assert not on_gpu
