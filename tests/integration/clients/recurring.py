@@ -113,7 +113,8 @@ def fork_with_much_pinned():
 
 
 def with_default_settings(kind):
-    """A forced sgemm starts CUDA."""
+    """A forced sgemm starts CUDA. With many cores to stage on, a GPU could win without a copy."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     np.ones((9, 9), np.float32) @ np.ones((9, 8), np.float32)
     values = rng.random((2000, 2000))
     a, x = values.copy(), np.ones(2000)
