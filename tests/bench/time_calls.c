@@ -178,7 +178,7 @@ static void run_case(struct bench_case *bench) {
 
     size_t operand_bytes = 0;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        if (i == OPERAND_B && (call_is_in_place(call) || call->op == OP_SYRK))
+        if (i == OPERAND_B && !call_has_b(call))
             continue;
         struct rect rect = call_operand_rect(call, i);
         size_t bytes = (size_t)rect_area(rect) * element_size(call->type);

@@ -195,6 +195,14 @@ def triangle(uplo, order):
     return lower if uplo in "Ll" else lower.T
 
 
+def option_choices(routine):
+    """The valid letters for each of the routine's options."""
+    choices = {kind: "".join(codes) for kind, codes in CBLAS_CODES.items()}
+    if routine[0] in "cz" and routine.endswith("k"):
+        choices["trans"] = "NC" if "he" in routine else "NT"
+    return [choices[kind] for kind in SIGNATURES[routine[1:]][0].split()]
+
+
 def random_values(rng, letter, *shape):
     values = rng.uniform(-1, 1, shape)
     if letter in "cz":

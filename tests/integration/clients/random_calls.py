@@ -16,10 +16,7 @@ def random_problem(rng, largest):
     m, n, k = (int(rng.integers(1, pick([4, largest, largest, largest]) + 1)) for _ in range(3))
     if pick([False, False, False, True]):
         m = n = k
-    choices = {kind: "".join(codes) for kind, codes in blas.CBLAS_CODES.items()}
-    if routine[0] in "cz" and routine.endswith("k"):
-        choices["trans"] = "NC" if "he" in routine else "NT"
-    letters = "".join(pick(choices[kind]) for kind in blas.SIGNATURES[routine[1:]][0].split())
+    letters = "".join(map(pick, blas.option_choices(routine)))
     beta = pick([0, 1, blas.random_values(rng, routine[0])])
     problem = blas.random_problem(rng, routine, pick([letters, letters.lower()]), m, n, k, beta)
     may_repeat = problem.a.shape == problem.b.shape and np.isfinite(problem.a).all()

@@ -29,11 +29,7 @@ def repeat(problem, steady="", times=REPEATS, buffers=None, **options):
 
 
 def forms(routine):
-    choices = {kind: "".join(codes) for kind, codes in blas.CBLAS_CODES.items()}
-    if routine[0] in "cz" and routine.endswith("k"):
-        choices["trans"] = "NC" if "he" in routine else "NT"
-    kinds = blas.SIGNATURES[routine[1:]][0].split()
-    return ["".join(letters) for letters in itertools.product(*(choices[kind] for kind in kinds))]
+    return ["".join(letters) for letters in itertools.product(*blas.option_choices(routine))]
 
 
 def every_resident_routine():
