@@ -1,10 +1,11 @@
-# make            the library and the blasx command
-# make demo       an unmodified NumPy program, without and with blasx
-# make test       every test that needs no GPU
-# make test-gpu   the integration tests on real GPUs
-# make bench      the benchmark tables; BENCH_FLAGS=--help lists the options
-# make fake-cuda  the stand-in for CUDA, in build/fake_cuda
-# make lint       formatters, linters and the type checker
+# make              the library and the blasx command
+# make demo         an unmodified NumPy program, without and with blasx
+# make test         every test that needs no GPU
+# make test-gpu     the integration tests on real GPUs
+# make test-linalg  NumPy's and SciPy's own linalg tests, on a GPU
+# make bench        the benchmark tables; BENCH_FLAGS=--help lists the options
+# make fake-cuda    the stand-in for CUDA, in build/fake_cuda
+# make lint         formatters, linters and the type checker
 
 BUILD := build
 CFLAGS ?= -O2 -g
@@ -21,13 +22,13 @@ LINK = $(CC) $(SANITIZER) -pthread $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
-.PHONY: all demo test test-gpu bench lint clean
+.PHONY: all demo test test-gpu test-linalg bench lint clean
 .SECONDARY:
 
 all: $(BUILD)/libblas.so $(BUILD)/libblasx.so $(BUILD)/blasx.conf $(BUILD)/blasx
 
 LIBRARY_OBJECTS := $(call objects,core/*.c policy/*.c shim/*.c \
-	$(foreach part,entry cpu plan engine memory cuda report,shim/$(part)/*.c))
+	$(foreach part,entry cpu plan engine engine/solvers memory cuda report,shim/$(part)/*.c))
 
 # No sibling calls: one rewrites the slots of string lengths that a C caller never passed.
 # Unwind tables: the program's error handler may throw through us.
@@ -53,7 +54,7 @@ $(BUILD)/libblasx.so: | $(BUILD)/libblas.so
 $(BUILD)/blasx.conf: | $(BUILD)/libblas.so
 	ln -sfr blasx.conf $@
 
-$(BUILD)/blasx: $(call objects,shim/cli/*.c) $(filter-out %/exports.o,$(LIBRARY_OBJECTS))
+$(BUILD)/blasx: $(call objects,shim/cli/*.c) $(filter-out %_exports.o,$(LIBRARY_OBJECTS))
 	$(LINK) $^ -ldl -o $@
 
 include tests/tests.mk
@@ -71,6 +72,9 @@ test:
 test-gpu: all
 	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu --gpus='$(TEST_GPUS)' \
 		$(PYTEST_FLAGS)
+
+test-linalg: all
+	@$(PYTHON) scripts/linalg_suites.py $(BUILD) $(PYTEST_FLAGS)
 
 bench: all bench-programs
 	@$(PYTHON) tests/bench/bench.py --build $(BUILD) $(BENCH_FLAGS)

@@ -2,22 +2,24 @@
 
 #include <string.h>
 
+#include "core/effort.h"
+
 const char *operation_name(enum operation op) {
 #define NAME_OF(name, ...) #name,
-    static const char *const names[] = {OPERATIONS(NAME_OF)};
+    static const char *const names[] = {OPERATIONS(NAME_OF) SOLVERS(NAME_OF)};
     return names[op];
 }
 
 bool operation_has_type(enum operation op, enum element type) {
 #define TYPE_BIT(letter, element, ...) | 1U << (element)
 #define TYPES_OF(name, id, signature, family, types) 0 types(TYPE_BIT, ),
-    static const unsigned masks[] = {OPERATIONS(TYPES_OF)};
+    static const unsigned masks[] = {OPERATIONS(TYPES_OF) SOLVERS(TYPES_OF)};
     return masks[op] >> type & 1;
 }
 
 enum family call_family(const struct call *call) {
 #define FAMILY_OF(name, id, signature, family, types) family,
-    static const enum family families[] = {OPERATIONS(FAMILY_OF)};
+    static const enum family families[] = {OPERATIONS(FAMILY_OF) SOLVERS(FAMILY_OF)};
     return families[call->op];
 }
 
@@ -38,12 +40,32 @@ static int64_t vector_length(const struct call *call, enum operand operand) {
     return (call->trans_a == 'N') == (operand == OPERAND_C) ? call->m : call->n;
 }
 
+static struct call resembling_solver(const struct call *call) {
+    struct call twin = {.op = OP_GEMM,
+                        .type = call->type,
+                        .trans_a = 'N',
+                        .trans_b = 'N',
+                        .side = 'L',
+                        .uplo = 'L',
+                        .diag = 'N',
+                        .m = call->m,
+                        .n = call->n,
+                        .k = min64(call->m, call->n),
+                        .alpha = call->alpha};
+    memcpy(twin.matrices, call->matrices, sizeof twin.matrices);
+    if (call_substitutes(call)) {
+        twin.op = OP_TRSM;
+        twin.n = call->k;
+    }
+    return twin;
+}
+
 struct call call_as_level_3(const struct call *call) {
     static const enum operation twins[] = {
         [OP_GEMV] = OP_GEMM, [OP_SYMV] = OP_SYMM, [OP_HEMV] = OP_HEMM, [OP_TRSV] = OP_TRSM};
     struct call twin = *call;
     if (call_family(call) != FAMILY_VECTOR)
-        return twin;
+        return call_is_lapack(call) ? resembling_solver(call) : twin;
     twin.op = twins[call->op];
     twin.m = twin.matrices[OPERAND_C].ld = vector_length(call, OPERAND_C);
     twin.k = twin.matrices[OPERAND_B].ld = vector_length(call, OPERAND_B);
@@ -68,6 +90,9 @@ struct rect call_operand_rect(const struct call *call, enum operand operand) {
     if (call_family(call) == FAMILY_VECTOR)
         return operand == OPERAND_A ? (struct rect){m, n}
                                     : (struct rect){{0, vector_length(call, operand)}, {0, 1}};
+    if (call_is_lapack(call))
+        return operand == OPERAND_A ? (struct rect){m, n}
+                                    : (struct rect){{0, max64(call->m, call->n)}, k};
     if (operand == OPERAND_C)
         return (struct rect){m, n};
     if (call_family(call) == FAMILY_SIDED)
@@ -96,7 +121,22 @@ bool call_repeats_input(const struct call *call) {
     return a.data == b.data && a.ld == b.ld;
 }
 
+int64_t call_volume(const struct call *call) {
+    return call_is_lapack(call) ? solver_volume(call_solver(call), call->m, call->n, call->k)
+                                : volume_of(call->m, call->n, call->k);
+}
+
+static double solver_flops(const struct call *call) {
+    struct effort effort = effort_of(call);
+    double flops = 0;
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        flops += effort.flops[stage];
+    return flops;
+}
+
 double call_flops(const struct call *call) {
+    if (call_is_lapack(call))
+        return solver_flops(call);
     bool halved = call_is_in_place(call) ||
                   (call_family(call) == FAMILY_TRIANGULAR && call_product_count(call) == 1);
     return (double)call->m * (double)call->n * (double)call->k *
@@ -111,7 +151,7 @@ static const char *allowed_transposes(const struct call *call) {
     return call_is_hermitian(call) ? "NC" : "NT";
 }
 
-static bool is_among(char option, const char *letters) {
+bool option_is_among(char option, const char *letters) {
     return option && strchr(letters, option);
 }
 
@@ -134,7 +174,7 @@ static int first_false(const bool *valid, size_t count) {
 #define ALLOWED_uplo "LU"
 #define ALLOWED_diag "NU"
 
-#define VALID_OPTION(name) is_among(call->name, ALLOWED_##name),
+#define VALID_OPTION(name) option_is_among(call->name, ALLOWED_##name),
 #define VALID_SIZE(name) call->name >= 0,
 #define VALID_SCALAR(type, name) true,
 #define VALID_MATRIX(name) true, has_valid_step(call, OPERAND_##name),
@@ -149,7 +189,7 @@ SIGNATURES(DEFINE_CHECK)
 int call_invalid_argument(const struct call *call) {
 #define CHECK_OF(name, id, signature, ...) check_##signature,
     static int (*const checks[])(const struct call *) = {OPERATIONS(CHECK_OF)};
-    return checks[call->op](call);
+    return call_is_lapack(call) ? lapack_invalid_argument(call) : checks[call->op](call);
 }
 
 bool call_has_arithmetic(const struct call *call) {

@@ -1,4 +1,4 @@
-/* One BLAS call: column-major, 64-bit sizes, tagged with its element type. */
+/* One BLAS or LAPACK call: column-major, 64-bit sizes, tagged with its element type. */
 #pragma once
 
 #include "core/element.h"
@@ -7,7 +7,8 @@
 
 #define OPERATION_ENUMERATOR(name, id, ...) id,
 
-enum operation { OPERATIONS(OPERATION_ENUMERATOR) OPERATION_COUNT };
+enum operation { OPERATIONS(OPERATION_ENUMERATOR) SOLVERS(OPERATION_ENUMERATOR) OPERATION_COUNT };
+enum { BLAS_OPERATION_COUNT = OP_GETRF };
 enum operand { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT };
 
 enum family {
@@ -15,6 +16,7 @@ enum family {
     FAMILY_TRIANGULAR, /* one triangle of such a product, or of a sum of two */
     FAMILY_SIDED,      /* A is square, stored as a triangle, and acts from one side */
     FAMILY_VECTOR,     /* level 2, which the engine runs as the level-3 call with one column */
+    FAMILY_LAPACK,
 };
 
 struct matrix {
@@ -28,20 +30,35 @@ struct matrix {
  * Options are BLAS's capital letters. Scalars that BLAS takes as real have no imaginary part.
  *
  * At level 2, A is m x n and k is 1. B and C are the vectors, and their `ld` is the increment.
+ *
+ * In LAPACK, A is m x n, and its B is C here. k counts the right-hand sides, or the reflectors, or
+ * else is the smaller of m and n.
  */
 struct call {
     enum operation op;
     enum element type;
     char trans_a, trans_b, side, uplo, diag;
-    bool conjugates_a; /* only at level 2, where row-major order can ask for it */
+    bool conjugates_a;  /* only at level 2, where row-major order can ask for it */
+    bool wants_vectors; /* of an eigenproblem or an SVD */
     int64_t m, n, k;
     union scalar alpha, beta;
     struct matrix matrices[OPERAND_COUNT];
+    const struct lapack *lapack; /* all of such a call's arguments */
 };
 
 const char *operation_name(enum operation op);
 bool operation_has_type(enum operation op, enum element type);
 enum family call_family(const struct call *call);
+
+static inline bool call_is_lapack(const struct call *call) {
+    return (int)call->op >= BLAS_OPERATION_COUNT;
+}
+
+static inline char fortran_option(const char *text) {
+    return (char)(*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text);
+}
+
+bool option_is_among(char option, const char *letters);
 
 static inline bool call_is_hermitian(const struct call *call) {
     return call->op == OP_HEMM || call->op == OP_HERK || call->op == OP_HER2K ||
@@ -78,7 +95,10 @@ static inline void *matrix_at(struct matrix matrix, enum element type, int64_t r
 /* Sets whichever of m, k and alpha the routine's signature leaves out. */
 void call_complete_sizes(struct call *call);
 
-/* A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Others stay as is. */
+/*
+ * A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Level 3 stays as is.
+ * A LAPACK call is only resembled: by a trsm on its matrices if it substitutes, or else by a gemm.
+ */
 struct call call_as_level_3(const struct call *call);
 
 /* An element of a level-2 call's B or C. */
@@ -108,6 +128,9 @@ static inline int64_t call_operand_bytes(const struct call *call, enum operand o
 static inline size_t call_output_bytes(const struct call *call) {
     return (size_t)call_operand_bytes(call, OPERAND_C);
 }
+
+/* What is compared with the cube of min_size. */
+int64_t call_volume(const struct call *call);
 
 /* Real operations. */
 double call_flops(const struct call *call);

@@ -39,3 +39,15 @@ union scalar scalar_of(enum element type, int value);
 union scalar scalar_at(enum element type, const void *address);
 union scalar scalar_conjugate(enum element type, union scalar value);
 bool scalar_is_zero(enum element type, union scalar value);
+
+/* The `index`th real number of an array in the type's precision. */
+static inline double real_at(enum element type, const void *array, int64_t index) {
+    return element_is_single(type) ? ((const float *)array)[index] : ((const double *)array)[index];
+}
+
+static inline void real_store(enum element type, void *array, int64_t index, double value) {
+    if (element_is_single(type))
+        ((float *)array)[index] = (float)value;
+    else
+        ((double *)array)[index] = value;
+}

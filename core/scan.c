@@ -2,32 +2,49 @@
 
 #include <string.h>
 
-enum { BLOCK_BYTES = 256 };
+enum { BLOCK_BYTES = 256, LANES = 32 };
 
 /* A 32-bit word that holds a sign and an exponent is all of a float, or a double's upper half. */
 static uint64_t both_or_upper(enum element type, uint32_t single, uint32_t twice) {
     return element_is_single(type) ? (uint64_t)single << 32 | single : (uint64_t)twice << 32;
 }
 
-/* Those bits of any of the words. The sum is there for the finiteness test; it vectorises. */
-static inline uint64_t any_bits(const char *start, size_t bytes, uint64_t mask, uint64_t addend) {
+/* Those bits of any of the words. */
+static inline uint64_t any_bits(const char *start, size_t bytes, uint64_t mask) {
     uint64_t any = 0, word;
     size_t at = 0;
     for (; at + sizeof word <= bytes; at += sizeof word) {
         memcpy(&word, start + at, sizeof word);
-        any |= (word & mask) + addend;
+        any |= word;
     }
     uint32_t last = 0;
     if (at < bytes)
         memcpy(&last, start + at, sizeof last);
-    return any | ((last & mask) + addend);
+    return (any | last) & mask;
 }
 
-/* Adding one to an exponent of all ones carries into the sign. */
-bool elements_are_finite(enum element type, const void *start, size_t bytes) {
-    uint64_t carried = any_bits(start, bytes, both_or_upper(type, 0x7F800000, 0x7FF00000),
-                                both_or_upper(type, 0x800000, 0x100000));
-    return !(carried & both_or_upper(type, 0x80000000, 0x80000000));
+/* Exponents lie in the top 16 bits, and every x86-64 has a vector maximum for that width. */
+static inline void raise_tops(int16_t tops[LANES], const int16_t masks[LANES], const char *start,
+                              size_t bytes) {
+    int16_t words[LANES] = {0};
+    memcpy(words, start, bytes);
+    for (int i = 0; i < LANES; i++)
+        tops[i] = (int16_t)(tops[i] > (words[i] & masks[i]) ? tops[i] : words[i] & masks[i]);
+}
+
+int elements_top_exponent(enum element type, const void *start, size_t bytes) {
+    uint64_t mask = both_or_upper(type, 0x7F800000, 0x7FF00000);
+    int16_t tops[LANES] = {0}, masks[LANES];
+    for (int i = 0; i < LANES; i++)
+        masks[i] = (int16_t)(mask >> i % 4 * 16);
+    size_t at = 0;
+    for (; at + sizeof tops <= bytes; at += sizeof tops)
+        raise_tops(tops, masks, (const char *)start + at, sizeof tops);
+    raise_tops(tops, masks, (const char *)start + at, bytes - at);
+    int top = 0;
+    for (int i = 0; i < LANES; i++)
+        top = tops[i] > top ? tops[i] : top;
+    return top >> (element_is_single(type) ? 7 : 4);
 }
 
 size_t elements_find_nonzeros(enum element type, const void *start, size_t count,
@@ -36,10 +53,10 @@ size_t elements_find_nonzeros(enum element type, const void *start, size_t count
     size_t size = element_size(type), per_block = BLOCK_BYTES / size, found = 0;
     for (size_t first = 0; first < count; first += per_block) {
         const char *block = (const char *)start + first * size;
-        if (first + per_block <= count && !any_bits(block, BLOCK_BYTES, magnitude, 0))
+        if (first + per_block <= count && !any_bits(block, BLOCK_BYTES, magnitude))
             continue;
         for (size_t i = first; i < first + per_block && i < count; i++) {
-            if (!any_bits(block + (i - first) * size, size, magnitude, 0))
+            if (!any_bits(block + (i - first) * size, size, magnitude))
                 continue;
             if (found < room)
                 positions[found] = (int32_t)i;

@@ -6,7 +6,7 @@
 
 enum { MOST_GPUS = 16 }; /* in one call */
 
-enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_CUSPARSE, ENGINE_COUNT };
+enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_CUSPARSE, ENGINE_CUSOLVER, ENGINE_COUNT };
 
 struct gpu_list {
     int indices[MOST_GPUS];

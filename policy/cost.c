@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "core/effort.h"
+
 enum {
     PATIENCE = 50,            /* a way is tried again after so many of its calls' worth of time */
     LEAST_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
@@ -31,13 +33,32 @@ struct cpu_rating cost_rate_cpu(void) {
     return (struct cpu_rating){flops * (double)cpus, CORE_BYTES_PER_SECOND * (double)cpus};
 }
 
-double cost_cpu_floor(const struct call *call, struct cpu_rating rating) {
+/* The most of the processors' peak that a good LAPACK reaches. Reductions are half level 2. */
+static double solver_floor(const struct call *call, struct cpu_rating rating) {
+    static const double of_peak[STAGE_COUNT] = {
+        [STAGE_LU] = 0.7,       [STAGE_CHOLESKY] = 0.7,     [STAGE_INDEFINITE] = 0.4,
+        [STAGE_QR] = 0.4,       [STAGE_INVERSE] = 0.6,      [STAGE_SUBSTITUTION] = 1,
+        [STAGE_PRODUCTS] = 0.5, [STAGE_TRIDIAGONAL] = 0.09, [STAGE_BIDIAGONAL] = 0.07};
+    struct effort effort = effort_of(call);
+    double flops = 0;
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        flops += effort.flops[stage] / of_peak[stage];
+    return larger(flops / rating.double_flops / (element_is_single(call->type) ? 2 : 1),
+                  (effort.bytes_in + effort.bytes_out) / rating.bytes_per_second);
+}
+
+static double level_3_floor(const struct call *call, struct cpu_rating rating) {
     double m = (double)call->m, n = (double)call->n, k = (double)call->k;
     double inputs = call_family(call) == FAMILY_GENERAL ? (m + n) * k
                     : call_family(call) == FAMILY_SIDED ? k * k / 2
                                                         : n * k;
     return larger(call_flops(call) / rating.double_flops / (element_is_single(call->type) ? 2 : 1),
                   (inputs + m * n) * (double)element_size(call->type) / rating.bytes_per_second);
+}
+
+double cost_cpu_floor(const struct call *call, struct cpu_rating rating) {
+    struct call work = call_as_level_3(call);
+    return call_is_lapack(call) ? solver_floor(call, rating) : level_3_floor(&work, rating);
 }
 
 /* Two for each doubling. */
@@ -53,7 +74,8 @@ static uint64_t shape_of(const struct call *call) {
                                size_class(call->n),
                                size_class(call->k),
                                (call->trans_a == 'N') + 2U * (call->trans_b == 'N') +
-                                   4U * (call->side == 'L') + 8U * call_reads_output(call)};
+                                   4U * (call->side == 'L') + 8U * call_reads_output(call) +
+                                   16U * call->wants_vectors};
     uint64_t shape = 0;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         shape = shape << 8 | fields[i];
@@ -73,8 +95,9 @@ static double ratio_of(const struct samples *samples, double if_untimed) {
 static double predicted_ratio(struct experience *experience, const struct call *call, enum way way,
                               double floor) {
     const struct samples *typical = &experience->typical[call->type][way];
-    double ratio = larger(
-        at_best[way], of_typical[way] * ratio_of(typical, way == WAY_CPU ? typical->latest : 0));
+    double usual =
+        call_is_lapack(call) ? 0 : ratio_of(typical, way == WAY_CPU ? typical->latest : 0);
+    double ratio = larger(at_best[way], of_typical[way] * usual);
     uint64_t shape = shape_of(call);
     const struct shape_record *record = record_for(experience, shape);
     if (record->shape != shape)
@@ -108,6 +131,7 @@ void cost_learn(struct experience *experience, const struct call *call, struct c
     add_sample(&record->samples[way], seconds / floors.of[way]);
     for (enum way each = 0; each < WAY_COUNT; each++)
         record->neglected[each] = each == way ? 0 : record->neglected[each] + (float)seconds;
-    if (min64(call->m, min64(call->n, call->k)) >= LEAST_TYPICAL_EDGE)
+    /* A solver's speed depends too much on its size to say anything of other calls. */
+    if (!call_is_lapack(call) && min64(call->m, min64(call->n, call->k)) >= LEAST_TYPICAL_EDGE)
         add_sample(&experience->typical[call->type][way], seconds / floors.of[way]);
 }

@@ -16,3 +16,7 @@ bool settings_user_path(char path[PATH_MAX]);
 
 /* A file beside this code's own: the library, or the blasx command. */
 bool settings_own_path(const char *name, char path[PATH_MAX]);
+
+static inline const struct value *setting_of(enum key key, const struct call *call) {
+    return settings_value(settings_of_process(), key, call);
+}

@@ -1,7 +1,10 @@
 #include "policy/route.h"
 
+#include "core/workspace.h"
+
 #define GPU_MARGIN 1.3 /* timings are noisy, and a close call has little to gain */
 #define START_UP_SECONDS 0.6
+#define CUSOLVER_START_UP_SECONDS 0.3
 /* Even in the background, loading CUDA stalls the loader, and then exit, for about this long. */
 #define STALL_SECONDS 0.15
 #define STALLS_BEFORE_STARTING 20
@@ -25,11 +28,13 @@ struct decision route_decide(const struct settings *settings, const struct call 
     int64_t mode = settings_value(settings, KEY_MODE, call)->number;
     if (call_invalid_argument(call))
         return on_cpu(REASON_INVALID);
+    if (call_is_lapack(call) && workspace_is_queried(call))
+        return on_cpu(REASON_QUERY);
     if (mode == MODE_CPU)
         return on_cpu(REASON_MODE_CPU);
     if (!call_has_arithmetic(call))
         return on_cpu(REASON_TRIVIAL);
-    if (volume_of(call->m, call->n, call->k) < route_least_volume(settings, call))
+    if (call_volume(call) < route_least_volume(settings, call))
         return on_cpu(REASON_SMALL);
     if (!rounds_to_nearest)
         return on_cpu(REASON_ROUNDING);
@@ -44,7 +49,9 @@ struct decision route_weigh(struct costs costs, struct start_up start_up) {
     double saving = costs.of[WAY_CPU] - GPU_MARGIN * costs.of[WAY_GPU];
     if (saving <= 0)
         return on_cpu(REASON_CPU_FASTER);
-    if (start_up.readiness == CUDA_READY || saving > START_UP_SECONDS)
+    double wait = (start_up.has_cublas ? 0 : START_UP_SECONDS) +
+                  (start_up.needs_cusolver ? CUSOLVER_START_UP_SECONDS : 0);
+    if (start_up.readiness == CUDA_READY || saving > wait)
         return (struct decision){.offload = true, .reason = REASON_LARGE};
     return (struct decision){.reason = REASON_START_UP,
                              .starts_cuda = start_up.readiness == CUDA_COLD &&

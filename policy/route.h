@@ -22,13 +22,14 @@ struct decision {
 struct decision route_decide(const struct settings *settings, const struct call *call,
                              bool rounds_to_nearest);
 
-/* No call of this routine with a smaller m * n * k is offloaded. */
+/* No call of this routine with a smaller call_volume is offloaded. */
 int64_t route_least_volume(const struct settings *settings, const struct call *call);
 
 struct start_up {
     enum readiness readiness;
     double process_seconds;
-    double forgone_seconds; /* what a GPU would have saved on earlier calls */
+    double forgone_seconds;          /* what a GPU would have saved on earlier calls */
+    bool has_cublas, needs_cusolver; /* what makes up the wait, unless all is ready */
 };
 
 struct decision route_weigh(struct costs costs, struct start_up start_up);

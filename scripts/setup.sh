@@ -8,7 +8,10 @@ packages=(gcc libc6-dev python3 python3-venv)
 requirements=(requirements.txt)
 case "${1:-}" in
 demo) ;;
-test) packages+=(g++ gfortran strace libcmocka-dev libopenblas-dev libblas3 libblas64-3 libblas-test libjemalloc2) ;;
+test)
+    packages+=(g++ gfortran strace libcmocka-dev libopenblas-dev libjemalloc2)
+    packages+=(libblas-dev libblas64-3 libblas-test liblapack-dev liblapack64-3 liblapack-test)
+    ;;
 fuzz) packages+=(clang libclang-rt-dev) ;;
 lint)
     packages+=(g++ git clang-format clang-tidy shellcheck libcmocka-dev libopenblas-dev)

@@ -6,6 +6,7 @@
 #include "policy/layers.h"
 #include "shim/engine/gate.h"
 #include "shim/engine/speeds.h"
+#include "shim/engine/start_up.h"
 #include "shim/prospect.h"
 
 #define DEFAULT_IDLE_NS (30 * NS_PER_SECOND)
@@ -13,12 +14,11 @@
 static struct experience experience;
 static _Atomic int64_t forgone_ns;
 
-static const struct value *value_of(enum key key, const struct call *call) {
-    return settings_value(settings_of_process(), key, call);
-}
-
-static struct start_up start_up_at(enum readiness readiness) {
-    return (struct start_up){readiness, seconds_of(process_age_ns()), seconds_of(forgone_ns)};
+static struct start_up start_up_at(const struct call *call, enum readiness readiness) {
+    bool is_lapack = call_is_lapack(call);
+    return (struct start_up){readiness, seconds_of(process_age_ns()), seconds_of(forgone_ns),
+                             is_lapack && start_up_readiness(ENGINE_TILES) == CUDA_READY,
+                             is_lapack};
 }
 
 struct verdict decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
@@ -26,21 +26,22 @@ struct verdict decide_route(const struct call *call, bool rounds_to_nearest, boo
     struct verdict verdict = {.decision =
                                   route_decide(settings_of_process(), call, rounds_to_nearest)};
     bool weighs = verdict.decision.is_provisional;
-    bool is_substantial = verdict.decision.reason != REASON_INVALID && call_has_arithmetic(call) &&
-                          volume_of(call->m, call->n, call->k) >= ROUTE_LEAST_AUTO_VOLUME;
+    enum reason reason = verdict.decision.reason;
+    bool is_substantial = reason != REASON_INVALID && reason != REASON_QUERY &&
+                          call_has_arithmetic(call) && call_volume(call) >= ROUTE_LEAST_AUTO_VOLUME;
     if (!weighs && !(always_predict && is_substantial))
         return verdict;
 
     /* Whether CUDA has started, and what it found, are history too. */
-    bool reproducible = value_of(KEY_REPRODUCIBLE, call)->is_set;
-    struct call work = call_as_level_3(call);
+    bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
+
     verdict.floors = (struct costs){
-        {cost_cpu_floor(&work, cost_rate_cpu()), speeds_rated_seconds(&work, !reproducible)}};
+        {cost_cpu_floor(call, cost_rate_cpu()), speeds_rated_seconds(call, !reproducible)}};
     verdict.costs = cost_predict(reproducible ? NULL : &experience, call, verdict.floors);
     verdict.wants_timing = !reproducible;
     if (weighs) {
         verdict.decision =
-            route_weigh(verdict.costs, start_up_at(reproducible ? CUDA_READY : readiness));
+            route_weigh(verdict.costs, start_up_at(call, reproducible ? CUDA_READY : readiness));
         verdict.is_weighed = true;
         verdict.if_started_seconds =
             verdict.decision.reason == REASON_START_UP ? verdict.costs.of[WAY_GPU] : 0;
@@ -68,7 +69,7 @@ void decide_residence(const struct call *call, struct verdict *verdict, enum rea
     struct decision hope = verdict->decision;
     if (verdict->is_weighed)
         hope = route_weigh((struct costs){{verdict->costs.of[WAY_CPU], best.seconds}},
-                           start_up_at(readiness));
+                           start_up_at(call, readiness));
     if (hope.reason == REASON_CPU_FASTER)
         return;
     if (hope.reason == REASON_START_UP && best.habit.stage >= HABIT_ALIKE)
@@ -95,34 +96,37 @@ void decide_residence(const struct call *call, struct verdict *verdict, enum rea
 void decide_learn(const struct call *call, const struct verdict *verdict, enum way way,
                   int64_t elapsed_ns) {
     cost_learn(&experience, call, verdict->floors, way, seconds_of(max64(elapsed_ns, 1)));
-    if (verdict->if_started_seconds > 0)
+    if (way == WAY_CPU && verdict->if_started_seconds > 0)
         forgone_ns += max64(elapsed_ns - ns_of(verdict->if_started_seconds), 0);
 }
 
 struct engine_options decide_options(const struct call *call) {
-    const struct value *memory = value_of(KEY_DEVICE_MEMORY, call),
-                       *gpus = value_of(KEY_GPUS, call), *cpu_share = value_of(KEY_CPU_SHARE, call);
-    const struct value *idle = value_of(KEY_IDLE_RELEASE, call);
-    int64_t mode = value_of(KEY_MODE, call)->number;
-    bool reproducible = value_of(KEY_REPRODUCIBLE, call)->is_set;
+    const struct value *memory = setting_of(KEY_DEVICE_MEMORY, call),
+                       *gpus = setting_of(KEY_GPUS, call),
+                       *cpu_share = setting_of(KEY_CPU_SHARE, call);
+    const struct value *idle = setting_of(KEY_IDLE_RELEASE, call);
+    int64_t mode = setting_of(KEY_MODE, call)->number;
+    bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
     struct engine_options options = {
-        .engine = (enum engine)value_of(KEY_ENGINE, call)->number,
+        .engine = (enum engine)setting_of(KEY_ENGINE, call)->number,
         .gpus = gpus->list,
         .gpu_count = gpus->list_length,
-        .tile = value_of(KEY_TILE, call)->number,
-        .threads = (int)value_of(KEY_THREADS, call)->number,
+        .tile = setting_of(KEY_TILE, call)->number,
+        .threads = (int)setting_of(KEY_THREADS, call)->number,
         .cpu_share = cpu_share->is_set || mode == MODE_GPU || reproducible
                          ? (int)cpu_share->millionths
                          : CPU_SHARE_AUTO,
         .memory = {memory->number, memory->millionths},
-        .precision = (enum precision)value_of(KEY_PRECISION, call)->number,
-        .may_pin = value_of(KEY_PIN, call)->number == KEEP_AUTO,
+        .precision = (enum precision)setting_of(KEY_PRECISION, call)->number,
+        .may_pin = setting_of(KEY_PIN, call)->number == KEEP_AUTO,
         .idle_ns = idle->is_set ? idle->number : DEFAULT_IDLE_NS,
         .ignores_timings = reproducible,
-        .let_program_start_cuda = mode == MODE_AUTO && !value_of(KEY_MIN_SIZE, call)->is_set,
+        .let_program_start_cuda = mode == MODE_AUTO && !setting_of(KEY_MIN_SIZE, call)->is_set,
         .gpu_demanded = mode == MODE_GPU,
     };
-    if (call_family(call) == FAMILY_VECTOR) {
+    if (call_is_lapack(call))
+        options.precision = PRECISION_NATIVE;
+    if (call_is_lapack(call) || call_family(call) == FAMILY_VECTOR) {
         options.engine = ENGINE_TILES;
         options.cpu_share = 0;
     }

@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "policy/density.h"
 #include "policy/layers.h"
+#include "shim/cpu/lapack.h"
 #include "shim/cpu/run.h"
 #include "shim/engine/background.h"
 #include "shim/engine/engine.h"
@@ -71,6 +72,16 @@ static void offload(const struct request *request, struct outcome *outcome) {
     }
 }
 
+static void offload_solver(const struct request *request, struct outcome *outcome) {
+    struct workspace_answer answer;
+    if (cpu_lapack_ask(&request->binding.library, &request->call, &answer))
+        offload(request, outcome);
+    else
+        outcome->failure = REASON_SMALL_WORKSPACE;
+    if (outcome->progress == FINISHED_BY_GPU)
+        cpu_lapack_conclude(&request->call, &answer);
+}
+
 static void skip_calls_under(const struct call *call, int64_t volume) {
     if (volume > dispatch_skip_volume[call->op][call->type])
         dispatch_skip_volume[call->op][call->type] = volume;
@@ -94,7 +105,7 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
 
     request->started_ns = clock_ns();
     struct verdict *verdict = &request->verdict;
-    enum readiness readiness = start_up_readiness();
+    enum readiness readiness = start_up_readiness(start_up_engine(call));
     *verdict =
         decide_route(call, caller_rounds_to_nearest(&state), request->is_reported, readiness);
     decide_residence(call, verdict, readiness);
@@ -102,7 +113,7 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     if (verdict->decision.starts_cuda)
         reason = background_start(call, decide_options(call));
     if (verdict->decision.offload)
-        offload(request, outcome);
+        (call_is_lapack(call) ? offload_solver : offload)(request, outcome);
     enum route route = route_of(outcome);
     request->record = (struct trace_record){
         .route = route,
@@ -130,10 +141,12 @@ enum dispatch_result dispatch_run(struct request *request) {
     forwarding.output = NULL;
 
     struct outcome outcome = {0};
-    if (!same_call)
+    if (!same_call && !cpu_lapack_is_asking())
         decide_and_offload(request, &outcome);
-    if (invalid)
+    if (invalid || request->record.reason == REASON_SMALL_WORKSPACE) {
+        request->verdict.wants_timing = false;
         dispatch_record(request); /* the error handler may never return */
+    }
 
     if (outcome.progress != C_UNTOUCHED)
         return FINISHED;
@@ -160,6 +173,11 @@ static void write_trace(const struct request *request) {
     }
 }
 
+/* A solver that gives up may do so at once, whatever its size. */
+static bool ended_normally(const struct call *call) {
+    return !call_is_lapack(call) || lapack_integer(call->lapack, ARG_info) == 0;
+}
+
 void dispatch_record(struct request *request) {
     forwarding.output = NULL;
     if (!request->is_reported && !request->verdict.wants_timing)
@@ -173,10 +191,14 @@ void dispatch_record(struct request *request) {
     if (request->verdict.wants_timing &&
         !(record->route == ROUTE_SPARSE && useful_ns < record->gpu_ns))
         decide_learn(&request->call, &request->verdict, request->way, useful_ns);
+    /* Matrices that a solver hands back tend to come in runs, and each costs both routes' time. */
+    if (request->verdict.wants_timing && call_is_lapack(&request->call) &&
+        record->route == ROUTE_CPU && record->work.traffic.up > 0)
+        decide_learn(&request->call, &request->verdict, WAY_GPU,
+                     record->elapsed_ns - record->work.start_up_ns);
     if (!request->is_reported && record->reason == REASON_CPU_FASTER &&
-        record->elapsed_ns < ROUTE_TOO_QUICK_NS)
-        skip_calls_under(&request->call,
-                         volume_of(request->call.m, request->call.n, request->call.k) + 1);
+        ended_normally(&request->call) && record->elapsed_ns < ROUTE_TOO_QUICK_NS)
+        skip_calls_under(&request->call, call_volume(&request->call) + 1);
     if (request->is_reported) {
         record->process_ns = process_age_ns();
         record->reuse = reuse_take();

@@ -23,7 +23,7 @@ struct request {
 
 enum dispatch_result { FORWARD_ORIGINAL, FINISHED };
 
-/* For each routine, the m * n * k below which a call needs neither a decision nor a record. */
+/* For each routine, the call_volume below which a call needs neither a decision nor a record. */
 extern _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
 
 static inline bool dispatch_can_skip(enum operation op, enum element type, int64_t volume) {

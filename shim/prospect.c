@@ -1,5 +1,6 @@
 #include "shim/prospect.h"
 
+#include "core/lapack.h"
 #include "policy/layers.h"
 #include "shim/engine/speeds.h"
 #include "shim/memory/pages.h"
@@ -8,20 +9,19 @@
 #define MARGIN 1.1
 #define LONGEST_GEMM_EDGE ((int64_t)1 << 26) /* a copy's pitch must fit an int */
 
-static const struct value *value_of(enum key key, const struct call *call) {
-    return settings_value(settings_of_process(), key, call);
-}
-
 /* The other routes round differently, so with `reproducible` nothing is resident. */
 static bool settings_allow(const struct call *call) {
-    return value_of(KEY_RESIDENT, call)->number == KEEP_AUTO &&
-           !value_of(KEY_REPRODUCIBLE, call)->is_set &&
-           (call_family(call) == FAMILY_VECTOR ||
-            (value_of(KEY_ENGINE, call)->number == ENGINE_TILES &&
-             !value_of(KEY_CPU_SHARE, call)->millionths));
+    return setting_of(KEY_RESIDENT, call)->number == KEEP_AUTO &&
+           !setting_of(KEY_REPRODUCIBLE, call)->is_set &&
+           (call_family(call) == FAMILY_VECTOR || call_is_lapack(call) ||
+            (setting_of(KEY_ENGINE, call)->number == ENGINE_TILES &&
+             !setting_of(KEY_CPU_SHARE, call)->millionths));
 }
 
 bool prospect_exists(const struct call *call, enum operand operand) {
+    if (call_is_lapack(call))
+        return operand == OPERAND_A && call_substitutes(call) && call->n <= PLAN_LONGEST_EDGE &&
+               call_operand_bytes(call, operand) >= LEAST_KEPT_BYTES && settings_allow(call);
     struct rect rect = call_operand_rect(call, operand);
     bool is_general = call->op == OP_GEMM || call->op == OP_GEMV;
     return (call->op == OP_GEMM ? !call_repeats_input(call)
@@ -38,9 +38,9 @@ static struct prospect prospect_of(const struct call *call, enum operand operand
     if (!prospect_exists(call, operand) || spans_meet(call_operand_addresses(&work, operand),
                                                       call_operand_addresses(&work, OPERAND_C)))
         return (struct prospect){0};
-    floors.of[WAY_RESIDENT] = speeds_resident_seconds(&work, operand);
+    floors.of[WAY_RESIDENT] = speeds_resident_seconds(call, operand);
     if (!experience)
-        floors.of[WAY_GPU] = speeds_rated_seconds(&work, true);
+        floors.of[WAY_GPU] = speeds_rated_seconds(call, true);
     struct costs costs = cost_predict(experience, call, floors);
     double seconds = costs.of[WAY_RESIDENT];
     double otherwise =

@@ -2,30 +2,37 @@
 
 .PHONY: fake-cuda unit-tests bench-programs
 
-ARITHMETIC := core/call.c core/element.c core/piece.c
+ARITHMETIC := core/call.c core/effort.c core/element.c core/lapack.c core/piece.c
 
 FAKE := $(BUILD)/fake_cuda
 FAKE_LIBRARIES := $(addprefix $(FAKE)/,libcublas.so.13 libcusparse.so.12 libnvtx3interop.so.1)
+REFERENCE_LAPACK := $(wildcard $(patsubst %,/usr/lib/$(shell $(CC) -print-multiarch)/%.a,lapack/liblapack \
+	blas/libblas))
+FAKE_LIBRARIES += $(if $(word 2,$(REFERENCE_LAPACK)),$(FAKE)/libcusolver.so.12)
 fake-cuda: $(FAKE_LIBRARIES)
+	$(if $(word 2,$(REFERENCE_LAPACK)),,@echo "No fake cuSOLVER: it needs liblapack-dev, libblas-dev and gfortran.")
 
 $(FAKE)/libcuda.so.1: $(call objects,$(patsubst %,tests/fake_cuda/%.c,calls contexts dma memory pins \
 	streams) core/thread.c)
 $(FAKE)/libcublas.so.13: $(call objects,tests/fake_cuda/cublas*.c shim/cpu/builtin.c $(ARITHMETIC))
 $(FAKE)/libcusparse.so.12: $(call objects,tests/fake_cuda/cusparse.c)
+# Its LAPACK is linked in and hidden, so that none of its calls can reach the shim.
+$(FAKE)/libcusolver.so.12: $(call objects,tests/fake_cuda/*solver*.c core/element.c) $(REFERENCE_LAPACK)
+$(FAKE)/libcusolver.so.12: private LDLIBS := -Wl,--exclude-libs,ALL,-Bsymbolic -lgfortran -lm
 $(FAKE)/libnvtx3interop.so.1: $(call objects,tests/fake_cuda/nvtx.c)
 $(FAKE_LIBRARIES): $(FAKE)/libcuda.so.1
 
 $(FAKE)/libcuda.so.1 $(FAKE_LIBRARIES):
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ -o $@
+	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ $(LDLIBS) -o $@
 
-bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead predict routes)
+bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead predict routes solvers)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
 $(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c $(ARITHMETIC))
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes: $(call objects,$(ARITHMETIC))
 $(BUILD)/bench/predict: $(call objects,shim/plan/*.c $(ARITHMETIC))
-$(BUILD)/bench/time_calls $(BUILD)/bench/routes: LDLIBS := -lopenblas -lm
+$(BUILD)/bench/time_calls $(BUILD)/bench/routes $(BUILD)/bench/solvers: LDLIBS := -lopenblas -lm
 
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 	@mkdir -p $(@D)

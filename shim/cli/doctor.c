@@ -6,14 +6,16 @@
 #include "core/warn.h"
 #include "policy/layers.h"
 #include "shim/cli/commands.h"
+#include "shim/cli/self_test.h"
 #include "shim/cli/trial.h"
 #include "shim/decide.h"
+#include "shim/engine/solver.h"
 #include "shim/engine/sparse.h"
 #include "shim/memory/copiers.h"
 #include "shim/memory/prefault.h"
 #include "shim/memory/watch.h"
 
-enum { TEST_ORDER = 96, FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
+enum { FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
 
 #define LONGEST_TIMED_SECONDS 0.05
 
@@ -36,6 +38,10 @@ __attribute__((format(printf, 3, 4))) static void say(enum finding finding, cons
     is_broken |= finding == BROKEN;
 }
 
+static bool has_lapack(void) {
+    return trial_library(&(struct call){.op = OP_GETRF, .type = TYPE_D}).solver;
+}
+
 static void check_host(const struct call *call) {
     settings_of_process();
     say(warn_count() ? BROKEN : GOOD, "mend the lines that the warnings above name.",
@@ -43,6 +49,9 @@ static void check_host(const struct call *call) {
     const char *library = trial_library(call).path;
     say(library ? GOOD : SLOWER, "install OpenBLAS (apt install libopenblas0), or set cpu_blas.",
         "CPU library for programs that have none: %s", library ? library : "none");
+    if (!has_lapack())
+        say(SLOWER, "install OpenBLAS (apt install libopenblas0).",
+            "No LAPACK for programs that have none, so the solvers are not tested");
     long threads = copiers_planned(decide_options(call).threads);
     say(threads >= FEWEST_THREADS ? GOOD : SLOWER,
         "give the process more CPUs; one thread copies about 5 GB/s.", "Staging threads: %ld",
@@ -86,13 +95,16 @@ static bool check_gpus(const struct call *call) {
         say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
         return false;
     }
-    const char *no_sparse = sparse_load();
+    const char *no_sparse = sparse_load(), *no_solver = solver_load();
     struct cuda_files files = cuda_loaded_files();
     say(GOOD, NULL, "Driver: %s", files.driver);
     say(GOOD, NULL, "cuBLAS: %s", files.cublas);
     say(no_sparse ? SLOWER : GOOD,
         "install cuSPARSE beside cuBLAS, for the sake of mostly-zero matrices.", "cuSPARSE: %s",
         no_sparse ? no_sparse : files.cusparse);
+    say(no_solver ? SLOWER : GOOD,
+        "for the sake of LAPACK calls, install cuSOLVER beside cuBLAS, or unset that variable.",
+        "cuSOLVER: %s", no_solver ? no_solver : files.cusolver);
     for (size_t i = 0; i < team.machine.count; i++) {
         struct device *device = team.devices[i];
         char name[96] = "";
@@ -103,36 +115,21 @@ static bool check_gpus(const struct call *call) {
     return true;
 }
 
-/* Returns NULL, or what went wrong. */
-static const char *test_routine(struct scope scope) {
-    struct call ours = trial_new(scope.op, scope.type, TEST_ORDER),
-                theirs = trial_new(scope.op, scope.type, TEST_ORDER);
-    enum reason failure;
-    const char *problem = trial_on_gpus(&ours, &failure) < 0 ? reason_meaning(failure) : NULL;
-    trial_on_cpu(&theirs);
-    double tolerance = !element_is_single(scope.type)                      ? 1e-11
-                       : decide_options(&ours).precision == PRECISION_TF32 ? 0.1
-                                                                           : 1e-3;
-    for (size_t i = 0; i < trial_real_count(&ours, OPERAND_C) && !problem; i++) {
-        double error = trial_output(&ours, i) - trial_output(&theirs, i);
-        problem =
-            error < tolerance && error > -tolerance ? NULL : "its result differs from the CPU's";
-    }
-    trial_free(&ours);
-    trial_free(&theirs);
-    return problem;
-}
-
 static bool self_test(void) {
     int count = 0;
-    for (struct scope scope = SCOPE_ALL; scope_next(&scope); count += scope.type != TYPE_COUNT) {
-        const char *problem = scope.type == TYPE_COUNT ? NULL : test_routine(scope);
+    bool can_test_solvers = !solver_load() && has_lapack();
+    for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
+        if (scope.type == TYPE_COUNT ||
+            (call_is_lapack(&(struct call){.op = scope.op}) && !can_test_solvers))
+            continue;
+        const char *problem = self_test_routine(scope.op, scope.type);
         if (problem) {
             say(BROKEN, "see that the GPU has free memory and no errors (nvidia-smi -q).",
                 "Self-test: %c%s failed: %s", element_letter(scope.type), operation_name(scope.op),
                 problem);
             return false;
         }
+        count++;
     }
     say(GOOD, NULL, "Self-test: %d routines agree with the CPU", count);
     return true;
@@ -165,7 +162,8 @@ static void measure_ceilings(void) {
 
 int command_doctor(char **arguments) {
     (void)arguments;
-    struct call call = trial_call(OP_GEMM, TYPE_D, TEST_ORDER, TEST_ORDER, TEST_ORDER);
+    struct call call =
+        trial_call(OP_GEMM, TYPE_D, FIRST_TIMED_ORDER, FIRST_TIMED_ORDER, FIRST_TIMED_ORDER);
     check_host(&call);
     check_kernel();
     if (check_gpus(&call) && self_test())

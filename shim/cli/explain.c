@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/effort.h"
+#include "core/specimen.h"
 #include "policy/settings.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/trial.h"
@@ -51,12 +53,17 @@ static void print_plan(const struct call *call, struct team *team,
     team_free_plans(team);
 }
 
+static void print_solver(const struct call *call, const struct team *team) {
+    struct effort effort = effort_of(call);
+    printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", team->devices[0]->gpu.index,
+           effort.bytes_in / 1e9, effort.bytes_out / 1e9);
+}
+
 static void print_resident(const struct call *call) {
-    struct call work = call_as_level_3(call);
     for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
         if (prospect_exists(call, operand))
             printf("With %c %-15s %.3f ms on one GPU, once it has recurred unchanged\n",
-                   "AB"[operand], "resident", 1e3 * speeds_resident_seconds(&work, operand));
+                   "AB"[operand], "resident", 1e3 * speeds_resident_seconds(call, operand));
 }
 
 static void explain(const struct call *call) {
@@ -74,7 +81,7 @@ static void explain(const struct call *call) {
     print_route("Once CUDA has started",
                 problem && later.decision.offload ? no_gpu : later.decision);
     printf("%-22s %.3f ms, at the processors' peak\n", "Predicted on the CPU",
-           1e3 * cost_cpu_floor(&work, cost_rate_cpu()));
+           1e3 * cost_cpu_floor(call, cost_rate_cpu()));
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device assumed;
@@ -87,7 +94,23 @@ static void explain(const struct call *call) {
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
                1e3 * later.costs.of[WAY_GPU]);
     print_resident(call);
-    print_plan(&work, &team, &options);
+    if (call_is_lapack(call))
+        print_solver(call, &team);
+    else
+        print_plan(&work, &team, &options);
+}
+
+/* The sizes are the routine's own, in order. A last one that is left out repeats, but for nrhs. */
+static void explain_solver(struct call routine, const int64_t *sizes, int count) {
+    bool has_m = lapack_takes(&routine, ARG_m);
+    routine.m = sizes[0];
+    routine.n = sizes[has_m && count > 1];
+    routine.k = count > 1 + has_m                  ? sizes[count - 1]
+                : lapack_takes(&routine, ARG_nrhs) ? 1
+                                                   : routine.n;
+    struct specimen specimen;
+    specimen_describe(&specimen, &routine);
+    explain(&specimen.call);
 }
 
 int command_explain(char **arguments) {
@@ -109,8 +132,13 @@ int command_explain(char **arguments) {
     }
     if (count == 0)
         return usage_error("explain needs the call's sizes");
+    struct call routine = {.op = scope.op, .type = scope.type};
+    if (call_is_lapack(&routine)) {
+        explain_solver(routine, sizes, count);
+        return EXIT_SUCCESS;
+    }
     /* Two sizes are the routine's own: n and k where it has no m. */
-    bool has_m = call_family(&(struct call){.op = scope.op}) != FAMILY_TRIANGULAR;
+    bool has_m = call_family(&routine) != FAMILY_TRIANGULAR;
     struct call call =
         trial_call(scope.op, scope.type, sizes[0],
                    sizes[count == SIZE_COUNT || (count == 2 && has_m)], sizes[count - 1]);

@@ -115,6 +115,8 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
             *scalars[i].place = strstr(field->name, "seconds")
                                     ? ns_of(larger(field->numbers[0], 0) + 0.5e-9)
                                     : (int64_t)field->numbers[0];
+    if (strcmp(field->name, "vectors") == 0)
+        traced->call.wants_vectors = field->numbers[0] != 0;
     for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
         if (strcmp(field->name, reuse_event_name(event)) == 0)
             record->reuse.counts[event] = (int64_t)field->numbers[0];

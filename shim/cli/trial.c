@@ -48,10 +48,7 @@ struct call trial_new(enum operation op, enum element type, int64_t order) {
             0x1p-31 / (operand == OPERAND_A && call_is_in_place(&call) ? (double)order : 1);
         for (size_t i = 0, count = trial_real_count(&call, operand); i < count; i++) {
             noise = noise * 1664525 + 1013904223;
-            if (element_is_single(type))
-                ((float *)data)[i] = (float)(scale * (int32_t)noise);
-            else
-                ((double *)data)[i] = scale * (int32_t)noise;
+            real_store(type, data, (int64_t)i, scale * (int32_t)noise);
         }
     }
     return call;
@@ -60,12 +57,6 @@ struct call trial_new(enum operation op, enum element type, int64_t order) {
 void trial_free(const struct call *call) {
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
         free(call->matrices[operand].data);
-}
-
-double trial_output(const struct call *call, size_t index) {
-    const void *data = call->matrices[OPERAND_C].data;
-    return element_is_single(call->type) ? ((const float *)data)[index]
-                                         : ((const double *)data)[index];
 }
 
 struct cpu_library trial_library(const struct call *call) {

@@ -24,6 +24,3 @@ double trial_on_gpus(const struct call *call, enum reason *failure);
 const char *trial_team(const struct call *call, struct team *team);
 
 size_t trial_real_count(const struct call *call, enum operand operand);
-
-/* The `index`th real number of C. */
-double trial_output(const struct call *call, size_t index);

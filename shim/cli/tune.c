@@ -60,9 +60,10 @@ static int64_t find_threshold(struct scope scope, double seconds) {
     return threshold;
 }
 
-/* Whether a GPU wins at level 2 depends on the matrix's being there already, not on its size. */
+/* Size alone does not say who wins at level 2, where the matrix must be resident, or in LAPACK. */
 static bool has_threshold(struct scope scope) {
-    return call_family(&(struct call){.op = scope.op}) != FAMILY_VECTOR;
+    enum family family = call_family(&(struct call){.op = scope.op});
+    return family != FAMILY_VECTOR && family != FAMILY_LAPACK;
 }
 
 static bool is_wanted(struct scope routine, char **names) {

@@ -12,6 +12,10 @@ struct search {
     char name[LONGEST_SYMBOL];
 };
 
+static bool is_lapack(const struct symbol *symbol) {
+    return call_is_lapack(&(struct call){.op = symbol->op});
+}
+
 static struct search search_begin(struct symbol *symbol) {
     struct search search = {.objects = objects_snapshot(), .symbol = symbol};
     spelling_name(symbol->spelling, symbol->op, symbol->type, search.name);
@@ -31,6 +35,7 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
     binding->forward = definition;
     binding->library =
         cpu_library_of(&search->objects, owner, search->symbol->spelling, search->symbol->type);
+    binding->library.solver = is_lapack(search->symbol) ? definition : NULL;
     binding->wide = binding->library.wide;
     return true;
 }
@@ -54,6 +59,7 @@ static bool bind_as_loader_would(const struct search *search, const struct objec
  * The caller names no BLAS itself, or a tail call hid it. Whoever loaded it is the best guess, so
  * earlier objects come first, nearest first. Its integer width is then a guess too, and reading 32
  * bits is right for both widths, so a 32-bit library is preferred and a 64-bit one is converted to.
+ * LAPACK also writes integers, so neither width is safe there, and the nearest library decides.
  */
 static bool bind_by_guess(const struct search *search, const struct object *caller,
                           struct binding *binding) {
@@ -65,7 +71,7 @@ static bool bind_by_guess(const struct search *search, const struct object *call
         if (!bind_to(search, object_symbol(object, search->name), binding))
             continue;
         found = true;
-        if (!binding->wide || *search->symbol->spelling.suffix)
+        if (!binding->wide || is_lapack(search->symbol) || *search->symbol->spelling.suffix)
             break;
         binding->wide = false;
         binding->forward = NULL;
@@ -77,7 +83,8 @@ static bool bind_by_guess(const struct search *search, const struct object *call
 static void publish(const struct search *search, const struct binding *binding) {
     const struct objects *objects = &search->objects;
     object_keep_loaded(objects_find(objects, binding->forward));
-    for (enum operation op = 0; op < OPERATION_COUNT; op++)
+    object_keep_loaded(objects_find(objects, binding->library.solver));
+    for (enum operation op = 0; (int)op < BLAS_OPERATION_COUNT; op++)
         object_keep_loaded(objects_find(objects, binding->library.routines[op]));
 
     struct binding *copy = objects->count ? malloc(sizeof *copy) : NULL;
@@ -127,6 +134,8 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
             continue;
         binding->library = cpu_library_of(
             &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
+        if (op == symbol->op && is_lapack(symbol))
+            binding->library.solver = definition;
         if (i == 0)
             binding->wide = binding->library.wide;
         if (op == symbol->op && operation_is_dependable(op) &&
@@ -148,15 +157,16 @@ static const char *bind_to_file(struct symbol *symbol, const char *path, struct 
 }
 
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding) {
-    static const char *const system_libraries[] = {"libopenblas.so.0", "libopenblas.so",
-                                                   "libblas.so.3"};
+    const char *const system_libraries[] = {"libopenblas.so.0", "libopenblas.so",
+                                            is_lapack(symbol) ? "liblapack.so.3" : "libblas.so.3"};
     binding->wide = *symbol->spelling.suffix;
     const char *problem = path ? bind_to_file(symbol, path, binding) : NULL;
     if (problem)
         return problem;
-    for (size_t i = 0; !path && i < COUNT_OF(system_libraries); i++)
-        if (!bind_to_file(symbol, system_libraries[i], binding))
-            break;
+    bool is_bound = path;
+    for (size_t i = 0; i < COUNT_OF(system_libraries); i++)
+        if (is_lapack(symbol) ? !binding->library.solver : !is_bound)
+            is_bound = !bind_to_file(symbol, system_libraries[i], binding);
 
     struct search search = search_begin(symbol);
     publish(&search, binding);

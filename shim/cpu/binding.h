@@ -41,6 +41,6 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
 
 /*
  * Completes a binding that did not resolve with the library at `path`, or for NULL with the
- * system's. Returns NULL, or why `path` is of no use.
+ * system's, which also makes up for its lack of LAPACK. Returns NULL, or why `path` is of no use.
  */
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding);

@@ -37,7 +37,7 @@ struct cpu_library cpu_library_of(const struct objects *objects, const struct ob
     if (object)
         library.path = strdup(*object->path ? object->path : program_invocation_name);
     spelling.cblas = false;
-    for (enum operation op = 0; op < OPERATION_COUNT; op++) {
+    for (enum operation op = 0; (int)op < BLAS_OPERATION_COUNT; op++) {
         char name[LONGEST_SYMBOL];
         spelling_name(spelling, op, type, name);
         void *routine = object_symbol(object, name);

@@ -12,7 +12,8 @@ struct spelling {
 
 /* The Fortran routines for one element type. Built-in loops stand in for any that are NULL. */
 struct cpu_library {
-    void *routines[OPERATION_COUNT];
+    void *routines[BLAS_OPERATION_COUNT];
+    void *solver;     /* the LAPACK routine that it was found by, if any */
     const char *path; /* NULL if there is none */
     bool wide;        /* takes 64-bit integers */
 };

@@ -8,6 +8,7 @@
 #include "core/warn.h"
 #include "shim/cpu/abi.h"
 #include "shim/cpu/builtin.h"
+#include "shim/cpu/lapack.h"
 
 enum { SMALL_SQUARE = 32 };
 
@@ -92,7 +93,9 @@ static void run_conjugated(const struct cpu_library *library, const struct call 
 }
 
 void cpu_run(const struct cpu_library *library, const struct call *call) {
-    if (call->conjugates_a && !call_invalid_argument(call) && call->m > 0 && call->n > 0)
+    if (call_is_lapack(call))
+        cpu_lapack_run(library, call);
+    else if (call->conjugates_a && !call_invalid_argument(call) && call->m > 0 && call->n > 0)
         run_conjugated(library, call);
     else if (call_family(call) == FAMILY_TRIANGULAR && !can_rely_on_routine(library, call) &&
              !call_invalid_argument(call))

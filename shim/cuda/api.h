@@ -56,7 +56,11 @@ struct double2;
     X(CUBLAS_FILL_MODE_LOWER, 0)                                     \
     X(CUBLAS_FILL_MODE_UPPER, 1)                                     \
     X(CUBLAS_DIAG_NON_UNIT, 0)                                       \
-    X(CUBLAS_DIAG_UNIT, 1)
+    X(CUBLAS_DIAG_UNIT, 1)                                           \
+    X(CUDA_R_32F, 0)                                                 \
+    X(CUDA_R_64F, 1)                                                 \
+    X(CUDA_C_32F, 4)                                                 \
+    X(CUDA_C_64F, 5)
 
 #define CUDA_ENUMERATOR(name, value) NV_##name = (value),
 enum { CUDA_CONSTANTS(CUDA_ENUMERATOR) };
@@ -142,6 +146,8 @@ struct cuda_peer_copy {
     H, unsigned, unsigned, unsigned, unsigned, I, I, const A *, const T *, I, const T *, I, T *, I
 #define SYMV_PARAMETERS(H, I, T, A, B) \
     H, unsigned, I, const A *, const T *, I, const T *, I, const B *, T *, I
+#define GEAM_PARAMETERS(H, I, T, A, B) \
+    H, unsigned, unsigned, I, I, const A *, const T *, I, const B *, const T *, I, T *, I
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* F(X, letter, routine, operation, layout of parameters, T, A, B) for each type of a routine. */
@@ -178,6 +184,9 @@ struct cuda_peer_copy {
 #define XT_KERNEL(X, letter, routine, op, layout, ...) \
     X(cublasXt##letter##routine, layout##_PARAMETERS(xt_handle, size_t, __VA_ARGS__))
 
+#define CUBLAS_GEAM(X, letter, routine, ...) \
+    X(cublas##letter##routine, GEAM_PARAMETERS(cublas_handle, int, __VA_ARGS__))
+
 #define CUBLAS_FUNCTIONS(X)                           \
     X(cublasCreate_v2, cublas_handle *)               \
     X(cublasSetStream_v2, cublas_handle, cuda_stream) \
@@ -188,4 +197,5 @@ struct cuda_peer_copy {
     X(cublasXtSetBlockDim, xt_handle, int)            \
     CUBLAS_ROUTINES(CUBLAS_KERNEL, X)                 \
     CUBLAS_VECTOR_ROUTINES(CUBLAS_KERNEL, X)          \
+    CUBLAS_ALL_TYPES(CUBLAS_GEAM, X, geam)            \
     XT_ROUTINES(XT_KERNEL, X)

@@ -60,9 +60,9 @@ static bool shows_cuda(const struct elf *elf) {
 }
 
 bool file_is_cuda_client(const char *path) {
-    static const char *const ours[] = {"libcuda.so", "libcublas",      "libcusparse",
-                                       "libnvidia-", "libnvJitLink",   "libnvrtc",
-                                       "libnvtx",    "libcudadebugger"};
+    static const char *const ours[] = {"libcuda.so",  "libcublas",  "libcusparse",
+                                       "libcusolver", "libnvidia-", "libnvJitLink",
+                                       "libnvrtc",    "libnvtx",    "libcudadebugger"};
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         if (starts_with(name, ours[i]))

@@ -28,3 +28,7 @@ bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status
 bool cusparse_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
     return library_succeeded(error, "cuSPARSE", NV_CUSPARSE_STATUS_ALLOC_FAILED, function, status);
 }
+
+bool cusolver_succeeded(struct gpu_error *error, const char *function, cuda_status status) {
+    return library_succeeded(error, "cuSOLVER", NV_CUSOLVER_STATUS_ALLOC_FAILED, function, status);
+}

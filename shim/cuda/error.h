@@ -11,8 +11,8 @@ struct gpu_error {
 
 bool driver_succeeded(struct gpu_error *error, const char *function, cuda_status status);
 bool cublas_succeeded(struct gpu_error *error, const char *function, cuda_status status);
-
 bool cusparse_succeeded(struct gpu_error *error, const char *function, cuda_status status);
+bool cusolver_succeeded(struct gpu_error *error, const char *function, cuda_status status);
 
 /* Each calls the function, and notes a failure in the owner's `error`. */
 #define DRIVER(owner, function, ...) \
@@ -21,3 +21,5 @@ bool cusparse_succeeded(struct gpu_error *error, const char *function, cuda_stat
     cublas_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))
 #define CUSPARSE(owner, function, ...) \
     cusparse_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))
+#define CUSOLVER(owner, function, ...) \
+    cusolver_succeeded(&(owner)->error, #function, cuda.function(__VA_ARGS__))

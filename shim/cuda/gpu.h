@@ -7,6 +7,7 @@
 #include "core/call.h"
 #include "core/precision.h"
 #include "core/queue.h"
+#include "shim/cuda/codes.h"
 #include "shim/cuda/error.h"
 
 /* The most operations that may be unfinished in one queue. */
@@ -23,7 +24,11 @@ struct gpu {
     cuda_context context;
     struct gpu_queue queues[STREAM_COUNT];
     cublas_handle handles[COMPUTE_QUEUE_COUNT];
-    cusparse_handle sparse_handle; /* made on first need, for the first compute queue */
+    /* Made on first need, for the first compute queue. */
+    cusparse_handle sparse_handle;
+    cusolver_handle solver_handle;
+    cusolver_params solver_params;
+    bool solver_is_open;
     unsigned native_math_mode;
     int64_t total_memory;
     struct gpu_error error;
@@ -44,7 +49,7 @@ struct gpu_visit {
 
 /* cuBLAS takes device addresses as pointers. */
 static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {
-    return (struct matrix){(void *)start, ld}; // NOLINT(performance-no-int-to-ptr)
+    return (struct matrix){pointer_to(start), ld};
 }
 
 bool gpu_visit_begin(struct gpu_visit *visit);

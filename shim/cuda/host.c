@@ -1,17 +1,14 @@
 #include "shim/cuda/host.h"
 
-static void *start_of(struct span pages) {
-    return gpu_matrix((cuda_pointer)pages.start, 0).data;
-}
-
 bool host_pin(struct gpu *gpu, struct span pages) {
     return gpu_enter_quietly(gpu) &&
-           cuda.cuMemHostRegister_v2(start_of(pages), (size_t)pages.count,
+           cuda.cuMemHostRegister_v2(pointer_to((cuda_pointer)pages.start), (size_t)pages.count,
                                      NV_CU_MEMHOSTREGISTER_PORTABLE) == NV_CUDA_SUCCESS;
 }
 
 bool host_unpin(struct gpu *gpu, struct span pages) {
-    return gpu_enter_quietly(gpu) && cuda.cuMemHostUnregister(start_of(pages)) == NV_CUDA_SUCCESS;
+    return gpu_enter_quietly(gpu) &&
+           cuda.cuMemHostUnregister(pointer_to((cuda_pointer)pages.start)) == NV_CUDA_SUCCESS;
 }
 
 enum host_kind host_kind_at(struct gpu *gpu, int64_t address, struct span *range) {

@@ -1,16 +1,7 @@
 #include "shim/cuda/kernels.h"
 
+#include "shim/cuda/codes.h"
 #include "shim/cuda/loader.h"
-
-static unsigned transpose_of(const struct call *call, char trans) {
-    if (trans == 'C' && !element_is_complex(call->type))
-        return NV_CUBLAS_OP_T;
-    return trans == 'N' ? NV_CUBLAS_OP_N : trans == 'T' ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_C;
-}
-
-static unsigned fill_mode_of(const struct call *call) {
-    return call->uplo == 'L' ? NV_CUBLAS_FILL_MODE_LOWER : NV_CUBLAS_FILL_MODE_UPPER;
-}
 
 /* A routine's functions differ only in what their pointers point to. */
 #define ENTRY(NAME, letter, routine, op, ...) [op][TYPE_##letter] = cuda.NAME(letter, routine),
@@ -18,17 +9,18 @@ static unsigned fill_mode_of(const struct call *call) {
 #define XT_NAME(letter, routine) cublasXt##letter##routine
 
 static void *kernel_for(const struct call *call) {
-    void *const table[OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};
+    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};
     return table[call->op][call->type];
 }
 
 static void *vector_kernel_for(const struct call *call) {
-    void *const table[OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_VECTOR_ROUTINES(ENTRY, KERNEL_NAME)};
+    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {
+        CUBLAS_VECTOR_ROUTINES(ENTRY, KERNEL_NAME)};
     return call->n == 1 && call->side == 'L' ? table[call->op][call->type] : NULL;
 }
 
 static void *xt_routine_for(const struct call *call) {
-    void *const table[OPERATION_COUNT][TYPE_COUNT] = {XT_ROUTINES(ENTRY, XT_NAME)};
+    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {XT_ROUTINES(ENTRY, XT_NAME)};
     return table[call->op][call->type];
 }
 
@@ -42,15 +34,15 @@ static void *xt_routine_for(const struct call *call) {
              *c = call->matrices[OPERAND_C].data;                                                 \
         I lda = (I)call->matrices[OPERAND_A].ld, ldb = (I)call->matrices[OPERAND_B].ld,           \
           ldc = (I)call->matrices[OPERAND_C].ld, m = (I)call->m, n = (I)call->n, k = (I)call->k;  \
-        unsigned trans = transpose_of(call, call->trans_a);                                       \
+        unsigned trans = transpose_code(call->type, call->trans_a);                               \
         unsigned side = call->side == 'L' ? NV_CUBLAS_SIDE_LEFT : NV_CUBLAS_SIDE_RIGHT;           \
-        unsigned uplo = fill_mode_of(call);                                                       \
+        unsigned uplo = fill_code(call->uplo);                                                    \
         unsigned diag = call->diag == 'U' ? NV_CUBLAS_DIAG_UNIT : NV_CUBLAS_DIAG_NON_UNIT;        \
         /* cuBLAS may load a double complex scalar with an aligned instruction. */                \
         _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;                         \
         if (call->op == OP_GEMM)                                                                  \
-            return AS(GEMM, H, I)(handle, trans, transpose_of(call, call->trans_b), m, n, k,      \
-                                  &alpha, a, lda, b, ldb, &beta, c, ldc);                         \
+            return AS(GEMM, H, I)(handle, trans, transpose_code(call->type, call->trans_b), m, n, \
+                                  k, &alpha, a, lda, b, ldb, &beta, c, ldc);                      \
         if (call->op == OP_TRSM)                                                                  \
             return AS(TRSM, H, I)(handle, side, uplo, trans, diag, m, n, &alpha, a, lda, c, ldc); \
         if (call->op == OP_TRMM)                                                                  \
@@ -71,7 +63,7 @@ DEFINE_INVOKE(invoke_xt, xt_handle, size_t)
 static cuda_status invoke_symv(void *function, cublas_handle handle, const struct call *call) {
     const struct matrix *matrices = call->matrices;
     _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
-    return AS(SYMV, cublas_handle, int)(handle, fill_mode_of(call), (int)call->m, &alpha,
+    return AS(SYMV, cublas_handle, int)(handle, fill_code(call->uplo), (int)call->m, &alpha,
                                         matrices[OPERAND_A].data, (int)matrices[OPERAND_A].ld,
                                         matrices[OPERAND_B].data, 1, &beta,
                                         matrices[OPERAND_C].data, 1);
@@ -82,6 +74,17 @@ cuda_status kernel_submit(cublas_handle handle, const struct call *call) {
     if (symv)
         return invoke_symv(symv, handle, call);
     return invoke_kernel(kernel_for(call), handle, call, call->matrices[OPERAND_C]);
+}
+
+cuda_status kernel_copy(cublas_handle handle, const struct call *call) {
+#define GEAM_OF(unused, letter, routine, ...) cuda.cublas##letter##routine,
+    void *const table[] = {CUBLAS_ALL_TYPES(GEAM_OF, , geam)}, *function = table[call->type];
+    struct matrix from = call->matrices[OPERAND_A], to = call->matrices[OPERAND_C];
+    _Alignas(16) union scalar one = scalar_of(call->type, 1), zero = scalar_of(call->type, 0);
+    return AS(GEAM, cublas_handle, int)(handle, transpose_code(call->type, call->trans_a),
+                                        NV_CUBLAS_OP_N, (int)call->m, (int)call->n, &one, from.data,
+                                        (int)from.ld, &zero, to.data, (int)to.ld, to.data,
+                                        (int)to.ld);
 }
 
 bool kernel_exists_in_xt(const struct call *call) {

@@ -17,7 +17,7 @@ enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 struct cuda_functions cuda;
 static atomic_bool has_driver;
 static bool found_driver_loaded;
-static int card_count;
+static int card_count, cublas_major;
 static char cublas_directory[PATH_MAX];
 
 struct import {
@@ -118,8 +118,10 @@ static void *open_cublas(int newest) {
     };
     void *library = NULL;
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        for (int major = newest; major >= OLDEST_CUDA && !library; major--)
+        for (int major = newest; major >= OLDEST_CUDA && !library; major--) {
             library = open_cublas_in(places[i].root, places[i].directory, major, places[i].flags);
+            cublas_major = major;
+        }
     dlerror(); /* our failed attempts are not the program's */
     return library;
 }
@@ -159,6 +161,17 @@ const char *cuda_load_cusparse(void) {
     return import_all(library, imports, COUNT_OF(imports));
 }
 
+/* Its number is one less than that of the cuBLAS that it needs. */
+const char *cuda_load_cusolver(void) {
+    static const struct import imports[] = {CUSOLVER_FUNCTIONS(IMPORT)};
+    char name[32];
+    snprintf(name, sizeof name, "libcusolver.so.%d", cublas_major - 1);
+    void *library = cuda_open_library(name);
+    if (!library)
+        return describe(name, " is neither beside cuBLAS nor on LD_LIBRARY_PATH");
+    return import_all(library, imports, COUNT_OF(imports));
+}
+
 static const char *file_of(const void *function) {
     Dl_info info;
     return function && dladdr(function, &info) ? info.dli_fname : NULL;
@@ -166,5 +179,5 @@ static const char *file_of(const void *function) {
 
 struct cuda_files cuda_loaded_files(void) {
     return (struct cuda_files){file_of(cuda.cuInit), file_of(cuda.cublasCreate_v2),
-                               file_of(cuda.cusparseCreate)};
+                               file_of(cuda.cusparseCreate), file_of(cuda.cusolverDnCreate)};
 }

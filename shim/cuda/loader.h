@@ -1,6 +1,7 @@
 /* Opens the CUDA libraries on first need. */
 #pragma once
 
+#include "shim/cuda/solver_api.h"
 #include "shim/cuda/sparse_api.h"
 
 #define CUDA_MEMBER(name, ...) \
@@ -10,6 +11,7 @@ struct cuda_functions {
     DRIVER_FUNCTIONS(CUDA_MEMBER)
     CUBLAS_FUNCTIONS(CUDA_MEMBER)
     CUSPARSE_FUNCTIONS(CUDA_MEMBER)
+    CUSOLVER_FUNCTIONS(CUDA_MEMBER)
 };
 
 extern struct cuda_functions cuda;
@@ -27,6 +29,7 @@ bool cuda_awaits_program(void);
 const char *cuda_load_driver(int *device_count);
 const char *cuda_load_cublas(void);
 const char *cuda_load_cusparse(void);
+const char *cuda_load_cusolver(void);
 
 /* Whether someone else loaded the driver first, or has started a runtime on it. */
 bool cuda_driver_is_shared(void);
@@ -36,7 +39,7 @@ void *cuda_open_library(const char *name);
 
 /* The files in use; NULL for any that is not loaded. */
 struct cuda_files {
-    const char *driver, *cublas, *cusparse;
+    const char *driver, *cublas, *cusparse, *cusolver;
 };
 
 struct cuda_files cuda_loaded_files(void);

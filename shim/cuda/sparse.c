@@ -1,14 +1,5 @@
 #include "shim/cuda/sparse.h"
 
-static unsigned data_type(enum element type) {
-    static const unsigned types[] = {NV_CUDA_R_32F, NV_CUDA_R_64F, NV_CUDA_C_32F, NV_CUDA_C_64F};
-    return types[type];
-}
-
-static void *pointer_to(cuda_pointer start) {
-    return gpu_matrix(start, 0).data;
-}
-
 static bool open_handle(struct gpu *gpu) {
     cusparse_handle handle = gpu->sparse_handle;
     if (!gpu_enter(gpu) || (!handle && !CUSPARSE(gpu, cusparseCreate, &handle)))

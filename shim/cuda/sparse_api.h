@@ -24,11 +24,7 @@ struct cusparseSpSMDescr;
     X(CUSPARSE_INDEX_32I, 2)                     \
     X(CUSPARSE_INDEX_BASE_ZERO, 0)               \
     X(CUSPARSE_SPMM_ALG_DEFAULT, 0)              \
-    X(CUSPARSE_SPSM_ALG_DEFAULT, 0)              \
-    X(CUDA_R_32F, 0)                             \
-    X(CUDA_R_64F, 1)                             \
-    X(CUDA_C_32F, 4)                             \
-    X(CUDA_C_64F, 5)
+    X(CUSPARSE_SPSM_ALG_DEFAULT, 0)
 
 enum { CUSPARSE_CONSTANTS(CUDA_ENUMERATOR) };
 

@@ -8,6 +8,7 @@
 #include "shim/engine/gate.h"
 #include "shim/engine/janitor.h"
 #include "shim/engine/resident_route.h"
+#include "shim/engine/solver.h"
 #include "shim/engine/sparse.h"
 #include "shim/engine/start_up.h"
 #include "shim/engine/tiles.h"
@@ -62,7 +63,10 @@ static void attempt_inside_gate(struct attempt *attempt) {
             clients_note();
         nvtx_begin(&attempt->call);
         janitor_before_call();
-        run_on_team(attempt, (size_t)visible);
+        if (call_is_lapack(&attempt->call))
+            solver_run(&attempt->call, options, (size_t)visible, attempt->outcome);
+        else
+            run_on_team(attempt, (size_t)visible);
         janitor_after_call(options->idle_ns);
         nvtx_end();
         gpu_visit_end(&visit);
@@ -81,13 +85,14 @@ void attempt_on_gpus(void *argument) {
     struct outcome *outcome = attempt->outcome;
     if (!gate_enter(&outcome->failure))
         return;
-    start_up_set(CUDA_STARTING);
+    enum engine engine = start_up_engine(&attempt->call);
+    start_up_set(engine, CUDA_STARTING);
     attempt_inside_gate(attempt);
     attempt->start_up_ns += start_up_take_ns();
     bool failed = outcome->progress != FINISHED_BY_GPU;
     bool opened_nothing = failed && (outcome->failure == REASON_PROGRAM_CUDA ||
                                      outcome->failure == REASON_CPU_FASTER);
-    start_up_set(opened_nothing ? CUDA_COLD : CUDA_READY);
+    start_up_set(engine, opened_nothing ? CUDA_COLD : CUDA_READY);
     gate_leave();
     if (failed && outcome->failure == REASON_EXITING)
         gate_wait_out_exit();

@@ -13,7 +13,7 @@ struct device {
     struct arena arena;
     int64_t sparse_bytes, resident_bytes; /* kept beside the arena */
     struct card_rating rating;
-    struct gauge kernels[OPERATION_COUNT][TYPE_COUNT], link;
+    struct gauge kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;
     int occurrence;
     uint64_t bit;                        /* stands for it in the masks; 0 once those are full */
     uint64_t compared, close, connected; /* other devices */

@@ -44,8 +44,8 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
         outcome->work.shares[i] = (int)scale_up(outcome->work.shares[i], cut, extent);
 }
 
-static bool run_level_3(const struct call *call, const struct cpu_library *library,
-                        const struct engine_options *options, struct outcome *outcome) {
+static bool run_on_matrices(const struct call *call, const struct cpu_library *library,
+                            const struct engine_options *options, struct outcome *outcome) {
     struct attempt attempt = {.call = *call, .options = *options, .outcome = outcome};
     attempt_on_gpus(&attempt);
     if (attempt.for_cpu)
@@ -68,13 +68,13 @@ static bool run_level_3(const struct call *call, const struct cpu_library *libra
 bool engine_run(const struct call *call, const struct cpu_library *library,
                 const struct engine_options *options, struct outcome *outcome) {
     if (call_family(call) != FAMILY_VECTOR)
-        return run_level_3(call, library, options, outcome);
+        return run_on_matrices(call, library, options, outcome);
     struct call packed;
     if (!vectors_pack(call, &packed)) {
         outcome->failure = REASON_NO_MEMORY;
         return true;
     }
-    bool gpus_exist = run_level_3(&packed, library, options, outcome);
+    bool gpus_exist = run_on_matrices(&packed, library, options, outcome);
     vectors_unpack(call, &packed, outcome->progress != C_UNTOUCHED);
     return gpus_exist;
 }

@@ -71,7 +71,7 @@ bool feed_advance(struct feed *feed) {
     lane->retired = all_have;
     for (struct chunk *chunk; (chunk = lane_start_chunk(lane)); moved = true) {
         feed->takers->traffic.read += (int64_t)copy_bytes(&chunk->job.copy);
-        chunk->job.copy.not_finite = feed->takers->sparse ? &feed->takers->not_finite : NULL;
+        chunk->job.copy.survey = feed->takers->surveys_uploads ? &feed->takers->survey : NULL;
         lane_stage_chunk(chunk);
     }
     return moved;

@@ -17,7 +17,7 @@ enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
 static atomic_bool exiting, destroying;
-static _Atomic int64_t progress, stalled_at = -1, closed_ns;
+static _Atomic int64_t progress, stalled_at = -1, closed_ns, silent_until_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
 bool gate_is_forked(void) {
@@ -35,7 +35,7 @@ static bool lock_unless_stalled(void) {
         int error = pthread_mutex_timedlock(&lock, &deadline);
         if (error != ETIMEDOUT)
             return error == 0;
-        if (progress == seen) {
+        if (progress == seen && clock_ns() >= silent_until_ns) {
             stalled_at = seen;
             return false;
         }
@@ -71,6 +71,11 @@ void gate_leave(void) {
 
 void gate_report_progress(void) {
     atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
+}
+
+void gate_expect_silence(int64_t ns) {
+    gate_report_progress();
+    silent_until_ns = clock_ns() + ns;
 }
 
 bool gate_is_overdue(void) {

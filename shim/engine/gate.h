@@ -17,6 +17,7 @@ void gate_leave(void);
 
 /* The holder's sign of life, without which waiting threads give up after some seconds. */
 void gate_report_progress(void);
+void gate_expect_silence(int64_t ns); /* for so long, they wait without one */
 
 /* The process has waited long enough to exit, so the holder should stop. */
 bool gate_is_overdue(void);

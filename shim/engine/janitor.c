@@ -12,6 +12,7 @@
 #include "shim/engine/pins.h"
 #include "shim/engine/residents.h"
 #include "shim/engine/sparse_cache.h"
+#include "shim/memory/backup.h"
 
 enum {
     ROUND_NS = 10000000,
@@ -44,6 +45,7 @@ static void release_all(void) {
     pins_drop_all();
     sparse_cache_clear();
     devices_release_buffers();
+    backup_release();
 }
 
 /* A call in progress sees to these things itself. */

@@ -161,8 +161,8 @@ static bool stored_columns_are_terms(const struct call *call, enum operand opera
     return operand == OPERAND_A ? call->trans_a == 'N' : call->trans_b != 'N';
 }
 
-bool resident_run(const struct call *call, const struct engine_options *options, struct team *team,
-                  struct outcome *outcome) {
+bool resident_obtain(const struct call *call, const struct engine_options *options,
+                     struct team *team, struct outcome *outcome) {
     enum operand operand = options->habit.operand;
     const struct resident *found = resident_find(options->habit.id), *resident = found;
     if (!resident)
@@ -170,11 +170,21 @@ bool resident_run(const struct call *call, const struct engine_options *options,
             (struct making){call, options, team, call_operand_rect(call, operand), NULL}, outcome);
     team->kept = (struct kept){.form = KEPT_DENSE, .operand = operand};
     if (!resident || (resident->count > 1 && !can_be_split(call)) ||
-        !follow_copy(team, resident, stored_columns_are_terms(call, operand)) ||
-        !team_prepare(team, call, options, &outcome->failure))
+        !follow_copy(team, resident, stored_columns_are_terms(call, operand)))
         return false;
     outcome->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
-    outcome->work.predicted_ns = ns_of(kept_dense_seconds(call, operand, &team->machine));
+    return true;
+}
+
+bool resident_run(const struct call *call, const struct engine_options *options, struct team *team,
+                  struct outcome *outcome) {
+    if (!resident_obtain(call, options, team, outcome) ||
+        !team_prepare(team, call, options, &outcome->failure)) {
+        outcome->resident = RESIDENT_UNUSED;
+        return false;
+    }
+    outcome->work.predicted_ns =
+        ns_of(kept_dense_seconds(call, options->habit.operand, &team->machine));
     tiles_execute(call, team, NULL, outcome);
     return true;
 }

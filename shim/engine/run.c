@@ -55,9 +55,12 @@ bool run_advance_kernels(struct run *run, enum queue which) {
 
 /* From here on the chunk cannot fail, so it counts as written. */
 static void commit_chunk(struct run *run, struct chunk *chunk) {
-    struct span *cols = &run->unfinished[chunk->step].cols;
-    int64_t count = (int64_t)chunk->job.copy.columns;
-    *cols = span_slice(*cols, lane_runs_backwards(&run->down) ? 0 : count, cols->count - count);
+    if (run->unfinished) {
+        struct span *cols = &run->unfinished[chunk->step].cols;
+        int64_t count = (int64_t)chunk->job.copy.columns;
+        *cols = span_slice(*cols, lane_runs_backwards(&run->down) ? 0 : count, cols->count - count);
+    }
+    chunk->job.copy.survey = run->surveys_downloads ? &run->survey : NULL;
     run->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
     lane_stage_chunk(chunk);
 }

@@ -10,14 +10,16 @@ struct run {
     const struct plan *plan;
     struct gpu *gpu;
     cuda_pointer arena;
-    struct rect *unfinished; /* one for each download; what is written to C is taken off */
+    struct rect
+        *unfinished; /* one for each download; what is written to C is taken off. May be NULL. */
 
     struct kept kept;
     struct matrix resident;    /* if that is dense */
     struct gpu_sparse *sparse; /* or if it is sparse */
 
     bool is_pinned[OPERAND_COUNT];
-    atomic_bool not_finite; /* which the sparse route cannot take */
+    struct survey survey; /* a NaN or an infinity stops the run */
+    bool surveys_uploads, surveys_downloads;
     struct lane down;
     size_t steps_done[QUEUE_COUNT];
     struct traffic traffic;
@@ -26,7 +28,7 @@ struct run {
 };
 
 static inline bool run_is_alive(const struct run *run) {
-    return !run->gpu->error.happened && !run->not_finite;
+    return !run->gpu->error.happened && !run->survey.not_finite;
 }
 
 static inline bool run_is_computing(const struct run *run) {

@@ -26,15 +26,8 @@ struct choice {
 };
 
 const char *sparse_load(void) {
-    static bool tried;
-    static const char *missing;
-    if (!tried) {
-        sigset_t mask = start_up_begin();
-        missing = cuda_load_cusparse();
-        start_up_end(&mask);
-    }
-    tried = true;
-    return missing;
+    static struct optional_library library = {.load = cuda_load_cusparse};
+    return start_up_load(&library);
 }
 
 static double predict_dense(const struct call *call, const struct engine_options *options,

@@ -4,6 +4,7 @@
 #include "shim/memory/copiers.h"
 #include "shim/plan/division.h"
 #include "shim/plan/kept.h"
+#include "shim/plan/solver_time.h"
 
 /* PCIe 5, and a server's memory. */
 #define RATED_LINK 48e9
@@ -85,25 +86,32 @@ struct machine speeds_rated_machine(const struct call *call, bool as_known) {
     return (struct machine){.cards = {card}, .count = 1, .host = rated_host(copiers_by_default())};
 }
 
+static struct machine one_rated_card(const struct call *call, bool as_known) {
+    struct machine machine = speeds_rated_machine(call, as_known);
+    machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;
+    machine.cards[0].link = RATED_LINK;
+    return machine;
+}
+
 double speeds_rated_seconds(const struct call *call, bool as_known) {
     struct machine machine = speeds_rated_machine(call, as_known);
-    return SECONDS_PER_CALL + division_choose(call, &machine, 0, false).seconds;
+    struct call work = call_as_level_3(call);
+    if (call_is_lapack(call)) {
+        machine = one_rated_card(call, as_known);
+        return solver_seconds(call, &machine);
+    }
+    return SECONDS_PER_CALL + division_choose(&work, &machine, 0, false).seconds;
 }
 
 bool speeds_know_a_gpu(void) {
     return known_links > 0;
 }
 
-static struct machine one_rated_card(const struct call *call) {
-    struct machine machine = speeds_rated_machine(call, true);
-    machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;
-    machine.cards[0].link = RATED_LINK;
-    return machine;
-}
-
 double speeds_resident_seconds(const struct call *call, enum operand operand) {
-    struct machine machine = one_rated_card(call);
-    return kept_dense_seconds(call, operand, &machine);
+    struct machine machine = one_rated_card(call, true);
+    struct call work = call_as_level_3(call);
+    int triangles = call_is_lapack(call) && call->op != OP_TRTRS ? 2 : 1;
+    return triangles * kept_dense_seconds(&work, operand, &machine);
 }
 
 double speeds_upload_seconds(int64_t bytes) {

@@ -1,6 +1,7 @@
 #include "shim/engine/start_up.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "core/clock.h"
 #include "core/thread.h"
@@ -8,26 +9,29 @@
 
 enum { MOST_NAPS = 2000, NAP_NS = 1000000 };
 
-static _Atomic enum readiness readiness;
+static _Atomic enum readiness readiness[ENGINE_COUNT];
 static atomic_int holds;
 static _Thread_local bool is_starter;
 static atomic_bool is_stuck;
 static int64_t began_ns, spent_ns;
 
 /* A forked child has nothing to wait for: it is refused at once. */
-enum readiness start_up_readiness(void) {
-    enum readiness now = readiness;
+enum readiness start_up_readiness(enum engine engine) {
+    enum readiness now = readiness[engine];
     return now == CUDA_STARTING && gate_is_forked() ? CUDA_READY : now;
 }
 
-bool start_up_claim(void) {
+bool start_up_claim(enum engine engine) {
     enum readiness cold = CUDA_COLD;
-    return atomic_compare_exchange_strong(&readiness, &cold, CUDA_STARTING);
+    return atomic_compare_exchange_strong(&readiness[engine], &cold, CUDA_STARTING);
 }
 
-void start_up_set(enum readiness next) {
-    if (readiness != CUDA_READY)
-        readiness = next;
+/* cuSOLVER needs all that the tiles do. */
+void start_up_set(enum engine engine, enum readiness next) {
+    if (readiness[engine] != CUDA_READY)
+        readiness[engine] = next;
+    if (readiness[ENGINE_TILES] != CUDA_READY)
+        readiness[ENGINE_TILES] = next;
 }
 
 bool start_up_await(void) {
@@ -76,6 +80,17 @@ void start_up_end(const sigset_t *original) {
     start_up_count(clock_ns() - began_ns);
     is_starter = false;
     start_up_release();
+}
+
+const char *start_up_load(struct optional_library *library) {
+    if (!library->was_tried) {
+        sigset_t mask = start_up_begin();
+        const char *missing = library->load();
+        snprintf(library->missing, sizeof library->missing, "%s", missing ? missing : "");
+        start_up_end(&mask);
+    }
+    library->was_tried = true;
+    return *library->missing ? library->missing : NULL;
 }
 
 void start_up_count(int64_t ns) {

@@ -155,6 +155,21 @@ int64_t team_allowance(const struct team *team, size_t member,
     return arena_cap_bytes(&device->gpu, options->memory, workers_on_card) - device->sparse_bytes;
 }
 
+bool team_reserve_whole(const struct team *team, const struct engine_options *options,
+                        int64_t bytes) {
+    int64_t allowed = team_allowance(team, 0, options) - bytes_in_use(team, 0), room;
+    struct device *device = team->devices[0];
+    /* Nothing should make way in vain. */
+    if (bytes > device->arena.bytes &&
+        (!arena_room(&device->arena, &device->gpu, &room) ||
+         bytes > room + device->resident_bytes + device->sparse_bytes))
+        return false;
+    while (bytes <= allowed && !has_failed(team))
+        if (reserve(team, 0, bytes, &allowed))
+            return true;
+    return false;
+}
+
 /* All plan for the least memory that any has, so that they share their uploads. */
 static bool plan_members(struct team *team, const struct call *call,
                          const struct engine_options *options) {

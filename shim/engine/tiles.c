@@ -37,7 +37,8 @@ static bool set_up_runs(const struct call *call, struct team *team, struct gpu_s
                                .gpu = &device->gpu,
                                .arena = device->arena.base,
                                .kept = team->kept,
-                               .sparse = sparse};
+                               .sparse = sparse,
+                               .surveys_uploads = sparse != NULL};
         if (team->resident)
             runs[i].resident =
                 gpu_matrix(team->resident->parts[i].start, team->resident->parts[i].ld);
@@ -61,7 +62,7 @@ static void collect_outcome(struct team *team, const struct run *runs, struct ou
     outcome->failure = REASON_EXITING; /* unless something else stopped a run */
     for (size_t i = 0; i < division->count; i++) {
         finished &= run_has_written_all(&runs[i]);
-        if (runs[i].not_finite)
+        if (runs[i].survey.not_finite)
             outcome->failure = REASON_NOT_FINITE;
         if (runs[i].gpu->error.happened)
             outcome->failure = device_recover(team->devices[i]);

@@ -13,10 +13,6 @@ enum { CBLAS_ROW_MAJOR = 101, CBLAS_COLUMN_MAJOR = 102 };
 #define CBLAS_VALUES_diag 131, "NU"
 #define CBLAS_VALUES_side CBLAS_LEFT, "LR"
 
-static char fortran_option(const char *text) {
-    return (char)(*text >= 'a' && *text <= 'z' ? *text - 'a' + 'A' : *text);
-}
-
 static char cblas_option(int value, int first, const char *letters) {
     if (value < first || value >= first + (int)strlen(letters))
         return INVALID_OPTION;

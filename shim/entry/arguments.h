@@ -6,6 +6,10 @@
 
 enum { CBLAS_LEFT = 141 };
 
+/* X(..., prefix, suffix) for each way in which libraries decorate a name. */
+#define DECORATIONS(X, ...) \
+    X(__VA_ARGS__, , ) X(__VA_ARGS__, , 64_) X(__VA_ARGS__, scipy_, ) X(__VA_ARGS__, scipy_, 64_)
+
 static inline int64_t integer_at(bool wide, const void *address) {
     return wide ? *(const int64_t *)address : *(const int32_t *)address;
 }

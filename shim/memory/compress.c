@@ -127,7 +127,8 @@ bool compress(const struct call *call, enum operand operand, int64_t most, struc
     };
     bool has_room = scan.columns && scan.rows && scan.values;
     if (has_room)
-        copiers_do(&scan.job, (size_t)divide_up(rect.cols.count, scan.columns_per_piece));
+        copiers_begin(&scan.job, (size_t)divide_up(rect.cols.count, scan.columns_per_piece));
+    copiers_finish(&scan.job);
     bool done = has_room && !scan.gave_up && build(&scan, csr);
     free(scan.columns);
     free(scan.rows);

@@ -140,7 +140,8 @@ int64_t copiers_count(void) {
     return thread_count;
 }
 
-static void issue(struct job *job, size_t pieces) {
+void copiers_begin(struct job *job, size_t pieces) {
+    _Static_assert((int)COPIERS_MOST_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
     job->next_piece = 0;
     job->pieces_left = pieces;
     size_t first = pool.issued;
@@ -150,9 +151,7 @@ static void issue(struct job *job, size_t pieces) {
     copiers_wake();
 }
 
-void copiers_do(struct job *job, size_t pieces) {
-    _Static_assert((int)COPIERS_MOST_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
-    issue(job, pieces);
+void copiers_finish(struct job *job) {
     while (job->pieces_left > 0)
         if (!copiers_help())
             spin_pause();
@@ -173,7 +172,7 @@ void copiers_submit(struct copy_job *job) {
     latest_job = job;
     bytes_submitted += (int64_t)copy_bytes(&job->copy);
     job->job.do_piece = copy_piece;
-    issue(&job->job, pieces);
+    copiers_begin(&job->job, pieces);
 }
 
 bool copiers_are_busy(void) {

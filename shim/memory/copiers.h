@@ -22,7 +22,7 @@ struct copy_job {
     struct copy copy;
 };
 
-/* Starts `wanted` threads once; 0 means one for each other CPU.  */
+/* Starts `wanted` threads once; 0 means one for each other CPU. */
 void copiers_start(int wanted);
 int64_t copiers_by_default(void); /* for any thread */
 int64_t copiers_count(void);
@@ -34,9 +34,10 @@ static inline bool copy_job_done(struct copy_job *copy) {
     return atomic_load_explicit(&copy->job.pieces_left, memory_order_acquire) == 0;
 }
 
-/* Takes part, and returns when all are done. Only while no copy is under way. */
+/* Other work. Each piece takes the place of 128 KiB of the ring, so all need it idle. */
 enum { COPIERS_MOST_PIECES = 1024 };
-void copiers_do(struct job *job, size_t pieces);
+void copiers_begin(struct job *job, size_t pieces);
+void copiers_finish(struct job *job); /* takes part, and returns when all are done */
 
 /* For measuring their rate: whether they have work, and how much they have ever been given. */
 bool copiers_are_busy(void);

@@ -99,7 +99,17 @@ static void prefetch_column(const char *column, size_t bytes) {
         __builtin_prefetch(column + at, 0, 2);
 }
 
+static void add_to_survey(const struct copy *copy, int exponent) {
+    struct survey *survey = copy->survey;
+    for (int known = survey->top_exponent; known < exponent;)
+        if (atomic_compare_exchange_weak(&survey->top_exponent, &known, exponent))
+            break;
+    if (exponent == exponent_of_infinity(copy->type))
+        survey->not_finite = true;
+}
+
 void copy_range(const struct copy *copy, size_t start, size_t end) {
+    int64_t exponent = 0;
     bool contiguous = copy->pitch == copy->column_bytes && !copy->triangle.uplo;
     size_t length = contiguous ? end : copy->column_bytes;
     for (size_t column = start / length; column * length < end; column++) {
@@ -117,11 +127,14 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
             memcpy(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
         }
         make_diagonal_real(&copy->triangle, column, slot, bytes);
+        if (copy->survey)
+            exponent = max64(exponent, elements_top_exponent(copy->type, slot + bytes.start,
+                                                             (size_t)bytes.count));
         if (copy->into_matrix)
             write_out(matrix + bytes.start, slot + bytes.start, (size_t)bytes.count);
     }
     if (copy->into_matrix)
         finish_writing();
-    if (copy->not_finite && !elements_are_finite(copy->type, copy->slot + start, end - start))
-        *copy->not_finite = true;
+    if (copy->survey)
+        add_to_survey(copy, (int)exponent);
 }

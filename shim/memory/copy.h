@@ -14,13 +14,19 @@ struct triangle {
     int64_t element_size;
 };
 
+/* What has passed through some copies. */
+struct survey {
+    atomic_int top_exponent; /* as elements_top_exponent */
+    atomic_bool not_finite;
+};
+
 struct copy {
     char *matrix, *slot;
     size_t pitch, column_bytes, columns;
     bool into_matrix;
     struct triangle triangle;
     enum element type;
-    atomic_bool *not_finite; /* if not NULL, set once a NaN or an infinity has been staged */
+    struct survey *survey; /* NULL if nobody wants one */
 };
 
 struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix);

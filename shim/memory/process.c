@@ -127,3 +127,25 @@ int64_t process_memory_limit(void) {
     }
     return limit;
 }
+
+struct amount {
+    const char *label;
+    int64_t bytes;
+};
+
+static bool read_amount(char *line, void *context) {
+    struct amount *amount = context;
+    if (strncmp(line, amount->label, strlen(amount->label)) != 0)
+        return false;
+    amount->bytes = KIB * strtoll(line + strlen(amount->label), NULL, 10);
+    return true;
+}
+
+int64_t process_spare_memory(void) {
+    static int64_t limit;
+    limit = limit ? limit : process_memory_limit();
+    struct amount available = {"MemAvailable:", limit}, own = {"RssAnon:", 0};
+    any_line("/proc/meminfo", read_amount, &available, false);
+    any_line(SELF "status", read_amount, &own, false);
+    return min64(available.bytes, limit - own.bytes);
+}

@@ -30,14 +30,13 @@ struct buffer {
     struct buffer *next_in_ring, *next_in_builder;
 };
 
-/* cuBLAS's fastest kernels need aligned columns. */
-static int64_t padded_rows(enum element type, int64_t rows) {
+int64_t plan_padded_rows(enum element type, int64_t rows) {
     int64_t size = (int64_t)element_size(type);
     return rows * size < SHORTEST_PADDED_COLUMN ? rows : round_up(rows, COLUMN_ALIGNMENT / size);
 }
 
 static int64_t buffer_bytes(enum element type, struct ring_shape shape) {
-    return round_up(padded_rows(type, shape.rows) * shape.cols * (int64_t)element_size(type),
+    return round_up(plan_padded_rows(type, shape.rows) * shape.cols * (int64_t)element_size(type),
                     BUFFER_ALIGNMENT);
 }
 
@@ -56,8 +55,8 @@ static struct ring ring_create(struct builder *builder, struct ring_shape shape)
             builder->failed = true;
             break;
         }
-        buffer->place =
-            (struct place){builder->plan->device_bytes, padded_rows(builder->type, shape.rows)};
+        buffer->place = (struct place){builder->plan->device_bytes,
+                                       plan_padded_rows(builder->type, shape.rows)};
         builder->plan->device_bytes += buffer_bytes(builder->type, shape);
         buffer->next_in_builder = builder->buffers;
         builder->buffers = buffer;

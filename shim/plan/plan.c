@@ -50,6 +50,25 @@ bool plan_upload(enum element type, struct region region, struct plan *plan) {
     return finish(&builder, true);
 }
 
+bool plan_transfer(const struct call *call, enum queue queue, int64_t ld, struct plan *plan) {
+    *plan = (struct plan){0};
+    struct steps *steps = &plan->queues[queue];
+    int64_t width = call->uplo ? NARROWEST_PANEL : call->n;
+    steps->capacity = (size_t)(divide_up(call->n, width) * divide_up(call->m, PLAN_LONGEST_EDGE));
+    steps->list = calloc(steps->capacity, sizeof *steps->list);
+    for (int64_t j = 0; j < call->n && steps->list; j += width) {
+        struct span cols = span_slice((struct span){0, call->n}, j, width);
+        struct span rows =
+            span_between(call->uplo == 'L' ? j : 0,
+                         call->uplo == 'U' ? min64(span_end(cols), call->m) : call->m);
+        for (int64_t i = 0; i < rows.count; i += PLAN_LONGEST_EDGE)
+            steps->list[steps->count++].transfer = (struct transfer){
+                {OPERAND_C, {span_slice(rows, i, PLAN_LONGEST_EDGE), cols}},
+                {(j * ld + rows.start + i) * (int64_t)element_size(call->type), ld}};
+    }
+    return steps->list != NULL;
+}
+
 void plan_free(struct plan *plan) {
     for (size_t i = 0; i < QUEUE_COUNT; i++)
         free(plan->queues[i].list);

@@ -90,6 +90,15 @@ bool plan_make(const struct call *call, struct share share, const struct plan_ta
 /* Only uploads the region, to the start of the arena. */
 bool plan_upload(enum element type, struct region region, struct plan *plan);
 
+/*
+ * Only uploads or downloads the call's C, which starts the arena and has that leading dimension
+ * there. Of a triangle it takes little more than the triangle.
+ */
+bool plan_transfer(const struct call *call, enum queue queue, int64_t ld, struct plan *plan);
+
+/* Of a buffer on the GPU. cuBLAS's fastest kernels need aligned columns. */
+int64_t plan_padded_rows(enum element type, int64_t rows);
+
 void plan_free(struct plan *plan);
 
 /* The queue's step at `index`, if there is one and the steps that are `done` let it start. */

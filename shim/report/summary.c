@@ -31,7 +31,8 @@ static void add_library(struct summary *summary, const char *path) {
 void summary_add(struct summary *summary, const struct call *call,
                  const struct trace_record *record) {
     const struct work *work = &record->work;
-    bool computes = record->reason != REASON_INVALID && record->reason != REASON_TRIVIAL;
+    bool computes = record->reason != REASON_INVALID && record->reason != REASON_TRIVIAL &&
+                    record->reason != REASON_QUERY;
     struct totals term = {.calls = 1,
                           .seconds = seconds_of(record->elapsed_ns) - seconds_of(work->start_up_ns),
                           .bytes = (double)work->traffic.up + (double)work->traffic.down,

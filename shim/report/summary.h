@@ -4,7 +4,7 @@
 #include "shim/report/text.h"
 #include "shim/report/trace.h"
 
-enum { SUMMARY_GPUS = 64, SUMMARY_LIBRARIES = 4, SUMMARY_BYTES = 32768 };
+enum { SUMMARY_GPUS = 64, SUMMARY_LIBRARIES = 4, SUMMARY_BYTES = 65536 };
 
 /* Times leave out start-up. */
 struct totals {

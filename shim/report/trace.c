@@ -27,7 +27,7 @@ static void append_share(struct text *line, const char *before, int millionths) 
 }
 
 static void append_gpu_details(struct text *line, const struct work *work) {
-    static const char *const engines[ENGINE_COUNT] = {"tiles", "cublasxt", "cusparse"};
+    static const char *const engines[ENGINE_COUNT] = {"tiles", "cublasxt", "cusparse", "cusolver"};
     text_append(line, ",\"engine\":\"%s\"", engines[work->engine]);
     for (size_t i = 0; i < work->gpus.count; i++)
         append_share(line, i ? "," : ",\"shares\":[", work->shares[i]);
@@ -59,6 +59,8 @@ static void format_line(struct text *line, const struct call *call, bool transpo
     append_count(line, "m", transposed ? call->n : call->m);
     append_count(line, "n", transposed ? call->m : call->n);
     append_count(line, "k", call->k);
+    if (call->wants_vectors)
+        append_count(line, "vectors", 1);
     append_seconds(line, "seconds", record->elapsed_ns);
     append_count(line, "bytes_up", work->traffic.up);
     append_count(line, "bytes_down", work->traffic.down);

@@ -11,6 +11,7 @@ from typing import Any
 
 from cases import LARGE, SHAPES, SQUARES, TEAM_CASE, Case
 from kept import KeptBench
+from solvers import SolverBench
 from tools import error_of, ms, print_table, run, warm
 
 from policy import PolicyBench
@@ -197,6 +198,7 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
     parts = ["overhead", "squares", "numpy", "shapes", "large", "teams"]
     parts += ["routes", "processes", "density", "resident", "pinned"]
+    parts += ["solvers", "linalg", "solver-sizes", "solver-processes"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -228,6 +230,15 @@ def main() -> None:
             KeptBench(options.build.resolve()).report_resident()
         if "pinned" in options.parts:
             KeptBench(options.build.resolve()).report_pinned()
+        solvers = SolverBench(options.build.resolve(), Path(scratch))
+        if "solvers" in options.parts:
+            solvers.report_large()
+        if "linalg" in options.parts:
+            solvers.report_whole_calls()
+        if "solver-sizes" in options.parts:
+            solvers.report_sizes()
+        if "solver-processes" in options.parts:
+            solvers.report_processes()
 
 
 if __name__ == "__main__":

@@ -101,3 +101,50 @@ static cuda_status enqueue(const char *function, cublas_handle handle, struct ca
 
 CUBLAS_ROUTINES(DEFINE_KERNEL, )
 CUBLAS_VECTOR_ROUTINES(DEFINE_KERNEL, )
+
+static void run_copy(void *payload) {
+    const struct call *call = payload;
+    for (int64_t j = 0; j < call->n; j++) {
+        for (int64_t i = 0; i < call->m; i++) {
+            bool is_plain = call->trans_a == 'N';
+            union scalar value =
+                scalar_at(call->type, matrix_at(call->matrices[OPERAND_A], call->type,
+                                                is_plain ? i : j, is_plain ? j : i));
+            value = call->trans_a == 'C' ? scalar_conjugate(call->type, value) : value;
+            memcpy(matrix_at(call->matrices[OPERAND_C], call->type, i, j), &value,
+                   element_size(call->type));
+        }
+    }
+}
+
+/* As the gemm that multiplies op(A) by the identity. */
+static cuda_status enqueue_copy(const char *function, cublas_handle handle, struct call call) {
+    FAKE_CALL_OF(function, fake_current_context()->device, NV_CUBLAS_STATUS_EXECUTION_FAILED);
+    union scalar one = scalar_of(call.type, 1);
+    require_own_handle(handle);
+    fake_require(memcmp(&call.alpha, &one, element_size(call.type)) == 0 &&
+                     scalar_is_zero(call.type, call.beta),
+                 "a geam that is no copy is not modelled");
+    fake_require(call.matrices[OPERAND_A].data != call.matrices[OPERAND_C].data, "a copy in place");
+    call.k = call.matrices[OPERAND_B].ld = call.n;
+    fake_require(!call_invalid_argument(&call) && call_has_arithmetic(&call),
+                 "an invalid argument to geam");
+    resolve(&call, OPERAND_A);
+    resolve(&call, OPERAND_C);
+    fake_enqueue(handle->stream, run_copy, &call, sizeof call);
+    return NV_CUDA_SUCCESS;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define DEFINE_GEAM(unused, letter, routine, T, ...)                                              \
+    cuda_status cublas##letter##routine(cublas_handle handle, unsigned trans_a, unsigned trans_b, \
+                                        int m, int n, const T *alpha, const T *a, int lda,        \
+                                        const T *beta, const T *b, int ldb, T *c, int ldc) {      \
+        return enqueue_copy(__func__, handle,                                                     \
+                            CALL(OP_GEMM, TYPE_##letter, MATRIX(b), SCALAR(beta),                 \
+                                 .trans_a = letter_of(trans_a, "NTC"),                            \
+                                 .trans_b = letter_of(trans_b, "N")));                            \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+CUBLAS_ALL_TYPES(DEFINE_GEAM, , geam)

@@ -6,12 +6,14 @@
 
 #include <stdint.h>
 
+#include "shim/cuda/solver_api.h"
 #include "shim/cuda/sparse_api.h"
 
 #define FAKE_DECLARE(name, ...) cuda_status name(__VA_ARGS__);
 DRIVER_FUNCTIONS(FAKE_DECLARE)
 CUBLAS_FUNCTIONS(FAKE_DECLARE)
 CUSPARSE_FUNCTIONS(FAKE_DECLARE)
+CUSOLVER_FUNCTIONS(FAKE_DECLARE)
 
 struct CUctx_st {
     int device;
@@ -61,6 +63,7 @@ void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload,
 /* What is enqueued next on this context's device cannot finish for so long. */
 void fake_delay(int64_t ns);
 void fake_finish_context(cuda_context context);
+void fake_finish_stream(cuda_stream stream);
 
 /* `height` runs of `width` bytes. */
 struct fake_copy {

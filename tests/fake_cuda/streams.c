@@ -92,6 +92,12 @@ void fake_finish_context(cuda_context context) {
             run_one(stream);
 }
 
+void fake_finish_stream(cuda_stream stream) {
+    require_own_stream(stream);
+    while (can_run(stream))
+        run_one(stream);
+}
+
 cuda_status cuStreamCreate(cuda_stream *stream, unsigned flags) {
     FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
     fake_require(flags == NV_CU_STREAM_NON_BLOCKING, "a stream that waits for the default one");
@@ -103,9 +109,7 @@ cuda_status cuStreamCreate(cuda_stream *stream, unsigned flags) {
 
 cuda_status cuStreamSynchronize(cuda_stream stream) {
     FAKE_CONTEXT_CALL(NV_CUDA_ERROR_LAUNCH_FAILED);
-    require_own_stream(stream);
-    while (can_run(stream))
-        run_one(stream);
+    fake_finish_stream(stream);
     return NV_CUDA_SUCCESS;
 }
 

@@ -10,11 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from clients.blas import SIGNATURES
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 SYSTEM_LIBRARIES = Path("/usr/lib") / (sysconfig.get_config_var("MULTIARCH") or "")
 REFERENCE_BLAS = SYSTEM_LIBRARIES / "blas"
+REFERENCE_LAPACK = SYSTEM_LIBRARIES / "lapack"
+# So that what checks a solver does not itself depend on the GPU.
+BLAS_ON_CPU = {f"{op}_mode": "cpu" for op in SIGNATURES} | {
+    f"{op}_trace": "off" for op in SIGNATURES
+}
 
 
 @dataclass

@@ -96,7 +96,7 @@ def test_explain(shim):
 
 def test_doctor_tests_every_routine(shim):
     text = shim.command("doctor").stdout
-    assert "48 routines agree" in text
+    assert "132 routines agree" in text
     assert "Ceilings: " in text
 
 

@@ -1,6 +1,8 @@
 """Whatever fails, the call is finished, and right."""
 
 import pytest
+from clients import lapack
+from harness import BLAS_ON_CPU
 
 
 def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
@@ -9,7 +11,8 @@ def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
     result = shim.client(
         "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
     )
-    assert result.routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
+    routes = [r["route"] for r in result.trace if r["reason"] != "workspace_query"]
+    assert routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
     finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
     assert {record["reason"] for record in finished_by_cpu} == (
         {"gpu_failed"} if keeps_parts else set()
@@ -85,6 +88,17 @@ def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
 def test_a_fault_while_memory_is_kept(shim, variable, problem, counter):
     result = sweep_faults(shim, variable, *problem.split(), keeps_parts=False, REPEATS=5)
     assert result.trace[-2][counter] == 1
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize(
+    "problem", ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2"]
+)
+def test_a_fault_in_any_cuda_call_of_a_solver(shim, variable, problem):
+    routine = lapack.routine_name(problem[0], problem.split()[0][1:])
+    only_it = {"trace": "off", f"{routine}_trace": shim.scratch / "trace.jsonl"}
+    sweep_faults(shim, variable, *problem.split(), keeps_parts=False, **BLAS_ON_CPU, **only_it)
 
 
 def test_a_dead_gpu_is_named_once_and_dropped(shim, product):

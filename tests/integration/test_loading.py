@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from clients import lapack
 from clients.blas import ROUTINES
 from harness import HERE
 
@@ -18,8 +19,7 @@ def test_exports_every_spelling_and_nothing_else(build):
     )
     assert set(exported.split()) == {
         prefix + name + suffix
-        for routine in ROUTINES
-        for name in (f"{routine}_", f"cblas_{routine}")
+        for name in [f"{x}_" for x in ROUTINES + lapack.ROUTINES] + [f"cblas_{x}" for x in ROUTINES]
         for prefix in ("", "scipy_")
         for suffix in ("", "64_")
     }

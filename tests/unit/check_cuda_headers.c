@@ -4,8 +4,10 @@
 #undef __CUDA_API_VERSION_INTERNAL
 #include <cublasXt.h>
 #include <cublas_v2.h>
+#include <cusolverDn.h>
 #include <cusparse.h>
 
+#include "shim/cuda/solver_api.h"
 #include "shim/cuda/sparse_api.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression): members, not values
@@ -35,6 +37,8 @@
 DRIVER_FUNCTIONS(SAME_SIGNATURE)
 CUBLAS_FUNCTIONS(SAME_SIGNATURE)
 CUSPARSE_FUNCTIONS(SAME_SIGNATURE)
+CUSOLVER_FUNCTIONS(SAME_SIGNATURE)
+CUSOLVER_CONSTANTS(SAME_VALUE)
 CUDA_CONSTANTS(SAME_VALUE)
 CUSPARSE_CONSTANTS(SAME_VALUE)
 SAME_END(src, from)

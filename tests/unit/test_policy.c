@@ -38,7 +38,7 @@ static struct costs truth_in(const struct world *world, const struct call *call)
 static double live(struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
     struct decision decision = route_weigh(cost_predict(&world->experience, call, floors),
-                                           (struct start_up){CUDA_READY, 0, 0});
+                                           (struct start_up){.readiness = CUDA_READY});
     enum way way = decision.offload ? WAY_GPU : WAY_CPU;
     double seconds = truth_in(world, call).of[way];
     cost_learn(&world->experience, call, floors, way, seconds);
@@ -116,7 +116,8 @@ TEST(a_cpu_that_gets_its_threads_back_gets_its_calls_back) {
 }
 
 static struct decision weigh(double cpu, enum readiness readiness, double age, double forgone) {
-    return route_weigh((struct costs){{cpu, 0.002}}, (struct start_up){readiness, age, forgone});
+    return route_weigh((struct costs){{cpu, 0.002}},
+                       (struct start_up){readiness, age, forgone, false, false});
 }
 
 TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
@@ -125,6 +126,15 @@ TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
     assert_int_equal(weigh(0.3, CUDA_COLD, 0, 0).reason, REASON_START_UP);
     assert_int_equal(weigh(0.3, CUDA_STARTING, 9, 9).reason, REASON_START_UP);
     assert_int_equal(weigh(0.001, CUDA_READY, 9, 9).reason, REASON_CPU_FASTER);
+}
+
+TEST(a_solver_also_counts_the_wait_for_cusolver) {
+    struct start_up cold = {.readiness = CUDA_COLD, .needs_cusolver = true}, half_way = cold;
+    half_way.has_cublas = true;
+    assert_true(route_weigh((struct costs){{1, 0.002}}, cold).offload);
+    assert_false(route_weigh((struct costs){{0.7, 0.002}}, cold).offload);
+    assert_true(route_weigh((struct costs){{0.4, 0.002}}, half_way).offload);
+    assert_false(route_weigh((struct costs){{0.1, 0.002}}, half_way).offload);
 }
 
 TEST(start_up_begins_only_in_a_long_process_that_would_gain) {
@@ -144,6 +154,7 @@ int main(void) {
         cmocka_unit_test(a_busy_gpu_is_left_alone_until_it_is_free_again),
         cmocka_unit_test(a_cpu_that_gets_its_threads_back_gets_its_calls_back),
         cmocka_unit_test(a_call_waits_for_start_up_only_where_that_is_faster),
+        cmocka_unit_test(a_solver_also_counts_the_wait_for_cusolver),
         cmocka_unit_test(start_up_begins_only_in_a_long_process_that_would_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,14 +65,16 @@ def reference_library():
 class Matrix:
     """`values` with NaN between its columns (or rows), ending where an unmapped page begins."""
 
-    def __init__(self, values, padding=0, row_major=False):
+    def __init__(self, values, padding=0, row_major=False, is_fenced=True):
         stored = values if row_major else values.T
         lines, length = stored.shape
         self.ld = max(length, 1) + padding
         count = max((lines - 1) * self.ld + length, 0)
         size = -(-count * values.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
-        pages = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE, mmap.MAP_PRIVATE), np.uint8)
-        assert PROCESS.mprotect(ctypes.c_void_p(pages.ctypes.data + size), mmap.PAGESIZE, 0) == 0
+        beyond = mmap.PAGESIZE * (1 if is_fenced else 2 + self.ld // 64)
+        pages = np.frombuffer(mmap.mmap(-1, size + beyond, mmap.MAP_PRIVATE), np.uint8)
+        end = ctypes.c_void_p(pages.ctypes.data + size)
+        assert not is_fenced or PROCESS.mprotect(end, beyond, 0) == 0
         self.memory = pages[size - count * values.itemsize : size].view(values.dtype)
         self.memory[:] = np.nan
         strides = (self.ld * values.itemsize, values.itemsize)

@@ -1,18 +1,37 @@
 """Usage: fault_sweep.py VARIABLE ROUTINE LETTERS M N K. Fails each CUDA call in turn."""
 
+import functools
 import itertools
 import os
 import sys
 from pathlib import Path
 
 import blas
+import lapack
 import numpy as np
+from matrices import Source
+from solver_checks import THRESHOLD, Trial, variants
 
 variable, routine, letters, *sizes = sys.argv[1:]
-problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
-if "BLASX_SPARSE_MAX_DENSITY" in os.environ:
-    blas.thinned(np.random.default_rng(0), problem, 0.2)
-expected = problem.reference()
+
+
+def blas_check():
+    problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
+    if "BLASX_SPARSE_MAX_DENSITY" in os.environ:
+        blas.thinned(np.random.default_rng(0), problem, 0.2)
+    expected, buffers = problem.reference(), {}
+    return lambda context: blas.assert_close(problem.solve(buffers=buffers), expected, context)
+
+
+def check_solver(context):
+    """LETTERS is the kind of matrix."""
+    letter, op = routine[0], routine[1:]
+    run = functools.partial(lapack.call, letter, op)
+    trial = Trial(letter, Source(0, letter, letters), map(int, sizes), variants(op)[0], run)
+    assert trial.worst(op) < THRESHOLD, context
+
+
+check = check_solver if routine[1:] in lapack.SIGNATURES else blas_check()
 log = Path(os.environ["FAKE_CUDA_LOG"])
 count_file = log.with_suffix(".count")
 device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
@@ -28,17 +47,14 @@ def calls_made_with_fault_at(position):
     if (child := os.fork()) == 0:
         os.environ[variable] = str(position)
         try:
-            buffers = {}
             for _ in range(int(os.environ.get("REPEATS", 1))):
-                blas.assert_close(problem.solve(buffers=buffers), expected, position)
+                check(position)
             count = log.read_text().count(counted)
-            blas.assert_close(
-                problem.solve(buffers=buffers), expected, f"the call after {position}"
-            )
+            check(f"the call after {position}")
             count_file.write_text(str(count))
             os._exit(0)
-        except AssertionError as error:
-            print("wrong:", error, flush=True)
+        except Exception as error:
+            print("wrong:", repr(error), flush=True)
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
     return int(count_file.read_text())

@@ -1,4 +1,4 @@
-/* Every exported symbol: each operation, in each of its types, in eight spellings. */
+/* The exported BLAS: each operation, in each of its types, in eight spellings. */
 #include "shim/entry/arguments.h"
 
 /* A call's m * n * k, from its raw arguments. */
@@ -58,11 +58,7 @@ static _Thread_local const void *general_path_caller;
            VOLUME_##signature(integer_of, side == CBLAS_LEFT), read_cblas_##signature,         \
            (order SIGNATURE_##signature(READABLE, , )))
 
-#define SPELLINGS(...)              \
-    SPELLING(__VA_ARGS__, , )       \
-    SPELLING(__VA_ARGS__, , 64_)    \
-    SPELLING(__VA_ARGS__, scipy_, ) \
-    SPELLING(__VA_ARGS__, scipy_, 64_)
+#define SPELLINGS(...) DECORATIONS(SPELLING, __VA_ARGS__)
 
 #define EXPORT_OPERATION(routine, op, signature, family, types) \
     types(SPELLINGS, routine, op, signature)

@@ -1,0 +1,58 @@
+#include "shim/cli/self_test.h"
+
+#include <stdlib.h>
+
+#include "core/specimen.h"
+#include "shim/cli/trial.h"
+#include "shim/decide.h"
+
+enum { ORDER = 96 };
+
+/* Vectors may differ in sign, so values speak for them. */
+static const void *result_of(const struct call *call, size_t *reals) {
+    const void *values = call->lapack ? call->lapack->at[ARG_values] : NULL;
+    enum operand operand = call->matrices[OPERAND_C].data ? OPERAND_C : OPERAND_A;
+    *reals = values ? ORDER : trial_real_count(call, operand);
+    return values ? values : call->matrices[operand].data;
+}
+
+static const char *compare(const struct call *ours, const struct call *theirs) {
+    enum reason failure;
+    if (trial_on_gpus(ours, &failure) < 0)
+        return reason_meaning(failure);
+    trial_on_cpu(theirs);
+    double tolerance = !element_is_single(ours->type)                     ? 1e-11
+                       : decide_options(ours).precision == PRECISION_TF32 ? 0.1
+                                                                          : 1e-3;
+    size_t count;
+    const void *found = result_of(ours, &count), *expected = result_of(theirs, &count);
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        double error = real_at(ours->type, found, i) - real_at(ours->type, expected, i);
+        if (!(error < tolerance && error > -tolerance))
+            return "its result differs from the CPU's";
+    }
+    return NULL;
+}
+
+static const char *test_solver(const struct call *sizes) {
+    struct specimen ours, theirs;
+    specimen_describe(&ours, sizes);
+    specimen_describe(&theirs, sizes);
+    const char *problem = specimen_fill(&ours) && specimen_fill(&theirs)
+                              ? compare(&ours.call, &theirs.call)
+                              : reason_meaning(REASON_NO_MEMORY);
+    free(ours.arrays);
+    free(theirs.arrays);
+    return problem;
+}
+
+const char *self_test_routine(enum operation op, enum element type) {
+    struct call sizes = {.op = op, .type = type, .m = ORDER, .n = ORDER, .k = ORDER};
+    if (call_is_lapack(&sizes))
+        return test_solver(&sizes);
+    struct call ours = trial_new(op, type, ORDER), theirs = trial_new(op, type, ORDER);
+    const char *problem = compare(&ours, &theirs);
+    trial_free(&ours);
+    trial_free(&theirs);
+    return problem;
+}

@@ -1,0 +1,148 @@
+#include "shim/cpu/lapack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/warn.h"
+
+static _Thread_local bool is_asking;
+
+#define FIVE(a, i) (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4]
+#define FIVE_ADDRESSES void *, void *, void *, void *, void *
+
+void cpu_lapack_invoke(void *routine, void *const arguments[LONGEST_LAPACK_CALL]) {
+    _Static_assert(LONGEST_LAPACK_CALL == 26, "all are passed");
+    void (*typed)(FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES,
+                  void *) = routine;
+    typed(FIVE(arguments, 0), FIVE(arguments, 5), FIVE(arguments, 10), FIVE(arguments, 15),
+          FIVE(arguments, 20), arguments[25]);
+}
+
+static void invoke_with(void *routine, const struct call *call, const struct lapack *lapack) {
+    enum argument order[LONGEST_LAPACK_CALL];
+    void *arguments[LONGEST_LAPACK_CALL];
+    size_t count = lapack_order(call, order);
+    for (size_t i = 0; i < LONGEST_LAPACK_CALL; i++)
+        arguments[i] = i < count ? lapack->at[order[i]] : (void *)1; /* each option's length */
+    cpu_lapack_invoke(routine, arguments);
+}
+
+/* Those that the library may read or write, and that matter to the caller. */
+static int64_t integers_in(const struct call *call, enum argument name, bool computes) {
+    if (name == ARG_pivots)
+        return computes ? min64(call->m, call->n) : 0;
+    if (name == ARG_support)
+        return computes && lapack_reports_support(call) ? 2 * call->n : 0;
+    return call->lapack->at[name] && (name != ARG_iwork || computes || call->op != OP_GESDD);
+}
+
+static int64_t room_for(const struct call *call, enum argument name, bool computes) {
+    if (name == ARG_iwork && computes)
+        return max64(workspace_documented(call).iwork, lapack_integer(call->lapack, ARG_liwork));
+    return name == ARG_support && computes ? 2 * call->n : integers_in(call, name, computes);
+}
+
+/* What is equal is not written, since an input may be read-only. */
+static void copy_integers(const struct lapack *from, const struct lapack *to, enum argument name,
+                          int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (lapack_element(to, name, i) != lapack_element(from, name, i))
+            lapack_store(to, name, i, lapack_element(from, name, i));
+}
+
+/* More workspace than 32 bits can count is of no use to such a library, and no harm. */
+static bool convert_argument(const struct call *call, struct lapack *converted, enum argument name,
+                             bool computes) {
+    int64_t size = name <= ARG_liwork ? lapack_integer(call->lapack, name) : 0;
+    converted->at[name] = calloc((size_t)room_for(call, name, computes) + 1, sizeof(int64_t));
+    if (!converted->at[name])
+        return false;
+    copy_integers(call->lapack, converted, name, integers_in(call, name, computes));
+    if (size != (int32_t)size)
+        lapack_store(converted, name, 0, size < 0 ? INT32_MIN : INT32_MAX);
+    return size <= INT32_MAX || name >= ARG_il;
+}
+
+static bool run_converted(const struct cpu_library *library, const struct call *call) {
+    bool computes = !lapack_invalid_argument(call) && !workspace_is_queried(call), fits = true;
+    struct lapack converted = *call->lapack;
+    converted.wide = library->wide;
+    for (enum argument name = 0; name < ARG_COUNT; name++)
+        if (argument_is_integer(name) && converted.at[name])
+            fits &= convert_argument(call, &converted, name, computes);
+    if (fits)
+        invoke_with(library->solver, call, &converted);
+    for (enum argument name = 0; name < ARG_COUNT; name++) {
+        if (!argument_is_integer(name) || !converted.at[name])
+            continue;
+        if (fits && name >= ARG_found)
+            copy_integers(&converted, call->lapack, name, integers_in(call, name, computes));
+        free(converted.at[name]);
+    }
+    return fits;
+}
+
+/* Returns NULL, or why it did not run. */
+static const char *try_to_run(const struct cpu_library *library, const struct call *call) {
+    if (!library->solver)
+        return "no CPU library has it; install OpenBLAS or set cpu_blas";
+    if (library->wide == call->lapack->wide)
+        invoke_with(library->solver, call, call->lapack);
+    else if (!run_converted(library, call))
+        return "it is too large for the CPU library's integers, or for the memory";
+    return NULL;
+}
+
+void cpu_lapack_run(const struct cpu_library *library, const struct call *call) {
+    const char *problem = try_to_run(library, call);
+    if (!problem)
+        return;
+    warn_user("%c%s was not done: %s", element_letter(call->type), operation_name(call->op),
+              problem);
+    lapack_store(call->lapack, ARG_info, 0, -1);
+}
+
+/* An answer that overflowed, or was never given, asks for more than is documented. */
+static int64_t length_from(double answer) {
+    return answer >= 1 && answer < 0x1p62 ? (int64_t)answer : INT64_MAX;
+}
+
+bool cpu_lapack_ask(const struct cpu_library *library, const struct call *call,
+                    struct workspace_answer *answer) {
+    *answer = (struct workspace_answer){0};
+    if (!call->lapack->at[ARG_lwork])
+        return true;
+    int64_t minus_one = -1, ignored = 0;
+    struct lapack arguments = *call->lapack;
+    void *const replacements[ARG_COUNT] = {
+        [ARG_work] = &answer->work, [ARG_rwork] = &answer->rwork, [ARG_iwork] = &answer->iwork,
+        [ARG_lwork] = &minus_one,   [ARG_lrwork] = &minus_one,    [ARG_liwork] = &minus_one,
+        [ARG_info] = &ignored};
+    for (enum argument name = 0; name < ARG_COUNT; name++)
+        if (replacements[name] && arguments.at[name])
+            arguments.at[name] = replacements[name];
+    struct call query = *call;
+    query.lapack = &arguments;
+    is_asking = true;
+    try_to_run(library, &query);
+    is_asking = false;
+    return workspace_suffices(
+        call, (struct workspace){length_from(real_at(call->type, &answer->work, 0)),
+                                 length_from(real_at(call->type, &answer->rwork, 0)),
+                                 length_from((double)answer->iwork)});
+}
+
+bool cpu_lapack_is_asking(void) {
+    return is_asking;
+}
+
+void cpu_lapack_conclude(const struct call *call, const struct workspace_answer *answer) {
+    void *const *at = call->lapack->at;
+    if (!scalar_is_zero(call->type, answer->work))
+        memcpy(at[ARG_work], &answer->work, element_size(call->type));
+    if (!scalar_is_zero(call->type, answer->rwork))
+        memcpy(at[ARG_rwork], &answer->rwork, element_size(element_real_part(call->type)));
+    if (answer->iwork)
+        lapack_store(call->lapack, ARG_iwork, 0, answer->iwork);
+    lapack_store(call->lapack, ARG_info, 0, 0);
+}

@@ -1,0 +1,177 @@
+#include "shim/cuda/solver.h"
+
+#include "shim/cuda/kernels.h"
+
+/* With `room`, each routine below runs. Without, it says what it needs. */
+struct submission {
+    cusolver_handle handle;
+    cusolver_params params;
+    const struct solver_room *room;
+    size_t device_bytes, host_bytes;
+    int elements; /* which is how a typed routine says it */
+};
+
+#define VECTOR(block) data_type((block).type), pointer_to((block).start)
+#define MATRIX(block) VECTOR(block), (block).ld
+#define SIZES &s->device_bytes, &s->host_bytes
+#define ROOM                                                                                \
+    pointer_to(s->room->device), s->room->device_bytes, s->room->host, s->room->host_bytes, \
+        pointer_to(s->room->info)
+#define SIZE_UP(name, ...)                                                                       \
+    cuda.cusolverDnX##name##_bufferSize(s->handle, s->params, __VA_ARGS__, data_type(k->a.type), \
+                                        SIZES)
+#define RUN(name, ...) cuda.cusolverDnX##name(s->handle, s->params, __VA_ARGS__)
+#define GENERIC(name, ...) \
+    (s->room ? RUN(name, __VA_ARGS__, data_type(k->a.type), ROOM) : SIZE_UP(name, __VA_ARGS__))
+
+static unsigned mode_of(const struct solver_kernel *k) {
+    return k->vectors ? NV_CUSOLVER_EIG_MODE_VECTOR : NV_CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+static cuda_status getrf(struct submission *s, const struct solver_kernel *k) {
+    return s->room ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), pointer_to(k->list.start),
+                         data_type(k->a.type), ROOM)
+                   : SIZE_UP(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
+}
+
+static cuda_status getrs(struct submission *s, const struct solver_kernel *k) {
+    return s->room
+               ? RUN(getrs, transpose_code(k->a.type, k->trans), k->a.rows, k->b.cols, MATRIX(k->a),
+                     pointer_to(k->list.start), MATRIX(k->b), pointer_to(s->room->info))
+               : NV_CUDA_SUCCESS;
+}
+
+static cuda_status potrf(struct submission *s, const struct solver_kernel *k) {
+    return GENERIC(potrf, fill_code(k->uplo), k->a.rows, MATRIX(k->a));
+}
+
+static cuda_status geqrf(struct submission *s, const struct solver_kernel *k) {
+    return GENERIC(geqrf, k->a.rows, k->a.cols, MATRIX(k->a), VECTOR(k->list));
+}
+
+static cuda_status syevd(struct submission *s, const struct solver_kernel *k) {
+    return GENERIC(syevd, mode_of(k), fill_code(k->uplo), k->a.rows, MATRIX(k->a), VECTOR(k->list));
+}
+
+#define SVD k->a.rows, k->a.cols, MATRIX(k->a), VECTOR(k->list), MATRIX(k->b), MATRIX(k->v)
+
+static cuda_status gesvdp(struct submission *s, const struct solver_kernel *k) {
+    int is_thin = k->b.cols == k->a.cols;
+    return s->room
+               ? RUN(gesvdp, mode_of(k), is_thin, SVD, data_type(k->a.type), ROOM, k->perturbation)
+               : SIZE_UP(gesvdp, mode_of(k), is_thin, SVD);
+}
+
+static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
+    signed char job = (signed char)(!k->vectors ? 'N' : k->b.cols == k->a.cols ? 'S' : 'A');
+    return GENERIC(gesvd, job, job, SVD);
+}
+
+/* A routine's functions differ only in what their pointers point to. */
+#define FUNCTION(suffix, letter, routine, ...) cuda.cusolverDn##letter##routine##suffix,
+#define TYPED(layout, half, suffix, real, complex)   \
+    ((cuda_status(*)(layout##half(void)))(void *[]){ \
+        CUSOLVER_TYPES(FUNCTION, suffix, real, complex, )}[k->a.type])
+#define TYPED_SIZE_UP(layout, real, complex, ...) \
+    TYPED(layout, _SIZING, _bufferSize, real, complex)(s->handle, __VA_ARGS__, &s->elements)
+#define TYPED_RUN(layout, real, complex, ...)                                           \
+    TYPED(layout, _RUNNING, , real, complex)                                            \
+    (s->handle, __VA_ARGS__, pointer_to(s->room->device),                               \
+     (int)min64((int64_t)(s->room->device_bytes / element_size(k->a.type)), INT32_MAX), \
+     pointer_to(s->room->info))
+#define BOTH_ALIKE(...) (s->room ? TYPED_RUN(__VA_ARGS__) : TYPED_SIZE_UP(__VA_ARGS__))
+#define NARROW(block) pointer_to((block).start), (int)(block).ld
+
+static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
+    return BOTH_ALIKE(POTRI, potri, potri, fill_code(k->uplo), (int)k->a.rows, NARROW(k->a));
+}
+
+static cuda_status sytrf(struct submission *s, const struct solver_kernel *k) {
+    return s->room ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
+                               NARROW(k->a), pointer_to(k->list.start))
+                   : TYPED_SIZE_UP(SYTRF, sytrf, sytrf, (int)k->a.rows, NARROW(k->a));
+}
+
+static cuda_status orgqr(struct submission *s, const struct solver_kernel *k) {
+    return BOTH_ALIKE(ORGQR, orgqr, ungqr, (int)k->a.rows, (int)k->a.cols, (int)k->list.rows,
+                      NARROW(k->a), pointer_to(k->list.start));
+}
+
+static cuda_status ormqr(struct submission *s, const struct solver_kernel *k) {
+    return BOTH_ALIKE(ORMQR, ormqr, unmqr, NV_CUBLAS_SIDE_LEFT, transpose_code(k->a.type, k->trans),
+                      (int)k->b.rows, (int)k->b.cols, (int)k->list.rows, NARROW(k->a),
+                      pointer_to(k->list.start), NARROW(k->b));
+}
+
+static bool submit(struct gpu *gpu, struct submission *s, const struct solver_kernel *kernel) {
+#define ROUTINE_OF(routine) {#routine, routine},
+    static const struct {
+        const char *name;
+        __typeof__(&getrf) submit;
+    } routines[] = {SOLVER_KERNELS(ROUTINE_OF)};
+    if (!gpu_enter(gpu))
+        return false;
+    cuda_status status = routines[kernel->routine].submit(s, kernel);
+    return status != NV_CUSOLVER_STATUS_INVALID_VALUE &&
+           status != NV_CUSOLVER_STATUS_NOT_SUPPORTED &&
+           cusolver_succeeded(&gpu->error, routines[kernel->routine].name, status);
+}
+
+/* A typed routine's count of its workspace may wrap round without a word. It is about A and B. */
+static bool could_overflow(const struct solver_kernel *k) {
+    bool is_typed = k->routine == KERNEL_potri || k->routine == KERNEL_sytrf ||
+                    k->routine == KERNEL_orgqr || k->routine == KERNEL_ormqr;
+    return is_typed && k->a.ld * k->a.cols + k->b.ld * k->b.cols > INT32_MAX;
+}
+
+bool gpu_solver_measure(struct gpu *gpu, const struct solver_kernel *kernel,
+                        struct solver_room *room) {
+    struct submission s = {.handle = gpu->solver_handle, .params = gpu->solver_params};
+    if (could_overflow(kernel) || !submit(gpu, &s, kernel) || s.elements < 0 ||
+        (int64_t)(s.device_bytes | s.host_bytes) < 0)
+        return false;
+    s.device_bytes += (size_t)s.elements * element_size(kernel->a.type);
+    room->device_bytes = s.device_bytes > room->device_bytes ? s.device_bytes : room->device_bytes;
+    room->host_bytes = s.host_bytes > room->host_bytes ? s.host_bytes : room->host_bytes;
+    return true;
+}
+
+bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
+                       const struct solver_room *room) {
+    return submit(gpu,
+                  &(struct submission){
+                      .handle = gpu->solver_handle, .params = gpu->solver_params, .room = room},
+                  kernel);
+}
+
+bool gpu_solver_open(struct gpu *gpu) {
+    cusolver_handle handle = gpu->solver_handle;
+    if (!gpu_enter(gpu) || (!handle && !CUSOLVER(gpu, cusolverDnCreate, &handle)))
+        return false;
+    gpu->solver_handle = handle;
+    gpu->solver_is_open =
+        CUSOLVER(gpu, cusolverDnSetStream, handle, gpu->queues[QUEUE_COMPUTE_0].stream) &&
+        CUSOLVER(gpu, cusolverDnCreateParams, &gpu->solver_params);
+    return gpu->solver_is_open;
+}
+
+bool gpu_block_copy(struct gpu *gpu, struct block from, char trans, struct block to) {
+    struct call copy = {
+        .type = to.type,
+        .trans_a = trans,
+        .m = to.rows,
+        .n = to.cols,
+        .matrices = {[OPERAND_A] = block_matrix(from), [OPERAND_C] = block_matrix(to)}};
+    return gpu_enter(gpu) &&
+           cublas_succeeded(&gpu->error, "geam", kernel_copy(gpu->handles[QUEUE_COMPUTE_0], &copy));
+}
+
+bool gpu_block_clear(struct gpu *gpu, struct block block) {
+    return gpu_enter(gpu) && DRIVER(gpu, cuMemsetD8Async, block.start, 0,
+                                    (size_t)(block.ld * block.cols) * element_size(block.type),
+                                    gpu->queues[QUEUE_COMPUTE_0].stream);
+}
+
+bool gpu_solver_wait(struct gpu *gpu) {
+    return gpu_enter(gpu) && DRIVER(gpu, cuStreamSynchronize, gpu->queues[QUEUE_COMPUTE_0].stream);
+}

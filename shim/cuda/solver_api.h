@@ -1,0 +1,81 @@
+/* The part of cuSOLVER that we use, declared as in api.h. */
+#pragma once
+
+#include <stdint.h>
+
+#include "shim/cuda/api.h"
+
+typedef struct cusolverDnContext *cusolver_handle;
+typedef struct cusolverDnParams *cusolver_params;
+
+#define CUSOLVER_CONSTANTS(X)              \
+    X(CUSOLVER_STATUS_ALLOC_FAILED, 2)     \
+    X(CUSOLVER_STATUS_INVALID_VALUE, 3)    \
+    X(CUSOLVER_STATUS_EXECUTION_FAILED, 6) \
+    X(CUSOLVER_STATUS_NOT_SUPPORTED, 9)    \
+    X(CUSOLVER_EIG_MODE_NOVECTOR, 0)       \
+    X(CUSOLVER_EIG_MODE_VECTOR, 1)
+
+enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
+
+/*
+ * The generic routines take each array after its type, and then the type to compute in. Q is
+ * `const` for the function that sizes the workspace.
+ */
+// NOLINTBEGIN(bugprone-macro-parentheses): these are types
+#define X_HANDLE cusolver_handle, cusolver_params
+#define X_VECTOR(Q) unsigned, Q void *
+#define X_MATRIX(Q) X_VECTOR(Q), int64_t
+#define X_SIZES size_t *, size_t *
+#define X_ROOM void *, size_t, void *, size_t, int *
+#define X_POTRF(Q) X_HANDLE, unsigned, int64_t, X_MATRIX(Q), unsigned
+#define X_GEQRF(Q) X_HANDLE, int64_t, int64_t, X_MATRIX(Q), X_VECTOR(Q), unsigned
+#define X_SYEVD(Q) X_HANDLE, unsigned, unsigned, int64_t, X_MATRIX(Q), X_VECTOR(Q), unsigned
+#define X_SVD(Q) int64_t, int64_t, X_MATRIX(Q), X_VECTOR(Q), X_MATRIX(Q), X_MATRIX(Q), unsigned
+
+/* The others have a function for each type T, and count in 32 bits. */
+#define POTRI_SIZING(T) cusolver_handle, unsigned, int, T *, int, int *
+#define POTRI_RUNNING(T) cusolver_handle, unsigned, int, T *, int, T *, int, int *
+#define SYTRF_SIZING(T) cusolver_handle, int, T *, int, int *
+#define SYTRF_RUNNING(T) cusolver_handle, unsigned, int, T *, int, int *, T *, int, int *
+#define ORGQR_SIZING(T) cusolver_handle, int, int, int, const T *, int, const T *, int *
+#define ORGQR_RUNNING(T) cusolver_handle, int, int, int, T *, int, const T *, T *, int, int *
+#define ORMQR_REFLECTORS(T) \
+    cusolver_handle, unsigned, unsigned, int, int, int, const T *, int, const T *
+#define ORMQR_SIZING(T) ORMQR_REFLECTORS(T), const T *, int, int *
+#define ORMQR_RUNNING(T) ORMQR_REFLECTORS(T), T *, int, T *, int, int *
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* F(X, letter, routine, layout, T) for each type of each. */
+#define CUSOLVER_TYPES(F, X, real, complex, layout) \
+    F(X, S, real, layout, float)                    \
+    F(X, D, real, layout, double)                   \
+    F(X, C, complex, layout, struct float2) F(X, Z, complex, layout, struct double2)
+#define CUSOLVER_TYPED_ROUTINES(F, X)         \
+    CUSOLVER_TYPES(F, X, potri, potri, POTRI) \
+    CUSOLVER_TYPES(F, X, sytrf, sytrf, SYTRF) \
+    CUSOLVER_TYPES(F, X, orgqr, ungqr, ORGQR) \
+    CUSOLVER_TYPES(F, X, ormqr, unmqr, ORMQR)
+#define CUSOLVER_TYPED(X, letter, routine, layout, T)               \
+    X(cusolverDn##letter##routine##_bufferSize, layout##_SIZING(T)) \
+    X(cusolverDn##letter##routine, layout##_RUNNING(T))
+
+#define CUSOLVER_FUNCTIONS(X)                                                                      \
+    X(cusolverDnCreate, cusolver_handle *)                                                         \
+    X(cusolverDnCreateParams, cusolver_params *)                                                   \
+    X(cusolverDnSetStream, cusolver_handle, cuda_stream)                                           \
+    X(cusolverDnXgetrf_bufferSize, X_HANDLE, int64_t, int64_t, X_MATRIX(const), unsigned, X_SIZES) \
+    X(cusolverDnXgetrf, X_HANDLE, int64_t, int64_t, X_MATRIX(), int64_t *, unsigned, X_ROOM)       \
+    X(cusolverDnXgetrs, X_HANDLE, unsigned, int64_t, int64_t, X_MATRIX(const), const int64_t *,    \
+      X_MATRIX(), int *)                                                                           \
+    X(cusolverDnXpotrf_bufferSize, X_POTRF(const), X_SIZES)                                        \
+    X(cusolverDnXpotrf, X_POTRF(), X_ROOM)                                                         \
+    X(cusolverDnXgeqrf_bufferSize, X_GEQRF(const), X_SIZES)                                        \
+    X(cusolverDnXgeqrf, X_GEQRF(), X_ROOM)                                                         \
+    X(cusolverDnXsyevd_bufferSize, X_SYEVD(const), X_SIZES)                                        \
+    X(cusolverDnXsyevd, X_SYEVD(), X_ROOM)                                                         \
+    X(cusolverDnXgesvd_bufferSize, X_HANDLE, signed char, signed char, X_SVD(const), X_SIZES)      \
+    X(cusolverDnXgesvd, X_HANDLE, signed char, signed char, X_SVD(), X_ROOM)                       \
+    X(cusolverDnXgesvdp_bufferSize, X_HANDLE, unsigned, int, X_SVD(const), X_SIZES)                \
+    X(cusolverDnXgesvdp, X_HANDLE, unsigned, int, X_SVD(), X_ROOM, double *)                       \
+    CUSOLVER_TYPED_ROUTINES(CUSOLVER_TYPED, X)

@@ -1,0 +1,84 @@
+/* Symmetric and Hermitian eigenproblems, all by divide and conquer. */
+#include "shim/engine/solvers/recipes.h"
+
+static struct block take_hermitian(struct solve *solve, struct matrix from) {
+    struct block block = matrix_block(solve, solve->call->n, solve->call->n);
+    solve_take_in_range(solve, from, hermitian_part(solve->call), block);
+    return block;
+}
+
+/* Returns the eigenvalues, and leaves any vectors in `a`. */
+static struct block diagonalise(struct solve *solve, struct block a) {
+    struct block values = values_block(solve, a.rows);
+    solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = a, .list = values,
+                                                .uplo = solve->call->uplo,
+                                                .vectors = solve->call->wants_vectors});
+    return values;
+}
+
+static void give_pairs(struct solve *solve, struct block values, struct block vectors,
+                       struct span wanted, struct matrix to) {
+    solve_give(solve, block_part(values, wanted, (struct span){0, 1}), WHOLE,
+               callers(solve, ARG_values, ARG_NONE));
+    if (solve->call->wants_vectors)
+        solve_give(solve, block_part(vectors, (struct span){0, vectors.rows}, wanted), WHOLE, to);
+}
+
+void recipe_syevd(struct solve *solve) {
+    struct block a = take_hermitian(solve, CALLERS_A(solve));
+    give_pairs(solve, diagonalise(solve, a), a, (struct span){0, a.rows}, CALLERS_A(solve));
+}
+
+void recipe_syev(struct solve *solve) {
+    recipe_syevd(solve);
+}
+
+static struct span wanted_pairs(struct solve *solve, struct block values) {
+    const struct call *call = solve->call;
+    char range = lapack_option(call->lapack, ARG_range);
+    if (range == 'I')
+        return span_between(lapack_integer(call->lapack, ARG_il) - 1,
+                            lapack_integer(call->lapack, ARG_iu));
+    const void *all = range == 'V' ? solve_fetch(solve, values) : NULL;
+    if (!all)
+        return (struct span){0, values.rows};
+    int64_t start = 0, end = 0;
+    for (int64_t i = 0; i < values.rows; i++) {
+        start += real_at(call->type, all, i) <= lapack_real(call, ARG_vl);
+        end += real_at(call->type, all, i) <= lapack_real(call, ARG_vu);
+    }
+    return span_between(start, end);
+}
+
+/* Finding them all costs a GPU little more than finding one. */
+void recipe_syevr(struct solve *solve) {
+    const struct call *call = solve->call;
+    struct block a = take_hermitian(solve, CALLERS_A(solve)), values = diagonalise(solve, a);
+    struct span wanted = wanted_pairs(solve, values);
+    give_pairs(solve, values, a, wanted, callers(solve, ARG_u, ARG_ldu));
+    if (!solve_is_live(solve))
+        return;
+    lapack_store(call->lapack, ARG_found, 0, wanted.count);
+    for (int64_t i = lapack_reports_support(call) ? 2 * call->n : 0; i-- > 0;)
+        lapack_store(call->lapack, ARG_support, i, i % 2 ? call->n : 1);
+}
+
+/* With B = L L', the standard problem is inv(L) A inv(L') for type 1, and otherwise L' A L. */
+void recipe_sygvd(struct solve *solve) {
+    const struct call *call = solve->call;
+    int64_t type = lapack_integer(call->lapack, ARG_itype);
+    struct block b = take_hermitian(solve, CALLERS_B(solve)),
+                 given = take_hermitian(solve, CALLERS_A(solve));
+    solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = b, .uplo = call->uplo});
+    struct triangle_of l = {b, call->uplo, call->uplo == 'L' ? 'N' : 'C', 'N'},
+                       adjoint = {b, call->uplo, call->uplo == 'L' ? 'C' : 'N', 'N'};
+
+    struct block a = mirrored_block(solve, OP_HEMM, given);
+    apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'L', type == 1 ? l : adjoint, a);
+    apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'R', type == 1 ? adjoint : l, a);
+    struct block values = diagonalise(solve, a);
+    if (call->wants_vectors)
+        apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint, a);
+    give_pairs(solve, values, a, (struct span){0, a.rows}, CALLERS_A(solve));
+    solve_give(solve, b, hermitian_part(call), CALLERS_B(solve));
+}

@@ -1,0 +1,100 @@
+"""LAPACK against OpenBLAS, with default settings."""
+
+import math
+import statistics
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from tools import ms, print_table, run
+
+ORDER = 8000
+# The first is large enough to wait for CUDA, so that all the rest find it started.
+LARGE = dict.fromkeys(["dgesdd", "dsyevd"], ORDER // 2)
+LARGE |= dict.fromkeys(["dgetrf", "dgesv", "dpotrf", "dgeqrf", "dgetrs"], ORDER)
+SMALL = (16, 32, 64, 128, 192, 256, 384, 512, 1024, 2048)
+ROUNDS = 3
+ONE_CALL = "dgetrf:4000 dgetrf:8000 dgetrf:13000 dsyevd:2000 dsyevd:4000 dgesdd:1500 dgesdd:2800"
+
+
+def compared(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
+    pairs = list(zip(plain, ours, strict=True))
+    if not all(math.isclose(x["digest"], y["digest"], rel_tol=1e-6) for x, y in pairs):
+        sys.exit(f"bench: the results differ: {pairs}")
+    return pairs
+
+
+class SolverBench:
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.program = build / "bench/solvers"
+        self.library = build / "libblas.so"
+        self.trace = scratch / "solvers.jsonl"
+
+    def report_large(self) -> None:
+        def cases(calls: int) -> list[Any]:
+            counts = {"dgetrs": 10 * calls, "dgesdd": calls if calls > 3 else 1}
+            return [self.program, *(f"{r}:{n}:{counts.get(r, calls)}:0" for r, n in LARGE.items())]
+
+        pairs = compared(run(cases(3)), run(cases(6), LD_PRELOAD=self.library))
+        rows = [
+            [
+                f"{routine} {n}",
+                ms(x["seconds"]),
+                ms(y["seconds"]),
+                f"{x['seconds'] / y['seconds']:.1f}x",
+            ]
+            for (routine, n), (x, y) in zip(LARGE.items(), pairs, strict=True)
+        ]
+        print_table(["LAPACK call", "OpenBLAS", "blasx", "gain"], rows)
+
+    def report_whole_calls(self) -> None:
+        command = [sys.executable, Path(__file__).with_name("linalg_calls.py"), ORDER]
+        plain = run([*command, 1])
+        ours = run([*command, 4], LD_PRELOAD=self.library, BLASX_TRACE=self.trace)
+        rows = [
+            [
+                x["label"],
+                ms(x["seconds"]),
+                ms(y["seconds"]),
+                f"{x['seconds'] / y['seconds']:.1f}x",
+                ms(y["inside"]),
+            ]
+            for x, y in compared(plain, ours)
+        ]
+        print_table(["whole call", "plain", "blasx", "gain", "of which LAPACK"], rows)
+
+    def report_sizes(self) -> None:
+        cells = [(routine, n) for routine in LARGE for n in SMALL]
+        cases = [
+            f"{r}:{n}:{1 if n > 1024 and r in ('dgesdd', 'dsyevd') else 6}:0.06" for r, n in cells
+        ]
+        rounds = []
+        for _ in range(ROUNDS):
+            started = run(
+                [self.program, f"dgesdd:{ORDER // 2}:1:0", *cases], LD_PRELOAD=self.library
+            )
+            rounds.append(compared(run([self.program, *cases]), started[1:]))
+        ratios = {
+            cell: min(y["seconds"] for _, y in pairs) / min(x["seconds"] for x, _ in pairs)
+            for cell, pairs in zip(cells, zip(*rounds, strict=True), strict=True)
+        }
+        rows = [[routine, *(f"{ratios[routine, n]:.2f}" for n in SMALL)] for routine in LARGE]
+        print_table(["time over OpenBLAS's", *map(str, SMALL)], rows)
+
+    def wall_seconds(self, case: str, preload: Any) -> float:
+        started = time.perf_counter()
+        run([self.program, f"{case}:1:0"], LD_PRELOAD=preload)
+        return time.perf_counter() - started
+
+    def report_processes(self) -> None:
+        rows = []
+        for case in ONE_CALL.split():
+            pairs: list[list[float]] = []
+            while sum(map(sum, pairs)) < 3:
+                pairs.append([self.wall_seconds(case, preload) for preload in ("", self.library)])
+            plain, ours = map(statistics.median, zip(*pairs, strict=True))
+            rows.append(
+                ["one " + case.replace(":", " "), ms(plain), ms(ours), f"{ours / plain:.2f}x"]
+            )
+        print_table(["whole process", "plain", "blasx", "ratio"], rows)

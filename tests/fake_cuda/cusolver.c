@@ -1,0 +1,240 @@
+/* cuSOLVER's entry points: they check their arguments, and queue the work of solvers.c. */
+#include "tests/fake_cuda/routines.h"
+#include "tests/fake_cuda/solvers.h"
+
+enum { HOST_BYTES = 100, NAN_BYTE = 0xFF };
+
+struct cusolverDnContext {
+    cuda_context context;
+    cuda_stream stream;
+};
+
+struct launch {
+    void (*compute)(struct solving *);
+    struct solving solving;
+    char *host;
+};
+
+#define SOLVER_CALL(function) \
+    FAKE_CALL_OF(function, fake_current_context()->device, NV_CUSOLVER_STATUS_EXECUTION_FAILED)
+
+static void require_own_handle(cusolver_handle handle) {
+    fake_require(handle->context == fake_current_context(), "another context's handle");
+}
+
+cuda_status cusolverDnCreate(cusolver_handle *handle) {
+    FAKE_CONTEXT_CALL(NV_CUSOLVER_STATUS_ALLOC_FAILED);
+    fake_tear_down_at_exit();
+    *handle = fake_allocate(sizeof **handle);
+    (*handle)->context = fake_current_context();
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cusolverDnCreateParams(cusolver_params *params) {
+    FAKE_CONTEXT_CALL(NV_CUSOLVER_STATUS_ALLOC_FAILED);
+    *params = fake_allocate(1);
+    return NV_CUDA_SUCCESS;
+}
+
+cuda_status cusolverDnSetStream(cusolver_handle handle, cuda_stream stream) {
+    SOLVER_CALL(__func__);
+    require_own_handle(handle);
+    handle->stream = stream;
+    return NV_CUDA_SUCCESS;
+}
+
+static enum element element_of(unsigned code) {
+    bool is_complex = code == NV_CUDA_C_32F || code == NV_CUDA_C_64F,
+         is_single = code == NV_CUDA_R_32F || code == NV_CUDA_C_32F;
+    fake_require(is_complex || is_single || code == NV_CUDA_R_64F, "an unknown data type");
+    return is_complex ? (is_single ? TYPE_C : TYPE_Z) : is_single ? TYPE_S : TYPE_D;
+}
+
+static struct array array_of(enum element type, const void *data, int64_t rows, int64_t cols,
+                             int64_t ld) {
+    fake_require(rows > 0 && cols > 0 && ld >= rows && max64(ld, cols) <= INT32_MAX,
+                 "an invalid size for cuSOLVER");
+    return (struct array){type, (char *)data, (int)rows, (int)cols, (int)ld};
+}
+
+static void resolve(struct array *array) {
+    size_t size = element_size(array->type);
+    if (array->rows == 0)
+        return;
+    fake_require((uintptr_t)array->data % size == 0, "a misaligned matrix");
+    array->data = fake_device_range(
+        (uintptr_t)array->data,
+        ((size_t)(array->cols - 1) * (size_t)array->ld + (size_t)array->rows) * size);
+}
+
+static size_t elements_needed(const struct solving *s) {
+    return (size_t)s->a.rows + (size_t)s->a.cols + (size_t)s->b.cols;
+}
+
+/* Past FAKE_CUDA_SOLVER_LIMIT, the generic routines refuse, and the others' count wraps round. */
+static cuda_status size_up(const char *function, cusolver_handle handle, struct solving s,
+                           size_t *device, size_t *host, int *elements) {
+    SOLVER_CALL(function);
+    require_own_handle(handle);
+    bool is_too_large =
+        max64(s.a.rows, s.a.cols) > fake_variable("FAKE_CUDA_SOLVER_LIMIT", INT64_MAX);
+    if (elements) {
+        *elements = (int)elements_needed(&s) + (is_too_large ? INT32_MIN : 0);
+        return NV_CUDA_SUCCESS;
+    }
+    *device = elements_needed(&s) * element_size(s.a.type);
+    *host = HOST_BYTES;
+    return is_too_large ? NV_CUSOLVER_STATUS_INVALID_VALUE : NV_CUDA_SUCCESS;
+}
+
+static void run_launch(void *payload) {
+    struct launch *launch = payload;
+    struct array workspace = launch->solving.workspace;
+    if (workspace.rows)
+        memset(workspace.data, NAN_BYTE, (size_t)workspace.rows * element_size(workspace.type));
+    if (launch->host)
+        memset(launch->host, NAN_BYTE, HOST_BYTES);
+    launch->compute(&launch->solving);
+}
+
+struct room {
+    void *device;
+    size_t device_bytes;
+    void *host;
+    size_t host_bytes;
+    int *info;
+};
+
+static cuda_status enqueue(const char *function, cusolver_handle handle,
+                           void (*compute)(struct solving *), struct solving s, struct room room) {
+    SOLVER_CALL(function);
+    require_own_handle(handle);
+    if (compute != compute_getrs) {
+        s.workspace = array_of(s.a.type, room.device, (int64_t)elements_needed(&s), 1, INT32_MAX);
+        fake_require(room.device_bytes >= elements_needed(&s) * element_size(s.a.type) &&
+                         (!room.host_bytes || room.host),
+                     "too small a workspace");
+    }
+    struct array *arrays[] = {&s.a, &s.list, &s.b, &s.v, &s.workspace};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        resolve(arrays[i]);
+    s.info = (int *)fake_device_range((uintptr_t)room.info, sizeof *room.info);
+    struct launch launch = {compute, s, room.host_bytes ? room.host : NULL};
+    fake_enqueue(handle->stream, run_launch, &launch, sizeof launch);
+    if (s.perturbation)
+        fake_finish_stream(handle->stream);
+    return NV_CUDA_SUCCESS;
+}
+
+static struct solving checked(struct solving s, cusolver_params params, unsigned compute_type,
+                              enum element list_type) {
+    fake_require(params && element_of(compute_type) == s.a.type &&
+                     (!s.list.rows || s.list.type == list_type),
+                 "types that do not match");
+    return s;
+}
+
+static struct solving svd_of(struct solving s, char job, unsigned u_type, const void *u,
+                             int64_t ldu, unsigned v_type, const void *v, int64_t ldv) {
+    fake_require(s.a.rows >= s.a.cols, "an SVD of a wide matrix");
+    s.option = job;
+    s.b = array_of(element_of(u_type), u, s.a.rows, job == 'A' ? s.a.rows : s.a.cols, ldu);
+    s.v = array_of(element_of(v_type), v, s.a.cols, s.a.cols, ldv);
+    return s;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): Q and T are types
+#define HANDLE cusolver_handle handle, cusolver_params params
+#define GIVEN(Q, x) unsigned x##_type, Q void *x, int64_t ld##x
+#define GIVEN_LIST(Q) unsigned list_type, Q void *list
+#define ROOM void *device, size_t device_bytes, void *host, size_t host_bytes, int *info
+#define A_OF(m, n) .a = array_of(element_of(a_type), a, m, n, lda)
+#define LIST_OF(type, count) .list = array_of(type, list, count, 1, count)
+#define REAL_OF_A element_real_part(element_of(a_type))
+
+#define DEFINE_SIZING(name, list_type, solving, ...)                                               \
+    cuda_status cusolverDnX##name##_bufferSize(HANDLE, __VA_ARGS__, unsigned type, size_t *device, \
+                                               size_t *host) {                                     \
+        return size_up(__func__, handle, checked(solving, params, type, list_type), device, host,  \
+                       NULL);                                                                      \
+    }
+#define DEFINE_RUNNING(name, list_type, solving, ...)                                \
+    cuda_status cusolverDnX##name(HANDLE, __VA_ARGS__) {                             \
+        return enqueue(__func__, handle, compute_##name,                             \
+                       checked(solving, params, type, list_type),                    \
+                       (struct room){device, device_bytes, host, host_bytes, info}); \
+    }
+#define DEFINE_GENERIC(name, list_type, solving, PARAMETERS)   \
+    DEFINE_SIZING(name, list_type, solving, PARAMETERS(const)) \
+    DEFINE_RUNNING(name, list_type, solving, PARAMETERS(), unsigned type, ROOM)
+#define SOLVING(...) ((struct solving){__VA_ARGS__})
+
+#define POTRF(Q) unsigned uplo, int64_t n, GIVEN(Q, a)
+#define GEQRF(Q) int64_t m, int64_t n, GIVEN(Q, a), GIVEN_LIST(Q)
+#define SYEVD(Q) unsigned vectors, POTRF(Q), GIVEN_LIST(Q)
+#define GESVD(Q) signed char job_u, signed char job_vt, GEQRF(Q), GIVEN(Q, u), GIVEN(Q, v)
+#define GESVDP(Q) unsigned vectors, int is_thin, GEQRF(Q), GIVEN(Q, u), GIVEN(Q, v)
+#define UPLO .option = letter_of(uplo, "LU")
+#define SVD_OF(job, ...)                                                                     \
+    svd_of(SOLVING(A_OF(m, n), LIST_OF(element_of(list_type), n), __VA_ARGS__), (char)(job), \
+           u_type, u, ldu, v_type, v, ldv)
+#define POLAR_JOB !vectors ? 'N' : is_thin ? 'S' : 'A'
+
+DEFINE_GENERIC(potrf, TYPE_COUNT, SOLVING(A_OF(n, n), UPLO), POTRF)
+DEFINE_GENERIC(geqrf, element_of(a_type),
+               SOLVING(A_OF(m, n), LIST_OF(element_of(list_type), min64(m, n))), GEQRF)
+DEFINE_GENERIC(syevd, REAL_OF_A,
+               SOLVING(A_OF(n, n), LIST_OF(element_of(list_type), n), UPLO, .vectors = vectors),
+               SYEVD)
+DEFINE_GENERIC(gesvd, REAL_OF_A, SVD_OF(job_u == job_vt ? job_u : '?', ), GESVD)
+DEFINE_SIZING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, ), GESVDP(const))
+DEFINE_RUNNING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, .perturbation = perturbation), GESVDP(),
+               unsigned type, ROOM, double *perturbation)
+DEFINE_SIZING(getrf, TYPE_D, SOLVING(A_OF(m, n)), int64_t m, int64_t n, GIVEN(const, a))
+DEFINE_RUNNING(getrf, TYPE_D, SOLVING(A_OF(m, n), LIST_OF(TYPE_D, min64(m, n))), int64_t m,
+               int64_t n, GIVEN(, a), int64_t *list, unsigned type, ROOM)
+
+cuda_status cusolverDnXgetrs(HANDLE, unsigned trans, int64_t n, int64_t sides, GIVEN(const, a),
+                             const int64_t *list, GIVEN(, b), int *info) {
+    struct solving s = {A_OF(n, n), LIST_OF(TYPE_D, n),
+                        .b = array_of(element_of(b_type), b, n, sides, ldb),
+                        .option = letter_of(trans, "NTC")};
+    return enqueue(__func__, handle, compute_getrs, checked(s, params, b_type, TYPE_D),
+                   (struct room){.info = info});
+}
+
+/* Each typed routine's parameters but for its workspace, and what they stand for. */
+#define POTRI_GIVEN(T, Q, UNLESS_SIZING) unsigned uplo, int n, T *a, int lda
+#define POTRI_MEANS(type, UNLESS_SIZING) .a = array_of(type, a, n, n, lda), UPLO
+#define SYTRF_GIVEN(T, Q, UNLESS_SIZING) \
+    UNLESS_SIZING(unsigned uplo, ) int n, T *a, int lda UNLESS_SIZING(, int *list)
+#define SYTRF_MEANS(type, UNLESS_SIZING) \
+    .a = array_of(type, a, n, n, lda) UNLESS_SIZING(, UPLO, LIST_OF(TYPE_S, n))
+#define ORGQR_GIVEN(T, Q, UNLESS_SIZING) int m, int n, int k, Q T *a, int lda, const T *list
+#define ORGQR_MEANS(type, UNLESS_SIZING) .a = array_of(type, a, m, n, lda), LIST_OF(type, k)
+#define ORMQR_GIVEN(T, Q, UNLESS_SIZING)                                                    \
+    unsigned side, unsigned trans, int m, int n, int k, const T *a, int lda, const T *list, \
+        Q T *b, int ldb
+#define ORMQR_MEANS(type, UNLESS_SIZING)                                                    \
+    .a = array_of(type, a, m, k, lda), LIST_OF(type, k), .b = array_of(type, b, m, n, ldb), \
+    .option = letter_of(trans, side == NV_CUBLAS_SIDE_LEFT ? "NTC" : "")
+#define KEPT(...) __VA_ARGS__
+#define DROPPED(...)
+#define compute_ungqr compute_orgqr
+#define compute_unmqr compute_ormqr
+
+#define DEFINE_TYPED(unused, letter, routine, layout, T)                                        \
+    cuda_status cusolverDn##letter##routine##_bufferSize(                                       \
+        cusolver_handle handle, layout##_GIVEN(T, const, DROPPED), int *elements) {             \
+        return size_up(__func__, handle, SOLVING(layout##_MEANS(TYPE_##letter, DROPPED)), NULL, \
+                       NULL, elements);                                                         \
+    }                                                                                           \
+    cuda_status cusolverDn##letter##routine(cusolver_handle handle, layout##_GIVEN(T, , KEPT),  \
+                                            T *work, int elements, int *info) {                 \
+        return enqueue(                                                                         \
+            __func__, handle, compute_##routine, SOLVING(layout##_MEANS(TYPE_##letter, KEPT)),  \
+            (struct room){work, (size_t)max64(elements, 0) * sizeof *work, NULL, 0, info});     \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+CUSOLVER_TYPED_ROUTINES(DEFINE_TYPED, )

@@ -1,0 +1,153 @@
+/* On a private copy of the reference LAPACK, with those habits of cuSOLVER's that could hurt. */
+#include "tests/fake_cuda/solvers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/call.h"
+#include "tests/fake_cuda/fake.h"
+
+enum { PANEL = 64, NAN_BYTE = 0xFF, PERTURBATION_IN_ROUNDINGS = 10000 };
+
+/* Declared without parameters, since one call serves all four types. */
+#define LAPACK(real, complex, ...)                                                   \
+    do {                                                                             \
+        extern void s##real##_(), d##real##_(), c##complex##_(), z##complex##_();    \
+        (void (*[])()){s##real##_, d##real##_, c##complex##_,                        \
+                       z##complex##_}[s->a.type](__VA_ARGS__, (size_t)1, (size_t)1); \
+    } while (0)
+#define MATRIX(array) (array).data, &(array).ld
+#define WORK(array) (array).data, &(array).rows
+
+static char *element_of(struct array array, int row, int col) {
+    return matrix_at((struct matrix){array.data, array.ld}, array.type, row, col);
+}
+
+static struct array new_array(enum element type, int rows, int cols) {
+    return (struct array){type, fake_allocate((size_t)rows * (size_t)cols * element_size(type)),
+                          rows, cols, rows};
+}
+
+static struct array new_work(const struct solving *s) {
+    return new_array(s->a.type, PANEL * (s->a.rows + s->a.cols + s->b.cols + 2 * PANEL), 1);
+}
+
+static void spoil(struct array array) {
+    for (int j = 0; j < array.cols; j++)
+        memset(element_of(array, 0, j), NAN_BYTE, (size_t)array.rows * element_size(array.type));
+}
+
+static void spoil_other_triangle(const struct solving *s) {
+    for (int j = 0; j < s->a.cols; j++)
+        spoil(s->option == 'L'
+                  ? (struct array){s->a.type, element_of(s->a, 0, j), j, 1, j}
+                  : (struct array){s->a.type, element_of(s->a, j + 1, j), s->a.rows - j - 1, 1, 0});
+}
+
+void compute_getrf(struct solving *s) {
+    int *narrow = (int *)s->list.data;
+    LAPACK(getrf, getrf, &s->a.rows, &s->a.cols, MATRIX(s->a), narrow, s->info);
+    for (int i = s->list.rows; i-- > 0;)
+        memcpy(element_of(s->list, i, 0), &(int64_t){narrow[i]}, sizeof(int64_t));
+}
+
+void compute_getrs(struct solving *s) {
+    int *narrow = fake_allocate((size_t)s->a.rows * sizeof *narrow);
+    for (int i = 0; i < s->a.rows; i++) {
+        int64_t pivot = ((const int64_t *)s->list.data)[i];
+        fake_require(pivot > i && pivot <= s->a.rows, "a pivot out of range");
+        narrow[i] = (int)pivot;
+    }
+    LAPACK(getrs, getrs, &s->option, &s->a.rows, &s->b.cols, MATRIX(s->a), narrow, MATRIX(s->b),
+           s->info);
+    free(narrow);
+}
+
+void compute_potrf(struct solving *s) {
+    LAPACK(potrf, potrf, &s->option, &s->a.rows, MATRIX(s->a), s->info);
+    spoil_other_triangle(s);
+}
+
+void compute_potri(struct solving *s) {
+    LAPACK(potri, potri, &s->option, &s->a.rows, MATRIX(s->a), s->info);
+    spoil_other_triangle(s);
+}
+
+void compute_sytrf(struct solving *s) {
+    struct array work = new_work(s);
+    LAPACK(sytrf, sytrf, &s->option, &s->a.rows, MATRIX(s->a), s->list.data, WORK(work), s->info);
+    spoil_other_triangle(s);
+    free(work.data);
+}
+
+void compute_geqrf(struct solving *s) {
+    struct array work = new_work(s);
+    LAPACK(geqrf, geqrf, &s->a.rows, &s->a.cols, MATRIX(s->a), s->list.data, WORK(work), s->info);
+    free(work.data);
+}
+
+void compute_orgqr(struct solving *s) {
+    struct array work = new_work(s);
+    LAPACK(orgqr, ungqr, &s->a.rows, &s->a.cols, &s->list.rows, MATRIX(s->a), s->list.data,
+           WORK(work), s->info);
+    free(work.data);
+}
+
+void compute_ormqr(struct solving *s) {
+    struct array work = new_work(s);
+    LAPACK(ormqr, unmqr, "L", &s->option, &s->b.rows, &s->b.cols, &s->list.rows, MATRIX(s->a),
+           s->list.data, MATRIX(s->b), WORK(work), s->info);
+    free(work.data);
+}
+
+/* The complex routines take a real workspace just before `info`. */
+#define WITH_WORKSPACES(real, complex, ...)                                                   \
+    struct array work = new_work(s), reals = new_work(s);                                     \
+    bool is_complex = element_is_complex(s->a.type);                                          \
+    LAPACK(real, complex, __VA_ARGS__, WORK(work), is_complex ? (void *)reals.data : s->info, \
+           is_complex ? s->info : (void *)1);                                                 \
+    free(work.data);                                                                          \
+    free(reals.data)
+
+void compute_syevd(struct solving *s) {
+    WITH_WORKSPACES(syev, heev, s->vectors ? "V" : "N", &s->option, &s->a.rows, MATRIX(s->a),
+                    s->list.data);
+    if (!s->vectors)
+        spoil(s->a);
+}
+
+void compute_gesvd(struct solving *s) {
+    WITH_WORKSPACES(gesvd, gesvd, &s->option, &s->option, &s->a.rows, &s->a.cols, MATRIX(s->a),
+                    s->list.data, MATRIX(s->b), MATRIX(s->v));
+    spoil(s->a);
+}
+
+static void take_adjoint(struct array square) {
+    for (int j = 0; j < square.cols; j++) {
+        for (int i = 0; i <= j; i++) {
+            union scalar upper = scalar_conjugate(square.type,
+                                                  scalar_at(square.type, element_of(square, i, j))),
+                         lower = scalar_conjugate(square.type,
+                                                  scalar_at(square.type, element_of(square, j, i)));
+            memcpy(element_of(square, i, j), &lower, element_size(square.type));
+            memcpy(element_of(square, j, i), &upper, element_size(square.type));
+        }
+    }
+}
+
+void compute_gesvdp(struct solving *s) {
+    enum element type = s->a.type;
+    compute_gesvd(s);
+    if (s->option != 'N')
+        take_adjoint(s->v);
+    double shift = PERTURBATION_IN_ROUNDINGS * (element_is_single(type) ? 0x1p-24 : 0x1p-53) *
+                   real_at(type, s->list.data, 0);
+    *s->perturbation = real_at(type, s->list.data, s->list.rows - 1) < shift ? shift : 0;
+    for (int i = 0; i < s->list.rows; i++)
+        real_store(type, s->list.data, i, real_at(type, s->list.data, i) + *s->perturbation);
+}
+
+/* LAPACK's own would print and stop with status 0. */
+__attribute__((visibility("hidden"))) void xerbla_(void) {
+    fake_abort("an invalid argument to cuSOLVER");
+}

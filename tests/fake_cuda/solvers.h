@@ -1,0 +1,25 @@
+/* What the fake cuSOLVER computes, once its arguments have been checked. */
+#pragma once
+
+#include "core/element.h"
+
+/* Packed if `ld` is `rows`. Integers pass for elements of their size. */
+struct array {
+    enum element type;
+    char *data;
+    int rows, cols, ld;
+};
+
+struct solving {
+    struct array a, list, b, v, workspace;
+    char option; /* uplo, trans or the job */
+    bool vectors;
+    int *info;
+    double *perturbation;
+};
+
+#define FAKE_SOLVERS(X) \
+    X(getrf)            \
+    X(getrs) X(potrf) X(potri) X(sytrf) X(geqrf) X(orgqr) X(ormqr) X(syevd) X(gesvd) X(gesvdp)
+#define DECLARE_SOLVER(name) void compute_##name(struct solving *s);
+FAKE_SOLVERS(DECLARE_SOLVER)

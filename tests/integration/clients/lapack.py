@@ -1,0 +1,129 @@
+"""LAPACK through ctypes, under any spelling, on arrays fenced by sentinels."""
+
+import ctypes
+import functools
+import json
+import os
+from types import SimpleNamespace
+
+import numpy as np
+
+try:
+    from . import blas
+except ImportError:
+    import blas
+
+# A capital marks a matrix, which its leading dimension follows. Only complex types take a +.
+SIGNATURES = {
+    "getrf": "m n A ipiv",
+    "getrs": "trans n nrhs A ipiv B",
+    "gesv": "n nrhs A ipiv B",
+    "getri": "n A ipiv work lwork",
+    "potrf": "uplo n A",
+    "potrs": "uplo n nrhs A B",
+    "posv": "uplo n nrhs A B",
+    "potri": "uplo n A",
+    "sytrf": "uplo n A ipiv work lwork",
+    "sysv": "uplo n nrhs A ipiv B work lwork",
+    "trtrs": "uplo trans diag n nrhs A B",
+    "geqrf": "m n A tau work lwork",
+    "orgqr": "m n k A tau work lwork",
+    "gels": "trans m n nrhs A B work lwork",
+    "gelsd": "m n nrhs A B s rcond rank work lwork +rwork iwork",
+    "syev": "jobz uplo n A w work lwork +rwork",
+    "syevd": "jobz uplo n A w work lwork +rwork +lrwork iwork liwork",
+    "syevr": "jobz range uplo n A vl vu il iu abstol found w Z isuppz work lwork +rwork +lrwork"
+    " iwork liwork",
+    "sygvd": "itype jobz uplo n A B w work lwork +rwork +lrwork iwork liwork",
+    "gesdd": "jobz m n A s U VT work lwork +rwork iwork",
+    "gesvd": "jobu jobvt m n A s U VT work lwork +rwork",
+}
+NOT_INTERCEPTED = {
+    "sytrs": "uplo n nrhs A ipiv B",
+    "gecon": "norm n A anorm rcond work +rwork -iwork",
+}
+SPELLINGS = [spelling for spelling in blas.SPELLINGS if not spelling.cblas]
+LENGTHS = {"lwork": "work", "lrwork": "rwork", "liwork": "iwork"}
+SENTINEL = -77
+
+
+def routine_name(letter, op):
+    if letter in "cz":
+        op = op.replace("orgqr", "ungqr").replace("syev", "heev").replace("sygv", "hegv")
+    return letter + op
+
+
+ROUTINES = [routine_name(letter, op) for op in SIGNATURES for letter in "sdcz"]
+
+
+@functools.cache
+def cpu():
+    return ctypes.CDLL(os.environ.get("CPU_LAPACK", "libopenblas.so.0"))
+
+
+def last_record():
+    """A call is traced as it ends, so after any that it made itself."""
+    with open(os.environ["BLASX_TRACE"], "rb") as trace:
+        trace.seek(max(os.fstat(trace.fileno()).st_size - 4096, 0))
+        return json.loads(trace.read().splitlines()[-1])
+
+
+def parameters(letter, op):
+    names = (SIGNATURES | NOT_INTERCEPTED)[op].split()
+    absent = "-" if letter in "cz" else "+"
+    return [name.lstrip("+-") for name in names if name[0] != absent] + ["info"]
+
+
+def type_of(name, letter, integer):
+    element = np.dtype(blas.TYPES[letter])
+    if name in ("s", "w", "rwork", "rcond", "vl", "vu", "abstol", "anorm"):
+        return np.finfo(element).dtype
+    return element if name[0].isupper() or name in ("tau", "work") else integer
+
+
+def invoke(letter, op, given, library, spelling):
+    """A blas.Matrix is used as it is. Fences are optional, since OpenBLAS reads past the end."""
+    integer = np.dtype(np.int64 if spelling.suffix or given.get("is_wide") else np.int32)
+    raw, lengths, held = [], [], {}
+    for name in parameters(letter, op):
+        value, dtype = given.get(name, 0), type_of(name, letter, integer)
+        if isinstance(value, str):
+            raw.append(value.encode())
+            lengths.append(ctypes.c_size_t(1))
+        elif name[0].isupper():
+            if not isinstance(value, blas.Matrix):
+                value = blas.Matrix(value.astype(dtype), 3, is_fenced=given.get("is_fenced", False))
+            matrix = held[name] = value
+            ld = np.array(given.get("ld" + name.lower(), matrix.ld), integer)
+            raw += [ctypes.c_void_p(matrix.memory.ctypes.data), ld.tobytes()]
+        else:
+            held[name] = np.append(value, SENTINEL).astype(dtype)
+            raw.append(held[name].ctypes)
+    library[spelling.name(routine_name(letter, op))](*raw, *lengths)
+
+    results = {}
+    for name, array in held.items():
+        if isinstance(array, blas.Matrix):
+            results[name] = array.values.copy() if array.is_unchanged() else array.take_result()
+        else:
+            assert array[-1] == SENTINEL, f"{name} was overrun"
+            results[name] = array[:-1] if np.ndim(given.get(name, 0)) else array[0]
+    return SimpleNamespace(**results)
+
+
+def call(letter, op, given, library=blas.PROCESS, spelling=SPELLINGS[0]):
+    """Any length of a workspace that is not given is asked for first. Returns every argument."""
+    names = parameters(letter, op)
+    given = given | {"info": SENTINEL}
+    sizes = [given.get(name, 0) for name in ("m", "n", "nrhs")]
+    ample = min(sizes[0] or sizes[1], sizes[1]) * (5 * sizes[1] + 2 * max(sizes) + 200) + 3000
+    asked = [name for name in LENGTHS if name in names and name not in given]
+    if asked:
+        query = given | dict.fromkeys(asked, -1)
+        answer = invoke(letter, op, query, library, spelling)
+        assert answer.info == 0
+        given |= {name: int(getattr(answer, LENGTHS[name]).real) for name in asked}
+    for length, array in LENGTHS.items():
+        if array in names:
+            given[array] = np.zeros(max(given.get(length, ample), 1))
+    return invoke(letter, op, given, library, spelling)

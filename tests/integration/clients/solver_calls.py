@@ -1,0 +1,63 @@
+"""Usage: solver_calls.py LETTER KINDS VARIANTS M,N,SIDES... Prints each call's worst measure."""
+
+import itertools
+import json
+import os
+import sys
+
+import lapack
+import numpy as np
+from matrices import Source
+from solver_checks import Breakdown, Trial, variants
+
+letter, kinds, most_variants, *all_sizes = sys.argv[1:]
+rng = np.random.default_rng(0)
+spellings = itertools.cycle(lapack.SPELLINGS)
+np.seterr(all="ignore")
+
+# These may not differ from the CPU's by more than rounding, where the matrix is an easy one.
+UNIQUE = {"getri": "A", "potrf": "A", "posv": "A B", "geqrf": "A tau", "orgqr": "A", "gels": "A B"}
+
+
+def compare_with_cpu(op, given, ours):
+    theirs = lapack.call(letter, op, given, lapack.cpu())
+    assert ours.info == theirs.info
+    for name in UNIQUE.get(op, "").split():
+        pair = [np.nan_to_num(getattr(result, name)) for result in (ours, theirs)]
+        tolerance = np.finfo(pair[0].dtype).eps ** 0.4 * np.abs(pair[1]).max()
+        assert np.abs(pair[0] - pair[1]).max() <= tolerance, name
+    if op == "gelsd":
+        assert np.allclose(ours.B[: given["n"]], theirs.B[: given["n"]], atol=0.01)
+
+
+def try_one(op, kind, sizes, options, seed):
+    found = {"routine": lapack.routine_name(letter, op), "kind": kind, "sizes": sizes} | options
+
+    def run(given):
+        fenced = given | {"is_fenced": kind == "random"}
+        result = lapack.call(letter, op, fenced, spelling=next(spellings))
+        record = lapack.last_record()
+        assert record["routine"] == found["routine"]
+        found.update(reason=record["reason"], info=int(result.info))
+        if record["route"] == "cpu":
+            raise Breakdown
+        if kind == "random":
+            compare_with_cpu(op, given, result)
+        return result
+
+    try:
+        trial = Trial(letter, Source(seed, letter, kind), sizes, options, run)
+        found["worst"] = trial.worst(op)
+    except Breakdown:
+        found["worst"] = 0
+    except AssertionError as error:
+        error.add_note(str(found))
+        raise
+    if "reason" in found:
+        print(json.dumps(found))
+
+
+ops = os.environ.get("SOLVERS", " ".join(lapack.SIGNATURES)).split()
+for op, kind, sizes in itertools.product(ops, kinds.split(","), all_sizes):
+    for options in rng.permutation(variants(op))[: int(most_variants)]:
+        try_one(op, kind, list(map(int, sizes.split(","))), options, rng.integers(1 << 30))
