@@ -34,6 +34,11 @@ static inline size_t element_size(enum element type) {
            (element_is_complex(type) ? 2 : 1);
 }
 
+/* The most relative error of one rounding, which is what LAPACK calls epsilon. */
+static inline double element_roundoff(enum element type) {
+    return element_is_single(type) ? 0x1p-24 : 0x1p-53;
+}
+
 /* None of these raises a floating-point flag, and denormals-are-zero cannot fool them. */
 union scalar scalar_of(enum element type, int value);
 union scalar scalar_at(enum element type, const void *address);

@@ -114,6 +114,15 @@ void compute_syevd(struct solving *s) {
                     s->list.data);
     if (!s->vectors)
         spoil(s->a);
+    /* Values that are within rounding of each other come out of order. */
+    for (int i = 0; i + 1 < s->list.rows; i += 2) {
+        double low = real_at(s->a.type, s->list.data, i),
+               high = real_at(s->a.type, s->list.data, i + 1);
+        if (high - low < 8 * element_roundoff(s->a.type) * high) {
+            real_store(s->a.type, s->list.data, i, high);
+            real_store(s->a.type, s->list.data, i + 1, low);
+        }
+    }
 }
 
 void compute_gesvd(struct solving *s) {
@@ -140,8 +149,8 @@ void compute_gesvdp(struct solving *s) {
     compute_gesvd(s);
     if (s->option != 'N')
         take_adjoint(s->v);
-    double shift = PERTURBATION_IN_ROUNDINGS * (element_is_single(type) ? 0x1p-24 : 0x1p-53) *
-                   real_at(type, s->list.data, 0);
+    double shift =
+        PERTURBATION_IN_ROUNDINGS * element_roundoff(type) * real_at(type, s->list.data, 0);
     *s->perturbation = real_at(type, s->list.data, s->list.rows - 1) < shift ? shift : 0;
     for (int i = 0; i < s->list.rows; i++)
         real_store(type, s->list.data, i, real_at(type, s->list.data, i) + *s->perturbation);

@@ -121,7 +121,7 @@ class Shim:
             timeout=600,
             check=False,
         )
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout[-4000:] + done.stderr
         assert not (quiet and done.stderr), done.stderr
         calls = Counter(line.split()[0] for line in lines_of(log))
         return Result(done.stdout, done.stderr, [json.loads(x) for x in lines_of(trace)], calls)

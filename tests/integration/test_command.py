@@ -94,6 +94,15 @@ def test_explain(shim):
     assert "as no_gpu" in shim.command("explain", "dtrsm", 30000, CUDA_VISIBLE_DEVICES="").stdout
 
 
+def test_explain_a_solver(shim):
+    text = shim.command("explain", "dgesv", 40000, gpus=0).stdout
+    assert "m = 40000, n = 40000, k = 1" in text
+    assert re.search(r"As the first call +gpu, as large", text)
+    assert re.search(r"GPU 0 +100%: 12.800 GB up, cuSOLVER", text)
+    assert "m = 900, n = 50, k = 3" in shim.command("explain", "zgels", 900, 50, 3).stdout
+    assert "With A resident" in shim.command("explain", "spotrs", 9000, 2).stdout
+
+
 def test_doctor_tests_every_routine(shim):
     text = shim.command("doctor").stdout
     assert "132 routines agree" in text

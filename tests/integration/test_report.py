@@ -16,7 +16,9 @@ def test_the_table_at_exit(shim, product):
     assert rows["dgemm", "cpu"][0] == "2"
     calls, _, gigabytes, _, of_floor, _ = rows["dgemm", "gpu"]
     assert (calls, gigabytes, of_floor[-1]) == ("2", "0.001", "%")
-    assert float(re.search(r"start-up +(\S+) waited", result.stderr)[1]) > 0
+    waited = float(re.search(r"start-up +(\S+) waited", result.stderr)[1])
+    assert abs(waited - result.total("start_up_seconds")) < 0.001
+    assert result.total("start_up_seconds") > 0
     assert "GPU 0 did 100%" in result.stderr
     assert "On the CPU as small: 2 calls" in result.stderr
     assert re.search(r"CPU library: .*openblas", result.stderr)

@@ -24,7 +24,7 @@ def measured(shim, letter, kinds, most_variants, sizes, **settings):
 
 @pytest.mark.parametrize("letter", "sdcz")
 def test_every_option_in_every_spelling(shim, letter):
-    sizes = "1,1,1 7,5,2 5,9,6" + (" 300,270,1 130,290,70" if shim.on_gpu else "")
+    sizes = "1,1,1 7,5,2 5,9,6" + (" 300,270,1 130,200,70" if shim.on_gpu else "")
     calls = measured(shim, letter, matrices.EASY, 99, sizes)
     assert {call["reason"] for call in calls} == {"mode_gpu"}
     assert {call["routine"] for call in calls} == {x for x in lapack.ROUTINES if x[0] == letter}

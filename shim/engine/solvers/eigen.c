@@ -8,18 +8,17 @@ static struct block take_hermitian(struct solve *solve, struct matrix from) {
 }
 
 /* Returns the eigenvalues, and leaves any vectors in `a`. */
-static struct block diagonalise(struct solve *solve, struct block a) {
+static struct values diagonalise(struct solve *solve, struct block a) {
     struct block values = values_block(solve, a.rows);
     solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = a, .list = values,
                                                 .uplo = solve->call->uplo,
                                                 .vectors = solve->call->wants_vectors});
-    return values;
+    return values_fetch(solve, values, 1);
 }
 
-static void give_pairs(struct solve *solve, struct block values, struct block vectors,
+static void give_pairs(struct solve *solve, struct values values, struct block vectors,
                        struct span wanted, struct matrix to) {
-    solve_give(solve, block_part(values, wanted, (struct span){0, 1}), WHOLE,
-               callers(solve, ARG_values, ARG_NONE));
+    values_give(solve, values, wanted);
     if (solve->call->wants_vectors)
         solve_give(solve, block_part(vectors, (struct span){0, vectors.rows}, wanted), WHOLE, to);
 }
@@ -33,19 +32,17 @@ void recipe_syev(struct solve *solve) {
     recipe_syevd(solve);
 }
 
-static struct span wanted_pairs(struct solve *solve, struct block values) {
-    const struct call *call = solve->call;
+static struct span wanted_pairs(const struct call *call, struct values values) {
     char range = lapack_option(call->lapack, ARG_range);
     if (range == 'I')
         return span_between(lapack_integer(call->lapack, ARG_il) - 1,
                             lapack_integer(call->lapack, ARG_iu));
-    const void *all = range == 'V' ? solve_fetch(solve, values) : NULL;
-    if (!all)
-        return (struct span){0, values.rows};
+    if (range == 'A' || !values.list)
+        return (struct span){0, values.count};
     int64_t start = 0, end = 0;
-    for (int64_t i = 0; i < values.rows; i++) {
-        start += real_at(call->type, all, i) <= lapack_real(call, ARG_vl);
-        end += real_at(call->type, all, i) <= lapack_real(call, ARG_vu);
+    for (int64_t i = 0; i < values.count; i++) {
+        start += values.list[i] <= lapack_real(call, ARG_vl);
+        end += values.list[i] <= lapack_real(call, ARG_vu);
     }
     return span_between(start, end);
 }
@@ -53,8 +50,9 @@ static struct span wanted_pairs(struct solve *solve, struct block values) {
 /* Finding them all costs a GPU little more than finding one. */
 void recipe_syevr(struct solve *solve) {
     const struct call *call = solve->call;
-    struct block a = take_hermitian(solve, CALLERS_A(solve)), values = diagonalise(solve, a);
-    struct span wanted = wanted_pairs(solve, values);
+    struct block a = take_hermitian(solve, CALLERS_A(solve));
+    struct values values = diagonalise(solve, a);
+    struct span wanted = wanted_pairs(call, values);
     give_pairs(solve, values, a, wanted, callers(solve, ARG_u, ARG_ldu));
     if (!solve_is_live(solve))
         return;
@@ -76,7 +74,7 @@ void recipe_sygvd(struct solve *solve) {
     struct block a = mirrored_block(solve, OP_HEMM, given);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'L', type == 1 ? l : adjoint, a);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'R', type == 1 ? adjoint : l, a);
-    struct block values = diagonalise(solve, a);
+    struct values values = diagonalise(solve, a);
     if (call->wants_vectors)
         apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint, a);
     give_pairs(solve, values, a, (struct span){0, a.rows}, CALLERS_A(solve));

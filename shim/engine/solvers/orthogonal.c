@@ -82,20 +82,16 @@ void recipe_gels(struct solve *solve) {
 }
 
 /* Puts the singular values that count on the diagonal of `square`, and returns how many do. */
-static int64_t truncate_values(struct solve *solve, struct block values, struct block square) {
+static int64_t truncate_values(struct solve *solve, struct values values, struct block square) {
     const struct call *call = solve->call;
-    const void *all = solve_fetch(solve, values);
-    struct matrix kept = {solve_scratch(solve, (size_t)values.rows * element_size(call->type)), 1};
+    struct matrix kept = {solve_scratch(solve, (size_t)values.count * element_size(call->type)), 1};
     double rcond = lapack_real(call, ARG_rcond);
     if (!(rcond > 0 && rcond < 1))
-        rcond = element_is_single(call->type) ? 0x1p-24 : 0x1p-53;
+        rcond = element_roundoff(call->type);
     int64_t rank = 0;
-    for (; solve_is_live(solve) && rank < values.rows &&
-           real_at(call->type, all, rank) > rcond * real_at(call->type, all, 0);
-         rank++)
-        real_store(call->type, matrix_at(kept, call->type, 0, rank), 0,
-                   real_at(call->type, all, rank));
-    solve_require(solve, rank > 0 || solve->is_measuring, REASON_NOT_FINITE);
+    for (; kept.data && rank < values.count && values.list[rank] > rcond * values.list[0]; rank++)
+        real_store(call->type, matrix_at(kept, call->type, 0, rank), 0, values.list[rank]);
+    solve_require(solve, rank > 0 || solve->is_measuring, REASON_BREAKDOWN);
     solve_clear(solve, square);
     solve_send(solve, kept, block_diagonal(square));
     return rank;
@@ -117,7 +113,7 @@ void recipe_gelsd(struct solve *solve) {
     solve_blas(solve, (struct call){.op = OP_GEMM, .trans_a = 'N', .trans_b = 'N'}, svd.v,
                coordinates, problem.top);
     give_solution(solve, &problem);
-    solve_give(solve, svd.values, WHOLE, callers(solve, ARG_values, ARG_NONE));
+    values_give(solve, svd.values, (struct span){0, svd.values.count});
     if (solve_is_live(solve))
         lapack_store(solve->call->lapack, ARG_found, 0, rank);
 }

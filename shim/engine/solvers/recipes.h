@@ -2,13 +2,13 @@
 #pragma once
 
 #include "shim/engine/solvers/transfer.h"
+#include "shim/engine/solvers/values.h"
 
 #define DECLARE_RECIPE(name) void recipe_##name(struct solve *solve);
 LAPACK_SIGNATURES(DECLARE_RECIPE)
 
-/* A new block of the call's type, or of its real counterpart. */
+/* A new block of the call's type. */
 struct block matrix_block(struct solve *solve, int64_t rows, int64_t cols);
-struct block values_block(struct solve *solve, int64_t count);
 
 /* For the call's right-hand sides. It may have spare columns, which sides_padded includes. */
 struct block sides_block(struct solve *solve, int64_t rows);
@@ -36,7 +36,8 @@ struct block mirrored_block(struct solve *solve, enum operation op, struct block
 void require_nonzero(struct solve *solve, struct matrix row, int64_t count);
 
 struct singular {
-    struct block u, values, v;
+    struct block u, v;
+    struct values values;
 };
 
 /* Leaves `a` as it is. With `is_full`, the longer vectors are completed to a square. */

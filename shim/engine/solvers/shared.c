@@ -6,10 +6,6 @@ struct block matrix_block(struct solve *solve, int64_t rows, int64_t cols) {
     return solve_block(solve, solve->call->type, rows, cols);
 }
 
-struct block values_block(struct solve *solve, int64_t count) {
-    return solve_block(solve, element_real_part(solve->call->type), count, 1);
-}
-
 /* What the spare columns hold affects no other. */
 struct block sides_padded(struct block sides) {
     return block_left(sides, sides.cols == 1 ? 1 : max64(sides.cols, FEWEST_JOINT_SOLVES));

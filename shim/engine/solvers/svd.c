@@ -32,8 +32,9 @@ struct singular decompose(struct solve *solve, struct block a, bool vectors, boo
         if (vectors)
             solve_copy(solve, adjoint, 'C', v);
     }
-    return to_tall == 'N' ? (struct singular){kernel.b, kernel.list, v}
-                          : (struct singular){v, kernel.list, kernel.b};
+    struct values values = values_fetch(solve, kernel.list, -1);
+    return to_tall == 'N' ? (struct singular){kernel.b, v, values}
+                          : (struct singular){v, kernel.b, values};
 }
 
 void recipe_gesvd(struct solve *solve) {
@@ -43,7 +44,7 @@ void recipe_gesvd(struct solve *solve) {
     solve_take_in_range(solve, CALLERS_A(solve), WHOLE, a);
     struct singular svd =
         decompose(solve, a, call->wants_vectors, (call->m >= call->n ? jobs.u : jobs.vt) == 'A');
-    solve_give(solve, svd.values, WHOLE, callers(solve, ARG_values, ARG_NONE));
+    values_give(solve, svd.values, (struct span){0, svd.values.count});
     if (jobs.u != 'N')
         solve_give(solve, svd.u, WHOLE,
                    jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
