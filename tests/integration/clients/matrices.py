@@ -51,6 +51,13 @@ class Source:
         if self.kind == "graded":
             grades = np.geomspace(1, float(self.limits.tiny) ** 0.2, cols)
             return a * grades * (grades[:, None] if is_symmetric else 1)
+        if self.kind.startswith("weak="):
+            # The outer rows and columns are all but cut off from the rest.
+            weakness = np.full(a.shape, float(self.limits.tiny) ** float(self.kind.split("=")[1]))
+            weakness[1:-1, 1:-1] = 1
+            np.fill_diagonal(weakness, 1)
+            weakness[0, 0] = 1 if is_symmetric else weakness[-1, 0]
+            return a * weakness
         if self.kind == "zero_column" and cols > 1:
             a[:, cols // 2] = 0
             a[cols // 2 if is_symmetric else [], :] = 0

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import sys
+import traceback
 
 import lapack
 import numpy as np
@@ -50,10 +51,9 @@ def try_one(op, kind, sizes, options, seed):
         found["worst"] = trial.worst(op)
     except Breakdown:
         found["worst"] = 0
-    except AssertionError as error:
-        error.add_note(str(found))
-        raise
-    if "reason" in found:
+    except AssertionError:
+        found.update(worst=np.inf, error=traceback.format_exc(-1))
+    if "reason" in found or found["worst"]:
         print(json.dumps(found))
 
 
