@@ -19,6 +19,7 @@
     X(REASON_BADLY_SCALED, "badly_scaled", "a matrix is zero, or near underflow or overflow")   \
     X(REASON_BREAKDOWN, "breakdown",                                                            \
       "a matrix is singular or not positive definite, or did not converge")                     \
+    X(REASON_INACCURATE, "inaccurate", "cuSOLVER's result did not pass our check")              \
     X(REASON_UNSUPPORTED, "unsupported", "cuSOLVER is missing, or cannot take the call")        \
     X(REASON_NO_GPU, "no_gpu", "no usable GPU; blasx doctor says why")                          \
     X(REASON_PROGRAM_CUDA, "program_cuda", "the program has yet to start its own CUDA")         \

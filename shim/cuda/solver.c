@@ -112,6 +112,7 @@ static bool submit(struct gpu *gpu, struct submission *s, const struct solver_ke
     if (!gpu_enter(gpu))
         return false;
     cuda_status status = routines[kernel->routine].submit(s, kernel);
+    gpu->solver_is_open &= status == NV_CUDA_SUCCESS || !s->room;
     return status != NV_CUSOLVER_STATUS_INVALID_VALUE &&
            status != NV_CUSOLVER_STATUS_NOT_SUPPORTED &&
            cusolver_succeeded(&gpu->error, routines[kernel->routine].name, status);
@@ -145,13 +146,16 @@ bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
 }
 
 bool gpu_solver_open(struct gpu *gpu) {
-    cusolver_handle handle = gpu->solver_handle;
-    if (!gpu_enter(gpu) || (!handle && !CUSOLVER(gpu, cusolverDnCreate, &handle)))
+    cusolver_handle handle;
+    gpu->solver_is_open = false;
+    if (!gpu_enter(gpu) || !CUSOLVER(gpu, cusolverDnCreate, &handle))
         return false;
+    if (gpu->solver_handle)
+        cuda.cusolverDnDestroy(gpu->solver_handle);
     gpu->solver_handle = handle;
     gpu->solver_is_open =
         CUSOLVER(gpu, cusolverDnSetStream, handle, gpu->queues[QUEUE_COMPUTE_0].stream) &&
-        CUSOLVER(gpu, cusolverDnCreateParams, &gpu->solver_params);
+        (gpu->solver_params || CUSOLVER(gpu, cusolverDnCreateParams, &gpu->solver_params));
     return gpu->solver_is_open;
 }
 

@@ -54,6 +54,7 @@ struct solver_room {
     void *host;
 };
 
+/* Also after a kernel has failed, since nothing says what state that leaves the handle in. */
 bool gpu_solver_open(struct gpu *gpu);
 
 /* False with no error set means that the kernel is beyond cuSOLVER. Measuring enlarges `room`. */

@@ -62,6 +62,7 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
 
 #define CUSOLVER_FUNCTIONS(X)                                                                      \
     X(cusolverDnCreate, cusolver_handle *)                                                         \
+    X(cusolverDnDestroy, cusolver_handle)                                                          \
     X(cusolverDnCreateParams, cusolver_params *)                                                   \
     X(cusolverDnSetStream, cusolver_handle, cuda_stream)                                           \
     X(cusolverDnXgetrf_bufferSize, X_HANDLE, int64_t, int64_t, X_MATRIX(const), unsigned, X_SIZES) \

@@ -2,7 +2,7 @@
 
 #include "core/effort.h"
 
-#define SECONDS_PER_CALL 200e-6
+#define SECONDS_PER_CALL 300e-6
 #define ROWS_THAT_DOUBLE_A_PANEL 1e4
 
 /* Fitted to cuSOLVER 12.0 on an H200. */

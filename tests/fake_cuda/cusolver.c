@@ -30,6 +30,13 @@ cuda_status cusolverDnCreate(cusolver_handle *handle) {
     return NV_CUDA_SUCCESS;
 }
 
+cuda_status cusolverDnDestroy(cusolver_handle handle) {
+    SOLVER_CALL(__func__);
+    require_own_handle(handle);
+    handle->context = NULL;
+    return NV_CUDA_SUCCESS;
+}
+
 cuda_status cusolverDnCreateParams(cusolver_params *params) {
     FAKE_CONTEXT_CALL(NV_CUSOLVER_STATUS_ALLOC_FAILED);
     *params = fake_allocate(1);

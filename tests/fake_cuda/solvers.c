@@ -109,12 +109,20 @@ void compute_ormqr(struct solving *s) {
     free(work.data);                                                                          \
     free(reals.data)
 
+static void go_wrong_if_asked(struct array vectors) {
+    char *element = element_of(vectors, 0, vectors.cols - 1);
+    if (fake_variable("FAKE_CUDA_WRONG_VECTORS", 0))
+        real_store(vectors.type, element, 0,
+                   real_at(vectors.type, element, 0) +
+                       100.0 * vectors.rows * element_roundoff(vectors.type));
+}
+
 void compute_syevd(struct solving *s) {
     WITH_WORKSPACES(syev, heev, s->vectors ? "V" : "N", &s->option, &s->a.rows, MATRIX(s->a),
                     s->list.data);
+    go_wrong_if_asked(s->a);
     if (!s->vectors)
-        spoil(s->a);
-    /* Values that are within rounding of each other come out of order. */
+        spoil(s->a); /* Values that are within rounding of each other come out of order. */
     for (int i = 0; i + 1 < s->list.rows; i += 2) {
         double low = real_at(s->a.type, s->list.data, i),
                high = real_at(s->a.type, s->list.data, i + 1);
@@ -149,6 +157,7 @@ void compute_gesvdp(struct solving *s) {
     compute_gesvd(s);
     if (s->option != 'N')
         take_adjoint(s->v);
+    go_wrong_if_asked(s->b);
     double shift =
         PERTURBATION_IN_ROUNDINGS * element_roundoff(type) * real_at(type, s->list.data, 0);
     *s->perturbation = real_at(type, s->list.data, s->list.rows - 1) < shift ? shift : 0;

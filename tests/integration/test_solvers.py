@@ -10,6 +10,7 @@ from harness import BLAS_ON_CPU, REFERENCE_LAPACK, SYSTEM_LIBRARIES
 
 THRESHOLD = 30
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": 1, "mode": "gpu"} | BLAS_ON_CPU
+GIVEN_UP = {"breakdown", "not_finite", "inaccurate"}
 # What LAPACK itself would rescale.
 RESCALED = ("gels", "gelsd", "ev", "evd", "evr", "gvd", "gesdd", "gesvd")
 
@@ -45,9 +46,27 @@ def test_hard_matrices(shim, letter, group):
             (*RESCALED[1:], "qr", "qrf")
         )
         allowed = {"badly_scaled" if is_rescaled else "mode_gpu"}
-        assert call["reason"] in allowed | ({"breakdown", "not_finite"} if can_break else set()), (
-            call
-        )
+        # Its standard problem is graded down to underflow, which cuSOLVER cannot bear.
+        if can_break or (call["kind"], call["routine"][-3:]) == ("graded", "gvd"):
+            allowed |= GIVEN_UP
+        assert call["reason"] in allowed, call
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_columns_whose_squares_underflow(shim, letter):
+    kinds = [f"weak={power}" for power in (0.45, 0.515, 0.54, 0.57, 0.98, 1.03)]
+    sizes = "6,5,1 200,150,1" if shim.on_gpu else "6,5,1"
+    calls = measured(shim, letter, kinds, 1, sizes)
+    assert {call["reason"] for call in calls if call["kind"] == kinds[0]} == {"mode_gpu"}
+    assert {call["reason"] for call in calls} <= {"mode_gpu"} | GIVEN_UP
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_small_matrices_of_whole_numbers_and_low_rank(shim, letter):
+    """cuSOLVER's polar decomposition gives up on some."""
+    sizes = "4,4,1 6,6,1 3,5,2 " * (100 if shim.on_gpu else 3)
+    calls = measured(shim, letter, ["whole"], 1, sizes, SOLVERS="gesdd gelsd syevd")
+    assert sum(call["reason"] == "mode_gpu" for call in calls) > 0.95 * len(calls)
 
 
 @pytest.mark.parametrize("letter", "sz")
@@ -91,6 +110,12 @@ def test_solvers_from_several_threads(shim):
 def test_a_size_that_cusolver_refuses_or_miscounts_is_no_fault(shim):
     shim.needs_fake()
     assert "gpu_failed" not in contract(shim, "refusals", FAKE_CUDA_SOLVER_LIMIT=11).reasons
+
+
+def test_vectors_that_are_silently_wrong_are_found_out(shim):
+    shim.needs_fake()
+    result = contract(shim, "wrong_vectors", FAKE_CUDA_WRONG_VECTORS=1, FAKE_CUDA_LOG="cuda.log")
+    assert result.cuda_calls["cusolverDnXgesvd"] == 1
 
 
 @pytest.mark.uninstrumented

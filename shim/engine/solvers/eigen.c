@@ -1,5 +1,6 @@
 /* Symmetric and Hermitian eigenproblems, all by divide and conquer. */
 #include "shim/engine/solvers/recipes.h"
+#include "shim/engine/solvers/verify.h"
 
 static struct block take_hermitian(struct solve *solve, struct matrix from) {
     struct block block = matrix_block(solve, solve->call->n, solve->call->n);
@@ -7,25 +8,36 @@ static struct block take_hermitian(struct solve *solve, struct matrix from) {
     return block;
 }
 
-/* Returns the eigenvalues, and leaves any vectors in `a`. */
-static struct values diagonalise(struct solve *solve, struct block a) {
-    struct block values = values_block(solve, a.rows);
-    solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = a, .list = values,
-                                                .uplo = solve->call->uplo,
-                                                .vectors = solve->call->wants_vectors});
-    return values_fetch(solve, values, 1);
+struct pairs {
+    struct values values;
+    struct block vectors;
+};
+
+/* The vectors add a tenth to the time, and without them nothing could be checked. */
+static struct pairs diagonalise(struct solve *solve, struct block a) {
+    char uplo = solve->call->uplo;
+    struct block z = matrix_block(solve, a.rows, a.rows), list = values_block(solve, a.rows);
+    solve_copy(solve, a, 'N', z);
+    solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = uplo,
+                                                .vectors = true});
+    struct values values = values_fetch(solve, list, 1);
+    bool has_vectors = is_orthonormal(solve, z),
+         has_values = maps_vectors(solve, a, uplo, z, values, z);
+    solve_require(solve, (has_vectors && has_values) || solve->is_measuring, REASON_INACCURATE);
+    return (struct pairs){values, z};
 }
 
-static void give_pairs(struct solve *solve, struct values values, struct block vectors,
-                       struct span wanted, struct matrix to) {
-    values_give(solve, values, wanted);
+static void give_pairs(struct solve *solve, struct pairs pairs, struct span wanted,
+                       struct matrix to) {
+    values_give(solve, pairs.values, wanted);
     if (solve->call->wants_vectors)
-        solve_give(solve, block_part(vectors, (struct span){0, vectors.rows}, wanted), WHOLE, to);
+        solve_give(solve, block_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
+                   WHOLE, to);
 }
 
 void recipe_syevd(struct solve *solve) {
-    struct block a = take_hermitian(solve, CALLERS_A(solve));
-    give_pairs(solve, diagonalise(solve, a), a, (struct span){0, a.rows}, CALLERS_A(solve));
+    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
+    give_pairs(solve, pairs, (struct span){0, solve->call->n}, CALLERS_A(solve));
 }
 
 void recipe_syev(struct solve *solve) {
@@ -50,10 +62,9 @@ static struct span wanted_pairs(const struct call *call, struct values values) {
 /* Finding them all costs a GPU little more than finding one. */
 void recipe_syevr(struct solve *solve) {
     const struct call *call = solve->call;
-    struct block a = take_hermitian(solve, CALLERS_A(solve));
-    struct values values = diagonalise(solve, a);
-    struct span wanted = wanted_pairs(call, values);
-    give_pairs(solve, values, a, wanted, callers(solve, ARG_u, ARG_ldu));
+    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
+    struct span wanted = wanted_pairs(call, pairs.values);
+    give_pairs(solve, pairs, wanted, callers(solve, ARG_u, ARG_ldu));
     if (!solve_is_live(solve))
         return;
     lapack_store(call->lapack, ARG_found, 0, wanted.count);
@@ -74,9 +85,10 @@ void recipe_sygvd(struct solve *solve) {
     struct block a = mirrored_block(solve, OP_HEMM, given);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'L', type == 1 ? l : adjoint, a);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'R', type == 1 ? adjoint : l, a);
-    struct values values = diagonalise(solve, a);
+    struct pairs pairs = diagonalise(solve, a);
     if (call->wants_vectors)
-        apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint, a);
-    give_pairs(solve, values, a, (struct span){0, a.rows}, CALLERS_A(solve));
+        apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint,
+                       pairs.vectors);
+    give_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
     solve_give(solve, b, hermitian_part(call), CALLERS_B(solve));
 }

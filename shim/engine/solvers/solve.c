@@ -7,6 +7,11 @@
 
 enum { ALIGNMENT = 256 };
 
+struct scratch {
+    struct scratch *next;
+    _Alignas(16) char bytes[];
+};
+
 struct solve solve_new(const struct call *call, struct gpu *gpu, struct traffic *traffic) {
     return (struct solve){.call = call, .gpu = gpu, .traffic = traffic, .is_measuring = true};
 }
@@ -37,8 +42,10 @@ void solve_end(struct solve *solve) {
     if (solve->has_failed)
         gpu_drain(solve->gpu); /* cuSOLVER may still be using a scratch */
     backup_end(&solve->backup, solve->has_failed && solve->has_written);
-    while (solve->scratch_count > 0)
-        free(solve->scratches[--solve->scratch_count]);
+    for (struct scratch *next; solve->scratches; solve->scratches = next) {
+        next = solve->scratches->next;
+        free(solve->scratches);
+    }
 }
 
 /* A column must be within a copy's pitch, with one more element for stepping along a diagonal. */
@@ -56,10 +63,14 @@ struct block solve_block(struct solve *solve, enum element type, int64_t rows, i
 void *solve_scratch(struct solve *solve, size_t bytes) {
     if (!solve_is_live(solve))
         return NULL;
-    void *scratch = solve->scratch_count < MOST_SCRATCHES ? calloc(1, bytes + 1) : NULL;
-    if (solve_require(solve, scratch, REASON_NO_MEMORY))
-        solve->scratches[solve->scratch_count++] = scratch;
-    return scratch;
+    struct scratch *scratch = calloc(1, sizeof *scratch + bytes);
+    if (!scratch) {
+        solve_require(solve, false, REASON_NO_MEMORY);
+        return NULL;
+    }
+    scratch->next = solve->scratches;
+    solve->scratches = scratch;
+    return scratch->bytes;
 }
 
 bool solve_settle(struct solve *solve) {

@@ -10,8 +10,6 @@
 #include "shim/cuda/solver.h"
 #include "shim/memory/backup.h"
 
-enum { MOST_SCRATCHES = 12 };
-
 struct solve {
     const struct call *call;
     struct gpu *gpu;
@@ -24,8 +22,7 @@ struct solve {
     int64_t used; /* of the arena */
     struct solver_room room;
     struct backup backup;
-    void *scratches[MOST_SCRATCHES];
-    size_t scratch_count;
+    struct scratch *scratches;
 };
 
 struct solve solve_new(const struct call *call, struct gpu *gpu, struct traffic *traffic);

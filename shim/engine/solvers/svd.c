@@ -1,40 +1,58 @@
 /* The singular value decomposition. */
 #include "shim/engine/solvers/recipes.h"
+#include "shim/engine/solvers/verify.h"
 
 /* Some releases of gesvd count six squares of this order in 32 bits, and past it answer wrongly. */
 enum { LARGEST_QR_ITERATION = 18900 };
 
+static bool is_right(struct solve *solve, struct block a, struct singular svd) {
+    int64_t count = svd.values.count;
+    /* Each has its turn, since the measuring pass must see them all. */
+    bool has_u = is_orthonormal(solve, svd.u), has_v = is_orthonormal(solve, svd.v);
+    return maps_vectors(solve, a, 0, block_left(svd.v, count), svd.values,
+                        block_left(svd.u, count)) &&
+           has_u && has_v;
+}
+
 /*
- * The polar decomposition is five times as fast as QR iteration, but perturbs a matrix that is near
- * singular, by far more than rounding does. Both take only tall matrices, and destroy them.
+ * The polar decomposition is five times as fast as QR iteration. But a matrix that is near singular
+ * it perturbs, by far more than rounding does, or gives up on. It always finds the vectors, so that
+ * it can be checked. Both take only tall matrices, and destroy them.
  */
 struct singular decompose(struct solve *solve, struct block a, bool vectors, bool is_full) {
     int64_t most = max64(a.rows, a.cols), least = min64(a.rows, a.cols);
     char to_tall = a.rows >= a.cols ? 'N' : 'C';
     double perturbation = 0;
-    struct solver_kernel kernel = {KERNEL_gesvdp, .vectors = vectors,
-                                   .perturbation = &perturbation};
+    struct solver_kernel kernel = {KERNEL_gesvdp, .vectors = true, .perturbation = &perturbation};
     kernel.a = matrix_block(solve, most, least);
     kernel.list = values_block(solve, least);
-    kernel.b = matrix_block(solve, most, is_full ? most : least);
-    struct block v = kernel.v = matrix_block(solve, least, least),
-                 adjoint = matrix_block(solve, least, least);
+    struct block longer = kernel.b = matrix_block(solve, most, is_full ? most : least),
+                 shorter = kernel.v = matrix_block(solve, least, least);
+    struct singular svd = {.u = to_tall == 'N' ? longer : shorter,
+                           .v = to_tall == 'N' ? shorter : longer,
+                           .values.count = least};
+    solve_copy(solve, a, to_tall, kernel.a);
+    if (solve_try(solve, kernel) && perturbation == 0) {
+        svd.values = values_fetch(solve, kernel.list, -1);
+        if (is_right(solve, a, svd))
+            return svd;
+    }
+    if (least > LARGEST_QR_ITERATION) {
+        solve_require(solve, solve->is_measuring, REASON_UNSUPPORTED);
+        return svd;
+    }
+
+    kernel.routine = KERNEL_gesvd;
+    kernel.vectors = vectors;
+    kernel.v = matrix_block(solve, least, least);
     solve_copy(solve, a, to_tall, kernel.a);
     solve_checked(solve, kernel);
-
-    if (least > LARGEST_QR_ITERATION) {
-        solve_require(solve, perturbation == 0, REASON_UNSUPPORTED);
-    } else if (perturbation != 0 || solve->is_measuring) {
-        kernel.routine = KERNEL_gesvd;
-        kernel.v = adjoint;
-        solve_copy(solve, a, to_tall, kernel.a);
-        solve_checked(solve, kernel);
-        if (vectors)
-            solve_copy(solve, adjoint, 'C', v);
+    svd.values = values_fetch(solve, kernel.list, -1);
+    if (vectors) {
+        solve_copy(solve, kernel.v, 'C', shorter);
+        solve_require(solve, is_right(solve, a, svd) || solve->is_measuring, REASON_INACCURATE);
     }
-    struct values values = values_fetch(solve, kernel.list, -1);
-    return to_tall == 'N' ? (struct singular){kernel.b, v, values}
-                          : (struct singular){v, kernel.b, values};
+    return svd;
 }
 
 void recipe_gesvd(struct solve *solve) {

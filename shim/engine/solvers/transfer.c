@@ -73,9 +73,24 @@ void *solve_fetch(struct solve *solve, struct block from) {
     return solve_is_live(solve) ? to.data : NULL;
 }
 
+/* 0 unless the solve is live. */
+static int32_t fetch_info(struct solve *solve) {
+    const int32_t *info = solve_fetch(solve, (struct block){TYPE_S, solve->room.info, 1, 1, 1});
+    return info ? *info : 0;
+}
+
 void solve_checked(struct solve *solve, struct solver_kernel kernel) {
     solve_kernel(solve, kernel);
-    const int32_t *info = solve_fetch(solve, (struct block){TYPE_S, solve->room.info, 1, 1, 1});
-    if (info)
-        solve_require(solve, *info == 0, *info > 0 ? REASON_BREAKDOWN : REASON_UNSUPPORTED);
+    int32_t info = fetch_info(solve);
+    solve_require(solve, info == 0, info > 0 ? REASON_BREAKDOWN : REASON_UNSUPPORTED);
+}
+
+bool solve_try(struct solve *solve, struct solver_kernel kernel) {
+    bool was_live = solve_is_live(solve);
+    solve_kernel(solve, kernel);
+    if (!was_live || !solve->gpu->error.happened)
+        return fetch_info(solve) == 0;
+    solve->gpu->error.happened = solve->gpu->error.out_of_memory = false;
+    solve->has_failed = !gpu_solver_wait(solve->gpu) || !gpu_solver_open(solve->gpu);
+    return false;
 }

@@ -38,3 +38,6 @@ void *solve_fetch(struct solve *solve, struct block from);
 
 /* A kernel whose `info` says whether it broke down. */
 void solve_checked(struct solve *solve, struct solver_kernel kernel);
+
+/* The same for one that may give up as if the GPU had failed. False if it did not get through. */
+bool solve_try(struct solve *solve, struct solver_kernel kernel);

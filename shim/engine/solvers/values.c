@@ -14,35 +14,23 @@ static int in_direction(const void *left, const void *right, void *direction) {
     return *(const int *)direction * ((a > b) - (a < b));
 }
 
-/*
- * cuSOLVER leaves a cluster's values out of order. Their vectors can stay where they are, as long
- * as no value moves by more than LAPACK's bound on its error.
- */
+/* cuSOLVER leaves a cluster's values out of order. Their vectors can stay where they are. */
 struct values values_fetch(struct solve *solve, struct block block, int direction) {
-    struct values none = {NULL, block.rows};
     const void *given = solve_fetch(solve, block);
     double *list = solve_scratch(solve, (size_t)block.rows * sizeof *list);
-    if (!list || !solve_require(solve,
-                                elements_are_finite(block.type, given,
-                                                    (size_t)block.rows * element_size(block.type)),
-                                REASON_NOT_FINITE))
-        return none;
-    for (int64_t i = 0; i < block.rows; i++)
+    for (int64_t i = 0; i < block.rows && list; i++)
         list[i] = real_at(block.type, given, i);
-    qsort_r(list, (size_t)block.rows, sizeof *list, in_direction, &direction);
-
-    double norm = 0, moved = 0;
-    for (int64_t i = 0; i < block.rows; i++) {
-        norm = larger(norm, __builtin_fabs(list[i]));
-        moved = larger(moved, __builtin_fabs(list[i] - real_at(block.type, given, i)));
-    }
-    double bound = 4 * (double)block.rows * element_roundoff(block.type) * norm;
-    return solve_require(solve, moved <= bound, REASON_BREAKDOWN)
-               ? (struct values){list, block.rows}
-               : none;
+    if (list)
+        qsort_r(list, (size_t)block.rows, sizeof *list, in_direction, &direction);
+    return (struct values){list, block.rows};
 }
 
-void values_give(const struct solve *solve, struct values values, struct span wanted) {
+void values_give(struct solve *solve, struct values values, struct span wanted) {
+    if (solve_is_live(solve))
+        solve_require(
+            solve,
+            elements_are_finite(TYPE_D, values.list, (size_t)values.count * sizeof *values.list),
+            REASON_NOT_FINITE);
     for (int64_t i = 0; i < wanted.count && solve_is_live(solve); i++)
         real_store(solve->call->type, solve->call->lapack->at[ARG_values], i,
                    values.list[wanted.start + i]);

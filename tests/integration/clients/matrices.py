@@ -51,6 +51,11 @@ class Source:
         if self.kind == "graded":
             grades = np.geomspace(1, float(self.limits.tiny) ** 0.2, cols)
             return a * grades * (grades[:, None] if is_symmetric else 1)
+        if self.kind == "whole":
+            rank = self.rng.integers(1, cols + 1)
+            left, right = (np.round(2 * self.random(size, rank)) for size in a.shape)
+            left[0, 0] = right[0, 0] = 9
+            return left @ (left if is_symmetric else right).conj().T
         if self.kind.startswith("weak="):
             # The outer rows and columns are all but cut off from the rest.
             weakness = np.full(a.shape, float(self.limits.tiny) ** float(self.kind.split("=")[1]))

@@ -229,6 +229,13 @@ def threads():
         )
 
 
+def wrong_vectors():
+    for letter in "sz":
+        assert_left_to_cpu(letter, "syevd", arguments(letter), "inaccurate")
+        assert_left_to_cpu(letter, "sygvd", arguments(letter, B=np.eye(N), jobz="V"), "inaccurate")
+    check("gesdd")
+
+
 def wide_plain_names():
     for op in ("getrf", "gesv", "sytrf"):
         given = arguments("d", is_wide=True)
