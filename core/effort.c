@@ -25,7 +25,9 @@ static struct effort for_svd(const struct call *call, struct sizes s) {
 }
 
 static struct effort for_eigenproblem(const struct call *call, struct sizes s) {
-    double general = call_solver(call) == SOLVER_sygvd, vectors = call->wants_vectors;
+    /* A few of the vectors cost the CPU little. */
+    bool is_subset = call->lapack && call->lapack->at[ARG_range] && !lapack_reports_support(call);
+    double general = call_solver(call) == SOLVER_sygvd, vectors = call->wants_vectors && !is_subset;
     return (struct effort){{[STAGE_CHOLESKY] = general * s.cube / 3,
                             [STAGE_SUBSTITUTION] = general * (1 + vectors) * s.cube,
                             [STAGE_TRIDIAGONAL] = 4 * s.cube / 3,

@@ -90,7 +90,7 @@ static struct span allowed_integers(const struct call *call, enum argument name)
         least = 1, most = max64(call->n, 1);
     else if (name == ARG_iu)
         least = min64(call->n, lapack_integer(call->lapack, ARG_il)), most = call->n;
-    return span_between(max64(least, name >= ARG_lda && name <= ARG_ldvt), most + 1);
+    return span_between(max64(least, argument_is_leading_dimension(name)), most + 1);
 }
 
 static bool is_valid(const struct call *call, enum argument name) {
@@ -99,7 +99,7 @@ static bool is_valid(const struct call *call, enum argument name) {
         return option_is_among(lapack_option(call->lapack, name), allowed_letters(call, name));
     if (name == ARG_vu && range == 'V')
         return lapack_real(call, ARG_vu) > lapack_real(call, ARG_vl);
-    if (name > (range == 'I' ? ARG_iu : ARG_ldvt))
+    if (!argument_is_size(name) && !(range == 'I' && (name == ARG_il || name == ARG_iu)))
         return true;
     struct span allowed = allowed_integers(call, name);
     int64_t value = lapack_integer(call->lapack, name);

@@ -7,7 +7,7 @@
 #define ARGUMENT_ENUMERATOR(name) ARG_##name,
 #define SOLVER_ENUMERATOR(name) SOLVER_##name,
 
-/* Options come first, then integers, arrays of integers, real numbers and other arrays. */
+/* In groups, which the functions below tell apart. */
 enum argument { ARG_NONE, LAPACK_ARGUMENTS(ARGUMENT_ENUMERATOR) ARG_COUNT };
 
 /* What a routine does, whether it is named for real or for complex types. */
@@ -26,6 +26,20 @@ static inline bool argument_is_option(enum argument name) {
 
 static inline bool argument_is_integer(enum argument name) {
     return name >= ARG_itype && name <= ARG_iwork;
+}
+
+static inline bool argument_is_leading_dimension(enum argument name) {
+    return name >= ARG_lda && name <= ARG_ldvt;
+}
+
+/* An integer that every call must have within some range. */
+static inline bool argument_is_size(enum argument name) {
+    return name >= ARG_itype && name <= ARG_ldvt;
+}
+
+/* An integer that the routine only reads, and that is no array. */
+static inline bool argument_is_given_integer(enum argument name) {
+    return name >= ARG_itype && name <= ARG_liwork;
 }
 
 static inline int64_t lapack_element(const struct lapack *lapack, enum argument name,

@@ -8,7 +8,7 @@
 enum { SQUARES_PER_ARRAY = 8, SPARE_ROWS = 64 }; /* ample for any workspace */
 
 static void set_scalars(int64_t scalars[ARG_COUNT], const struct call *sizes) {
-    int64_t most = max64(sizes->m, sizes->n);
+    int64_t most = max64(max64(sizes->m, sizes->n), 1);
     const int64_t values[ARG_COUNT] = {
         [ARG_uplo] = 'L',   [ARG_trans] = 'N',
         [ARG_diag] = 'N',   [ARG_jobz] = sizes->op == OP_GESDD ? 'S' : 'V',

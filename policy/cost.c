@@ -57,8 +57,10 @@ static double level_3_floor(const struct call *call, struct cpu_rating rating) {
 }
 
 double cost_cpu_floor(const struct call *call, struct cpu_rating rating) {
+    if (call_is_lapack(call))
+        return solver_floor(call, rating);
     struct call work = call_as_level_3(call);
-    return call_is_lapack(call) ? solver_floor(call, rating) : level_3_floor(&work, rating);
+    return level_3_floor(&work, rating);
 }
 
 /* Two for each doubling. */

@@ -188,7 +188,7 @@ void dispatch_record(struct request *request) {
     record->elapsed_ns = clock_ns() - request->started_ns;
     int64_t useful_ns = record->elapsed_ns - request->wasted_ns;
     /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
-    if (request->verdict.wants_timing &&
+    if (request->verdict.wants_timing && ended_normally(&request->call) &&
         !(record->route == ROUTE_SPARSE && useful_ns < record->gpu_ns))
         decide_learn(&request->call, &request->verdict, request->way, useful_ns);
     /* Matrices that a solver hands back tend to come in runs, and each costs both routes' time. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "shim/cpu/lapack.h"
 
 struct search {
     struct objects objects;
@@ -35,7 +36,8 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
     binding->forward = definition;
     binding->library =
         cpu_library_of(&search->objects, owner, search->symbol->spelling, search->symbol->type);
-    binding->library.solver = is_lapack(search->symbol) ? definition : NULL;
+    if (is_lapack(search->symbol))
+        cpu_lapack_adopt(&binding->library, definition, search->symbol->op, search->symbol->type);
     binding->wide = binding->library.wide;
     return true;
 }
@@ -135,7 +137,7 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
         binding->library = cpu_library_of(
             &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
         if (op == symbol->op && is_lapack(symbol))
-            binding->library.solver = definition;
+            cpu_lapack_adopt(&binding->library, definition, op, symbol->type);
         if (i == 0)
             binding->wide = binding->library.wide;
         if (op == symbol->op && operation_is_dependable(op) &&

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/specimen.h"
 #include "core/warn.h"
 
 static _Thread_local bool is_asking;
@@ -25,6 +26,22 @@ static void invoke_with(void *routine, const struct call *call, const struct lap
     for (size_t i = 0; i < LONGEST_LAPACK_CALL; i++)
         arguments[i] = i < count ? lapack->at[order[i]] : (void *)1; /* each option's length */
     cpu_lapack_invoke(routine, arguments);
+}
+
+/* An empty call shows how much of `info` the routine writes. */
+void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation op,
+                      enum element type) {
+    library->solver = routine;
+    if (!library->width_is_guess)
+        return;
+    struct specimen empty;
+    specimen_describe(&empty, &(struct call){.op = op, .type = type});
+    empty.scalars[ARG_info] = empty.scalars[ARG_lwork] = -1;
+    bool was_asking = is_asking;
+    is_asking = true;
+    invoke_with(routine, &empty.call, &empty.arguments);
+    is_asking = was_asking;
+    library->wide = empty.scalars[ARG_info] == 0;
 }
 
 /* Those that the library may read or write, and that matter to the caller. */
@@ -53,14 +70,14 @@ static void copy_integers(const struct lapack *from, const struct lapack *to, en
 /* More workspace than 32 bits can count is of no use to such a library, and no harm. */
 static bool convert_argument(const struct call *call, struct lapack *converted, enum argument name,
                              bool computes) {
-    int64_t size = name <= ARG_liwork ? lapack_integer(call->lapack, name) : 0;
+    int64_t size = argument_is_given_integer(name) ? lapack_integer(call->lapack, name) : 0;
     converted->at[name] = calloc((size_t)room_for(call, name, computes) + 1, sizeof(int64_t));
     if (!converted->at[name])
         return false;
     copy_integers(call->lapack, converted, name, integers_in(call, name, computes));
     if (size != (int32_t)size)
         lapack_store(converted, name, 0, size < 0 ? INT32_MIN : INT32_MAX);
-    return size <= INT32_MAX || name >= ARG_il;
+    return size <= INT32_MAX || !argument_is_size(name);
 }
 
 static bool run_converted(const struct cpu_library *library, const struct call *call) {
@@ -75,7 +92,7 @@ static bool run_converted(const struct cpu_library *library, const struct call *
     for (enum argument name = 0; name < ARG_COUNT; name++) {
         if (!argument_is_integer(name) || !converted.at[name])
             continue;
-        if (fits && name >= ARG_found)
+        if (fits && !argument_is_given_integer(name))
             copy_integers(&converted, call->lapack, name, integers_in(call, name, computes));
         free(converted.at[name]);
     }

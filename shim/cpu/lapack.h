@@ -7,10 +7,14 @@
 /* A routine ignores the arguments beyond its own. */
 void cpu_lapack_invoke(void *routine, void *const arguments[LONGEST_LAPACK_CALL]);
 
+/* Makes the routine the library's solver, and settles the width of its integers. */
+void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation op,
+                      enum element type);
+
 /* If it cannot, it warns, and `info` is negative. */
 void cpu_lapack_run(const struct cpu_library *library, const struct call *call);
 
-/* What the library answers to a workspace query, which is also what it leaves after a call. */
+/* What the library answers to a workspace query. LAPACK promises it after a call as well. */
 struct workspace_answer {
     union scalar work, rwork;
     int64_t iwork;

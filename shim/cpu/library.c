@@ -18,7 +18,8 @@ bool is_own_code(const struct objects *objects, const void *address) {
  * Plain names take 64-bit integers in some builds. This n is 3 to a library that reads 32 bits,
  * which then finds the 2; to one that reads 64 it is negative, and the answer is 0.
  */
-static bool reads_wide_integers(const struct object *object, struct spelling spelling) {
+static bool reads_wide_integers(const struct object *object, struct spelling spelling,
+                                bool *is_guess) {
     if (*spelling.suffix || *spelling.prefix)
         return *spelling.suffix;
     const int64_t n = (int64_t)0xFFFFFFFF00000003, stride = 1;
@@ -28,12 +29,14 @@ static bool reads_wide_integers(const struct object *object, struct spelling spe
     if (fortran)
         return fortran(&n, x, &stride) == 0;
     int (*cblas)(int64_t, const double *, int64_t) = object_symbol(object, "cblas_idamax");
+    *is_guess = !cblas;
     return cblas && cblas(n, x, stride) == 0;
 }
 
 struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
                                   struct spelling spelling, enum element type) {
-    struct cpu_library library = {.wide = reads_wide_integers(object, spelling)};
+    struct cpu_library library = {0};
+    library.wide = reads_wide_integers(object, spelling, &library.width_is_guess);
     if (object)
         library.path = strdup(*object->path ? object->path : program_invocation_name);
     spelling.cblas = false;

@@ -16,6 +16,7 @@ struct cpu_library {
     void *solver;     /* the LAPACK routine that it was found by, if any */
     const char *path; /* NULL if there is none */
     bool wide;        /* takes 64-bit integers */
+    bool width_is_guess;
 };
 
 /*

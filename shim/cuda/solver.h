@@ -3,7 +3,11 @@
 
 #include "shim/cuda/gpu.h"
 
-/* A matrix in device memory. Integers pass for elements of their size. */
+/* Integers pass for elements of their size. */
+#define TYPE_INT32 TYPE_S
+#define TYPE_INT64 TYPE_D
+
+/* A matrix in device memory. */
 struct block {
     enum element type;
     cuda_pointer start;

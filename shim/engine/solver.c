@@ -41,13 +41,19 @@ static bool open_solver(struct gpu *gpu) {
 /* The first that will open, unless the factors are on one already. */
 static bool open_one(struct team *team, const struct call *twin,
                      const struct engine_options *options, enum reason *failure) {
-    team->division.count = 1;
-    while (!team_open(team, twin, options) || !open_solver(&team->devices[0]->gpu)) {
+    for (team->division.count = 1;;) {
+        /* Opened even if cuSOLVER is of no use, since BLAS calls now take CUDA to be ready. */
+        bool is_open = team_open(team, twin, options);
+        if (is_open && !is_usable(options)) {
+            *failure = REASON_UNSUPPORTED;
+            return false;
+        }
+        if (is_open && open_solver(&team->devices[0]->gpu))
+            return true;
         team->machine.count = team_recover(team, failure);
         if (team->resident || team->machine.count == 0)
             return false;
     }
-    return true;
 }
 
 static void follow_recipe(struct solve *solve) {
@@ -92,10 +98,8 @@ static bool choose_team(struct team *team, const struct call *call,
         outcome->failure = REASON_CPU_FASTER;
         return false;
     }
-    if (!is_usable(options)) {
-        outcome->failure = REASON_UNSUPPORTED;
+    if (!open_one(team, &twin, options, &outcome->failure))
         return false;
-    }
     if (options->habit.id && !resident_obtain(&twin, options, team, outcome) &&
         !team_gather(team, &twin, options, visible, &outcome->failure))
         return false;
@@ -103,7 +107,7 @@ static bool choose_team(struct team *team, const struct call *call,
         outcome->failure = REASON_NOT_RESIDENT;
         return false;
     }
-    return open_one(team, &twin, options, &outcome->failure);
+    return !options->habit.id || open_one(team, &twin, options, &outcome->failure);
 }
 
 void solver_run(const struct call *call, const struct engine_options *options, size_t visible,

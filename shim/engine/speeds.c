@@ -94,12 +94,11 @@ static struct machine one_rated_card(const struct call *call, bool as_known) {
 }
 
 double speeds_rated_seconds(const struct call *call, bool as_known) {
-    struct machine machine = speeds_rated_machine(call, as_known);
-    struct call work = call_as_level_3(call);
-    if (call_is_lapack(call)) {
-        machine = one_rated_card(call, as_known);
+    struct machine machine =
+        (call_is_lapack(call) ? one_rated_card : speeds_rated_machine)(call, as_known);
+    if (call_is_lapack(call))
         return solver_seconds(call, &machine);
-    }
+    struct call work = call_as_level_3(call);
     return SECONDS_PER_CALL + division_choose(&work, &machine, 0, false).seconds;
 }
 

@@ -17,7 +17,9 @@ static int64_t began_ns, spent_ns;
 
 /* A forked child has nothing to wait for: it is refused at once. */
 enum readiness start_up_readiness(enum engine engine) {
-    enum readiness now = readiness[engine];
+    /* While cuSOLVER starts, it holds the gate against all. */
+    enum readiness now =
+        readiness[ENGINE_CUSOLVER] == CUDA_STARTING ? CUDA_STARTING : readiness[engine];
     return now == CUDA_STARTING && gate_is_forked() ? CUDA_READY : now;
 }
 

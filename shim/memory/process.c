@@ -93,59 +93,74 @@ bool process_has_foreign_dma(void) {
            any_line(SELF "maps", names_dma_device, NULL, true);
 }
 
-static bool lower_to_number(char *line, void *limit) {
-    int64_t number;
-    if (sscanf(line, "%" SCNd64, &number) == 1)
-        *(int64_t *)limit = min64(*(int64_t *)limit, number);
-    return true;
+struct number {
+    const char *label;
+    int64_t value;
+};
+
+static bool read_number(char *line, void *context) {
+    struct number *number = context;
+    size_t length = strlen(number->label);
+    return strncmp(line, number->label, length) == 0 &&
+           sscanf(line + length, "%" SCNd64, &number->value) == 1;
 }
 
+static int64_t number_in(const char *directory, const char *name, const char *label,
+                         int64_t if_none) {
+    char path[PATH_MAX + 64];
+    struct number number = {label, if_none};
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    any_line(path, read_number, &number, false);
+    return number.value;
+}
+
+struct group_search {
+    bool less_usage;
+    int64_t least;
+};
+
 /* A line is ID:CONTROLLERS:PATH, with no controllers in version 2. Every ancestor limits too. */
-static bool lower_to_group(char *line, void *limit) {
+static bool lower_to_group(char *line, void *context) {
+    static const struct {
+        const char *root, *limit, *usage, *reclaimable;
+    } versions[] = {
+        {"", "memory.max", "memory.current", "inactive_file "},
+        {"/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "}};
+    struct group_search *search = context;
     bool is_version_1 = strstr(line, ":memory:/");
+    __typeof__(*versions) names = versions[is_version_1];
     char *group = strchr(line, '/');
     if (!group || (!is_version_1 && !strstr(line, "::/")))
         return false;
     for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
-        char path[PATH_MAX];
+        char directory[PATH_MAX];
         *end = '\0';
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s%s/memory.%s", is_version_1 ? "/memory" : "",
-                 group, is_version_1 ? "limit_in_bytes" : "max");
-        any_line(path, lower_to_number, limit, false);
+        snprintf(directory, sizeof directory, "/sys/fs/cgroup%s%s", names.root, group);
+        int64_t bytes = number_in(directory, names.limit, "", INT64_MAX);
+        if (search->less_usage && bytes < INT64_MAX / 2)
+            bytes -= number_in(directory, names.usage, "", 0) -
+                     number_in(directory, "memory.stat", names.reclaimable, 0);
+        search->least = min64(search->least, bytes);
     }
     return false;
 }
 
-int64_t process_memory_limit(void) {
+static int64_t within_limits(struct group_search search) {
     static const int resources[] = {RLIMIT_AS, RLIMIT_RSS};
-    int64_t limit = sysconf(_SC_PHYS_PAGES) * getpagesize();
-    any_line(SELF "cgroup", lower_to_group, &limit, false);
+    any_line(SELF "cgroup", lower_to_group, &search, false);
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         struct rlimit found;
-        if (getrlimit(resources[i], &found) == 0 && found.rlim_cur < (rlim_t)limit)
-            limit = (int64_t)found.rlim_cur;
+        if (getrlimit(resources[i], &found) == 0 && found.rlim_cur < (rlim_t)max64(search.least, 0))
+            search.least = (int64_t)found.rlim_cur;
     }
-    return limit;
+    return search.least;
 }
 
-struct amount {
-    const char *label;
-    int64_t bytes;
-};
-
-static bool read_amount(char *line, void *context) {
-    struct amount *amount = context;
-    if (strncmp(line, amount->label, strlen(amount->label)) != 0)
-        return false;
-    amount->bytes = KIB * strtoll(line + strlen(amount->label), NULL, 10);
-    return true;
+int64_t process_memory_limit(void) {
+    return within_limits((struct group_search){false, sysconf(_SC_PHYS_PAGES) * getpagesize()});
 }
 
 int64_t process_spare_memory(void) {
-    static int64_t limit;
-    limit = limit ? limit : process_memory_limit();
-    struct amount available = {"MemAvailable:", limit}, own = {"RssAnon:", 0};
-    any_line("/proc/meminfo", read_amount, &available, false);
-    any_line(SELF "status", read_amount, &own, false);
-    return min64(available.bytes, limit - own.bytes);
+    return within_limits((struct group_search){
+        true, KIB * number_in("/proc", "meminfo", "MemAvailable:", INT64_MAX / KIB)});
 }

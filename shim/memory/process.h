@@ -12,5 +12,5 @@ bool process_has_foreign_dma(void);
 /* The least of the machine's memory, its control groups' limits and its resource limits. */
 int64_t process_memory_limit(void);
 
-/* What the machine has available, and that limit leaves this process. Not thread-safe. */
+/* The same, less what the machine and the groups are using and cannot reclaim. */
 int64_t process_spare_memory(void);

@@ -85,7 +85,7 @@ static cuda_status size_up(const char *function, cusolver_handle handle, struct 
     require_own_handle(handle);
     bool is_too_large =
         max64(s.a.rows, s.a.cols) > fake_variable("FAKE_CUDA_SOLVER_LIMIT", INT64_MAX);
-    if (elements) {
+    if (!device) {
         *elements = (int)elements_needed(&s) + (is_too_large ? INT32_MIN : 0);
         return NV_CUDA_SUCCESS;
     }
@@ -122,9 +122,9 @@ static cuda_status enqueue(const char *function, cusolver_handle handle,
                          (!room.host_bytes || room.host),
                      "too small a workspace");
     }
-    struct array *arrays[] = {&s.a, &s.list, &s.b, &s.v, &s.workspace};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        resolve(arrays[i]);
+    struct array *arrays[] = {&s.a, &s.list, &s.b, &s.v, &s.workspace, NULL};
+    for (struct array **array = arrays; *array; array++)
+        resolve(*array);
     s.info = (int *)fake_device_range((uintptr_t)room.info, sizeof *room.info);
     struct launch launch = {compute, s, room.host_bytes ? room.host : NULL};
     fake_enqueue(handle->stream, run_launch, &launch, sizeof launch);

@@ -46,8 +46,10 @@ def test_hard_matrices(shim, letter, group):
             (*RESCALED[1:], "qr", "qrf")
         )
         allowed = {"badly_scaled" if is_rescaled else "mode_gpu"}
-        # Its standard problem is graded down to underflow, which cuSOLVER cannot bear.
-        if can_break or (call["kind"], call["routine"][-3:]) == ("graded", "gvd"):
+        # cuSOLVER cannot bear a reduced problem that is graded down to underflow, and where all
+        # elements are equal its errors add up.
+        is_graded_twice = call["kind"] == "graded" and call["routine"].endswith("gvd")
+        if can_break or is_graded_twice or call["kind"] == "ones":
             allowed |= GIVEN_UP
         assert call["reason"] in allowed, call
 
@@ -138,7 +140,8 @@ def test_without_cusolver_lapack_stays_on_the_cpu(shim):
     shim.needs_fake()
     others = shutil.copytree(shim.build / "fake_cuda", shim.scratch / "cuda")
     (others / "libcusolver.so.12").write_text("not a library")
-    result = contract(shim, "refusals", libraries=[others], quiet=False)
+    result = contract(shim, "refusals", libraries=[others], quiet=False, FAKE_CUDA_LOG="cuda.log")
+    assert result.cuda_calls["cuCtxCreate_v2"] == 1
     assert "libcusolver.so.12" in result.only_warning()
 
 
@@ -152,6 +155,21 @@ def test_plain_names_with_64_bit_integers(shim, mode):
     library = SYSTEM_LIBRARIES / "lapack64/liblapack64.so.3"
     shim.needs(library.exists(), "liblapack64-3")
     assert contract(shim, "wide_plain_names", also=[library], CPU_LAPACK=library, mode=mode).trace
+
+
+def test_the_width_of_a_lapack_that_has_no_blas(shim, program):
+    result = contract(shim, "wide_without_blas", also=[program("bare_lapack.c", "-shared")])
+    assert result.routes == ["gpu"]
+
+
+def test_a_quick_refusal_is_not_taken_for_the_cpus_speed(shim):
+    predictions = contract(shim, "definite_and_not_in_turn", mode="auto").field("cpu_seconds")
+    assert predictions == [predictions[0]] * 4
+
+
+@pytest.mark.uninstrumented
+def test_exit_while_another_thread_is_in_a_solver(shim):
+    assert "gpu" in contract(shim, "exit_during_a_solver").routes
 
 
 def test_a_64_bit_call_is_converted_for_a_32_bit_library(shim):

@@ -32,7 +32,7 @@ static void require_regular(struct solve *solve) {
 /* Last of all, since nothing can fail after it. */
 static void give_pivots(struct solve *solve, struct block pivots) {
     struct lapack fetched = {.at[ARG_pivots] = solve_fetch(solve, pivots),
-                             .wide = pivots.type == TYPE_D};
+                             .wide = pivots.type == TYPE_INT64};
     for (int64_t i = 0; i < pivots.rows && solve_is_live(solve); i++)
         lapack_store(solve->call->lapack, ARG_pivots, i, lapack_element(&fetched, ARG_pivots, i));
 }
@@ -49,14 +49,14 @@ static int64_t *read_pivots(struct solve *solve) {
 }
 
 static struct block take_pivots(struct solve *solve) {
-    struct block pivots = solve_block(solve, TYPE_D, solve->call->n, 1);
+    struct block pivots = solve_block(solve, TYPE_INT64, solve->call->n, 1);
     solve_send(solve, (struct matrix){read_pivots(solve), 0}, pivots);
     return pivots;
 }
 
 /* Returns the pivots. */
 static struct block factor_lu(struct solve *solve, struct block a) {
-    struct block pivots = solve_block(solve, TYPE_D, min64(a.rows, a.cols), 1);
+    struct block pivots = solve_block(solve, TYPE_INT64, min64(a.rows, a.cols), 1);
     solve_checked(solve, (struct solver_kernel){KERNEL_getrf, .a = a, .list = pivots});
     return pivots;
 }
@@ -187,7 +187,7 @@ void recipe_potri(struct solve *solve) {
 }
 
 static void factor_and_give_indefinite(struct solve *solve, struct block a) {
-    struct block pivots = solve_block(solve, TYPE_S, a.rows, 1);
+    struct block pivots = solve_block(solve, TYPE_INT32, a.rows, 1);
     solve_checked(solve, (struct solver_kernel){KERNEL_sytrf, .a = a, .list = pivots,
                                                 .uplo = solve->call->uplo});
     solve_give(solve, a, triangle_part(solve->call), CALLERS_A(solve));

@@ -75,7 +75,7 @@ void *solve_fetch(struct solve *solve, struct block from) {
 
 /* 0 unless the solve is live. */
 static int32_t fetch_info(struct solve *solve) {
-    const int32_t *info = solve_fetch(solve, (struct block){TYPE_S, solve->room.info, 1, 1, 1});
+    const int32_t *info = solve_fetch(solve, (struct block){TYPE_INT32, solve->room.info, 1, 1, 1});
     return info ? *info : 0;
 }
 

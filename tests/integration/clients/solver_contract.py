@@ -5,6 +5,7 @@ import mmap
 import os
 import resource
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -244,6 +245,29 @@ def wide_plain_names():
         assert lapack.last_record()["route"] == os.environ["BLASX_MODE"]
         assert ours.info == 0 and (ours.ipiv != np.arange(1, N + 1)).any()
         assert (ours.ipiv == lapack.call("d", op, given, lapack.cpu()).ipiv).all()
+
+
+def wide_without_blas():
+    result = lapack.call("d", "getrf", arguments("d", is_wide=True))
+    assert result.info == 0 and (result.ipiv == np.arange(1, N + 1)).all()
+
+
+def definite_and_not_in_turn():
+    for place in ((0, 0), (1, 1), (0, 0)):
+        lapack.call("d", "potrf", spoilt(arguments("d", 700), "A", place, -1))
+    lapack.call("d", "potrf", arguments("d", 700))
+
+
+def exit_during_a_solver():
+    given = arguments("d", 250, jobz="V")
+
+    def solve_for_ever():
+        while True:
+            lapack.call("d", "syevd", given)
+
+    lapack.call("d", "syevd", given)
+    threading.Thread(target=solve_for_ever, daemon=True).start()
+    time.sleep(0.03)
 
 
 def other_width_on_the_cpu():
