@@ -13,9 +13,12 @@ ORDER = 8000
 # The first is large enough to wait for CUDA, so that all the rest find it started.
 LARGE = dict.fromkeys(["dgesdd", "dsyevd"], ORDER // 2)
 LARGE |= dict.fromkeys(["dgetrf", "dgesv", "dpotrf", "dgeqrf", "dgetrs"], ORDER)
-SMALL = (16, 32, 64, 128, 192, 256, 384, 512, 1024, 2048)
-ROUNDS = 3
+SMALL = (16, 32, 64, 128, 192, 256, 384, 512, 1024)
+
 ONE_CALL = "dgetrf:4000 dgetrf:8000 dgetrf:13000 dsyevd:2000 dsyevd:4000 dgesdd:1500 dgesdd:2800"
+
+
+Cell = tuple[str, int]
 
 
 def compared(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
@@ -64,23 +67,29 @@ class SolverBench:
         ]
         print_table(["whole call", "plain", "blasx", "gain", "of which LAPACK"], rows)
 
+    def best_times(self, cells: list[Cell], rounds: int, *first: str) -> dict[Cell, list[float]]:
+        """Through blasx, and without in odd and in even rounds. Only blasx gets `first`."""
+        cases = [f"{routine}:{n}:6:0.02" for routine, n in cells]
+        runs = []
+        for _ in range(rounds):
+            ours = run([self.program, *first, *cases], LD_PRELOAD=self.library)[len(first) :]
+            runs.append(compared(run([self.program, *cases]), ours))
+        best = {}
+        for cell, pairs in zip(cells, zip(*runs, strict=True), strict=True):
+            plain, ours = ([pair[side]["seconds"] for pair in pairs] for side in (0, 1))
+            best[cell] = [min(ours), min(plain[::2]), min(plain[1::2])]
+        return best
+
     def report_sizes(self) -> None:
-        cells = [(routine, n) for routine in LARGE for n in SMALL]
-        cases = [
-            f"{r}:{n}:{1 if n > 1024 and r in ('dgesdd', 'dsyevd') else 6}:0.06" for r, n in cells
-        ]
-        rounds = []
-        for _ in range(ROUNDS):
-            started = run(
-                [self.program, f"dgesdd:{ORDER // 2}:1:0", *cases], LD_PRELOAD=self.library
-            )
-            rounds.append(compared(run([self.program, *cases]), started[1:]))
-        ratios = {
-            cell: min(y["seconds"] for _, y in pairs) / min(x["seconds"] for x, _ in pairs)
-            for cell, pairs in zip(cells, zip(*rounds, strict=True), strict=True)
-        }
-        rows = [[routine, *(f"{ratios[routine, n]:.2f}" for n in SMALL)] for routine in LARGE]
+        """By size, since OpenBLAS's threads spin after a large call, and slow a small one."""
+        cells = [(routine, n) for n in SMALL for routine in LARGE]
+        tiny = [(r, n) for r, n in cells if n * n * (1 if r == "dgetrs" else n) < 128**3]
+        best = self.best_times(tiny, 10)
+        best |= self.best_times([x for x in cells if x not in tiny], 6, f"dgesdd:{ORDER // 2}:1:0")
+        rows = [[r, *(f"{best[r, n][0] / min(best[r, n][1:]):.2f}" for n in SMALL)] for r in LARGE]
         print_table(["time over OpenBLAS's", *map(str, SMALL)], rows)
+        noisy = sum(max(times[1:]) > 1.1 * min(times[1:]) for times in best.values())
+        print(f"OpenBLAS's odd and even rounds differ by over 10% in {noisy} of {len(best)}.\n")
 
     def wall_seconds(self, case: str, preload: Any) -> float:
         started = time.perf_counter()

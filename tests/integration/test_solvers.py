@@ -65,7 +65,6 @@ def test_columns_whose_squares_underflow(shim, letter):
 
 @pytest.mark.parametrize("letter", "sdcz")
 def test_small_matrices_of_whole_numbers_and_low_rank(shim, letter):
-    """cuSOLVER's polar decomposition gives up on some."""
     sizes = "4,4,1 6,6,1 3,5,2 " * (100 if shim.on_gpu else 3)
     calls = measured(shim, letter, ["whole"], 1, sizes, SOLVERS="gesdd gelsd syevd")
     assert sum(call["reason"] == "mode_gpu" for call in calls) > 0.95 * len(calls)
@@ -77,6 +76,11 @@ def test_the_svd_is_accurate_on_both_sides_of_where_gesvdp_perturbs(shim, letter
     sizes = "9,9,1 200,200,1 90,250,1" if shim.on_gpu else "12,20,1"
     calls = measured(shim, letter, kinds, 2, sizes, SOLVERS="gesdd gelsd")
     assert {call["reason"] for call in calls} == {"mode_gpu"}
+
+
+def test_a_matrix_on_which_gesvdp_fails_is_no_fault_of_the_gpu(shim):
+    calls = measured(shim, "d", ["steep"], 4, "4,4,1 5,5,1", SOLVERS="gesdd")
+    assert [call["reason"] for call in calls] == ["mode_gpu"] * 8
 
 
 def contract(shim, case, **settings):

@@ -51,6 +51,8 @@ class Source:
         if self.kind == "graded":
             grades = np.geomspace(1, float(self.limits.tiny) ** 0.2, cols)
             return a * grades * (grades[:, None] if is_symmetric else 1)
+        if self.kind == "steep":
+            return np.triu(np.full(a.shape, 3e4), 1) + 0.3 * np.eye(rows, cols) + 0 * a
         if self.kind == "whole":
             rank = self.rng.integers(1, cols + 1)
             left, right = (np.round(2 * self.random(size, rank)) for size in a.shape)
