@@ -47,8 +47,10 @@ static bool open_context(struct gpu *gpu) {
            DRIVER(gpu, cuCtxPopCurrent_v2, &popped);
 }
 
+/* cuSOLVER's keeps step with our context's default stream, in case the library strays onto that. */
 static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
-    if (!queue->stream && !DRIVER(gpu, cuStreamCreate, &queue->stream, NV_CU_STREAM_NON_BLOCKING))
+    unsigned flags = queue == &gpu->queues[QUEUE_COMPUTE_0] ? 0 : NV_CU_STREAM_NON_BLOCKING;
+    if (!queue->stream && !DRIVER(gpu, cuStreamCreate, &queue->stream, flags))
         return false;
     for (size_t i = 0; i < GPU_QUEUE_DEPTH; i++)
         if (!queue->events[i] &&

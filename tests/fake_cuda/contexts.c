@@ -35,6 +35,10 @@ cuda_context fake_current_context(void) {
     return stack[depth - 1];
 }
 
+bool fake_context_is_primary(void) {
+    return fake_current_context() == &primaries[fake_current_context()->device].context;
+}
+
 void fake_require_device(int device) {
     fake_require(device >= 0 && device < visible_devices() && device < MOST_DEVICES,
                  "no such device");

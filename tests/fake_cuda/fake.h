@@ -52,6 +52,7 @@ int64_t fake_variable(const char *name, int64_t fallback);
 void *fake_allocate(size_t bytes);
 
 cuda_context fake_current_context(void);
+bool fake_context_is_primary(void);
 void fake_require_device(int device);
 
 /* Where the fake keeps this range, which must lie in one allocation of the current context. */

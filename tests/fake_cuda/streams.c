@@ -100,7 +100,8 @@ void fake_finish_stream(cuda_stream stream) {
 
 cuda_status cuStreamCreate(cuda_stream *stream, unsigned flags) {
     FAKE_CONTEXT_CALL(NV_CUDA_ERROR_OUT_OF_MEMORY);
-    fake_require(flags == NV_CU_STREAM_NON_BLOCKING, "a stream that waits for the default one");
+    fake_require(flags == NV_CU_STREAM_NON_BLOCKING || (!flags && !fake_context_is_primary()),
+                 "a stream that waits for the program's default one");
     *stream = fake_allocate(sizeof **stream);
     **stream = (struct CUstream_st){.context = fake_current_context(), .next = streams};
     streams = *stream;
