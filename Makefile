@@ -2,9 +2,11 @@
 # make demo         an unmodified NumPy program, without and with blasx
 # make test         every test that needs no GPU
 # make test-gpu     the integration tests on real GPUs
+# make test-clients R, Octave, Julia, conda, PyTorch, HPL and more; installs several gigabytes
 # make test-linalg  NumPy's and SciPy's own linalg tests, on a GPU
 # make bench        the benchmark tables; BENCH_FLAGS=--help lists the options
 # make fake-cuda    the stand-in for CUDA, in build/fake_cuda
+# make install      into PREFIX, under DESTDIR; also uninstall, dist and deb
 # make lint         formatters, linters and the type checker
 
 BUILD := build
@@ -22,7 +24,7 @@ LINK = $(CC) $(SANITIZER) -pthread $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
-.PHONY: all demo test test-gpu test-linalg bench lint clean
+.PHONY: all demo test test-clients test-gpu test-linalg bench lint clean
 .SECONDARY:
 
 all: $(BUILD)/libblas.so $(BUILD)/libblasx.so $(BUILD)/blasx.conf $(BUILD)/blasx
@@ -57,7 +59,7 @@ $(BUILD)/blasx.conf: | $(BUILD)/libblas.so
 $(BUILD)/blasx: $(call objects,shim/cli/*.c) $(filter-out %_exports.o,$(LIBRARY_OBJECTS))
 	$(LINK) $^ -ldl -o $@
 
-include tests/tests.mk
+include packaging/install.mk tests/tests.mk
 
 demo:
 	@scripts/setup.sh demo
@@ -69,9 +71,15 @@ test:
 	@$(MAKE) -s all fake-cuda unit-tests
 	@$(VENV)/bin/python -m pytest tests -n auto --maxprocesses=8 --build=$(BUILD) $(PYTEST_FLAGS)
 
+test-clients:
+	@scripts/setup.sh clients
+	@$(MAKE) -s all fake-cuda
+	@$(VENV)/bin/python -m pytest tests/integration/heavy_clients.py -n auto --maxprocesses=4 \
+		--build=$(BUILD) $(PYTEST_FLAGS)
+
 test-gpu: all
-	@$(PYTHON) -m pytest tests/integration --build=$(BUILD) --gpu --gpus='$(TEST_GPUS)' \
-		$(PYTEST_FLAGS)
+	@$(PYTHON) -m pytest tests/integration/test_*.py tests/integration/heavy_clients.py \
+		--build=$(BUILD) --gpu --gpus='$(TEST_GPUS)' $(PYTEST_FLAGS)
 
 test-linalg: all
 	@$(PYTHON) scripts/linalg_suites.py $(BUILD) $(PYTEST_FLAGS)

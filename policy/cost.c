@@ -1,9 +1,9 @@
 #include "policy/cost.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "core/cpus.h"
 #include "core/effort.h"
 
 enum {
@@ -21,11 +21,10 @@ static const double of_typical[] = {[WAY_CPU] = 0.5, [WAY_GPU] = 1, [WAY_RESIDEN
 
 struct cpu_rating cost_rate_cpu(void) {
     static atomic_long cpus;
-    cpu_set_t allowed;
+
     /* The main thread's, since an OpenMP worker may be bound to one core. */
     if (!cpus)
-        cpus = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                          : CPU_SETSIZE;
+        cpus = cpus_available(getpid());
     double flops = CORE_FLOPS;
 #if defined(__x86_64__)
     flops = __builtin_cpu_supports("avx512f") ? WIDE_CORE_FLOPS : flops;

@@ -85,6 +85,8 @@ bool settings_own_path(const char *name, char path[PATH_MAX]) {
     if (!realpath("/proc/self/exe", directory))
         return false;
     *strrchr(directory, '/') = '\0';
+    if (path_in(directory, "../lib/blasx", path) && access(path, X_OK) == 0)
+        memcpy(directory, path, sizeof directory);
     return path_in(directory, name, path);
 }
 

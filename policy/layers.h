@@ -14,7 +14,7 @@ void settings_read_environment(struct settings *settings, char *const *environme
 /* Where the user's own file is, whether or not it exists. False if there is no home for it. */
 bool settings_user_path(char path[PATH_MAX]);
 
-/* A file beside this code's own: the library, or the blasx command. */
+/* A file beside the library. The command is there too, or when installed in the prefix's bin. */
 bool settings_own_path(const char *name, char path[PATH_MAX]);
 
 static inline const struct value *setting_of(enum key key, const struct call *call) {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: setup.sh demo|test|lint|fuzz
+# Usage: setup.sh demo|test|clients|cross|lint|fuzz
 # Installs what that make target lacks: Debian packages, and Python packages in .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -7,18 +7,23 @@ cd "$(dirname "$0")/.."
 packages=(gcc libc6-dev python3 python3-venv)
 requirements=(requirements.txt)
 case "${1:-}" in
-demo) ;;
-test)
-    packages+=(g++ gfortran strace libcmocka-dev libopenblas-dev libjemalloc2)
+
+test | clients)
+    packages+=(g++ gfortran clang git strace openmpi-bin libcmocka-dev libopenblas-dev libjemalloc2)
     packages+=(libblas-dev libblas64-3 libblas-test liblapack-dev liblapack64-3 liblapack-test)
-    ;;
+    ;;&
+clients)
+    packages+=(r-base-core octave hpcc scalapack-mpi-test libarmadillo-dev libsuitesparse-dev qemu-user)
+    ;;&
+clients | cross) packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross) ;;
+demo | test) ;;
 fuzz) packages+=(clang libclang-rt-dev) ;;
 lint)
     packages+=(g++ git clang-format clang-tidy shellcheck libcmocka-dev libopenblas-dev)
     requirements+=(requirements-lint.txt)
     ;;
 *)
-    echo "Usage: $0 demo|test|lint|fuzz" >&2
+    echo "Usage: $0 demo|test|clients|cross|lint|fuzz" >&2
     exit 2
     ;;
 esac
@@ -63,3 +68,4 @@ install_requirements() {
 
 install_packages
 install_requirements
+[[ $1 != clients ]] || scripts/setup_clients.sh

@@ -29,7 +29,7 @@ $(FAKE)/libcuda.so.1 $(FAKE_LIBRARIES):
 bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings overhead predict routes solvers)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
-$(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c $(ARITHMETIC))
+$(BUILD)/bench/ceilings: $(call objects,shim/cuda/*.c core/*.c)
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes: $(call objects,$(ARITHMETIC))
 $(BUILD)/bench/predict: $(call objects,shim/plan/*.c $(ARITHMETIC))
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes $(BUILD)/bench/solvers: LDLIBS := -lopenblas -lm

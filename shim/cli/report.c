@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,29 +10,53 @@
 #include "shim/cli/trace_reader.h"
 #include "shim/report/summary.h"
 
+/* Process ids repeat from node to node, but not within a rank. */
 struct process {
-    int64_t pid, age_ns;
+    int64_t rank, pid, age_ns;
+    double seconds, gpu_seconds;
 };
 
-static int by_pid(const void *a, const void *b) {
-    int64_t left = ((const struct process *)a)->pid, right = ((const struct process *)b)->pid;
-    return (left > right) - (left < right);
+static int by_rank_and_pid(const void *a, const void *b) {
+    const struct process *left = a, *right = b;
+    return left->rank != right->rank ? (left->rank > right->rank) - (left->rank < right->rank)
+                                     : (left->pid > right->pid) - (left->pid < right->pid);
 }
 
-/* A trace knows each process's age only up to its last call. */
-static bool add_age(void **processes, const struct traced_call *traced, struct summary *summary) {
-    struct process *fresh = calloc(1, sizeof *fresh);
+/* NULL if memory is short. */
+static struct process *find_or_add(void **tree, int64_t rank, int64_t pid) {
+    struct process *fresh = malloc(sizeof *fresh);
     if (fresh)
-        fresh->pid = traced->pid;
-    struct process **known = fresh ? tsearch(fresh, processes, by_pid) : NULL;
+        *fresh = (struct process){.rank = rank, .pid = pid};
+    struct process **known = fresh ? tsearch(fresh, tree, by_rank_and_pid) : NULL;
     if (!known || *known != fresh)
         free(fresh);
-    if (!known)
-        return false; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
-    int64_t age = max64(traced->record.process_ns, (*known)->age_ns);
-    summary->process_seconds += seconds_of(age - (*known)->age_ns);
-    (*known)->age_ns = age;
+    return known ? *known : NULL; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
+}
+
+static void *ranks; /* each as one process, over all the files */
+
+/* A trace knows each process's age only up to its last call. */
+static bool add_to_process(void **processes, const struct traced_call *traced,
+                           struct summary *summary) {
+    struct process *process = find_or_add(processes, traced->rank, traced->pid),
+                   *rank = find_or_add(&ranks, traced->rank, 0);
+    if (!process || !rank)
+        return false;
+    int64_t age = max64(traced->record.process_ns, process->age_ns);
+    summary->process_seconds += seconds_of(age - process->age_ns);
+    process->age_ns = age;
+    rank->seconds += seconds_of(traced->record.elapsed_ns);
+    rank->gpu_seconds +=
+        traced->record.route == ROUTE_CPU ? 0 : seconds_of(traced->record.elapsed_ns);
     return true;
+}
+
+static void print_rank(const void *node, VISIT visit, int depth) {
+    const struct process *rank = *(struct process *const *)node;
+    (void)depth;
+    if ((visit == postorder || visit == leaf) && rank->rank >= 0)
+        printf("Rank %" PRId64 ": %.3f s in calls, %.3f of them on GPUs.\n", rank->rank,
+               rank->seconds, rank->gpu_seconds);
 }
 
 /* A last line with no ending is still being written, or was cut short. */
@@ -48,7 +73,7 @@ static bool add_lines(FILE *file, const char *name, struct summary *summary) {
         number++;
         if (trace_read_line(line, &traced)) {
             summary_add(summary, &traced.call, &traced.record);
-            has_room = add_age(&processes, &traced, summary);
+            has_room = add_to_process(&processes, &traced, summary);
         } else if (is_finished && !is_blank && skipped++ == 0) {
             first_skipped = number;
         }
@@ -91,5 +116,6 @@ int command_report(char **arguments) {
     }
     summary_print(&summary, &(struct text){buffer, sizeof buffer, 0});
     fputs(buffer, stdout);
+    twalk(ranks, print_rank);
     return EXIT_SUCCESS;
 }

@@ -9,11 +9,11 @@
 #include "policy/words.h"
 #include "shim/cli/commands.h"
 
-/* Puts the library that lies beside this command first in LD_PRELOAD. */
+/* Puts the library that came with this command first in LD_PRELOAD. */
 static bool preload_library(void) {
     char library[PATH_MAX], *preload;
     if (!settings_own_path("libblas.so", library) || access(library, R_OK) != 0) {
-        fputs("blasx: libblas.so is not beside this command\n", stderr);
+        fputs("blasx: libblas.so is neither beside this command nor in ../lib/blasx\n", stderr);
         return false;
     }
     if (strpbrk(library, " :")) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "core/ranks.h"
 #include "policy/settings.h"
 #include "policy/words.h"
 
@@ -100,6 +101,7 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
         {"n", &traced->call.n},
         {"k", &traced->call.k},
         {"pid", &traced->pid},
+        {"rank", &traced->rank},
         {"bytes_up", &work->traffic.up},
         {"bytes_down", &work->traffic.down},
         {"seconds", &record->elapsed_ns},
@@ -132,6 +134,7 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
 
 bool trace_read_line(char *line, struct traced_call *traced) {
     *traced = (struct traced_call){.call.type = TYPE_COUNT,
+                                   .rank = NO_RANK,
                                    .record = {.route = ROUTE_COUNT, .reason = REASON_COUNT}};
     if (!take(&line, '{'))
         return false;

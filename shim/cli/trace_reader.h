@@ -6,7 +6,7 @@
 struct traced_call {
     struct call call; /* only its routine and sizes */
     struct trace_record record;
-    int64_t pid;
+    int64_t pid, rank;
 };
 
 /* Cuts the line up in place, and points into it. False if it is not a line of a trace. */

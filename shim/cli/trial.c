@@ -98,7 +98,7 @@ const char *trial_team(const struct call *call, struct team *team) {
         return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
     struct call work = call_as_level_3(call);
-    if (visible && !team_gather(team, &work, &options, (size_t)visible, &failure))
+    if (visible && !team_gather(team, &work, &options, &failure))
         return reason_meaning(failure);
     return problem;
 }

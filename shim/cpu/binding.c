@@ -31,7 +31,9 @@ static void search_end(struct search *search) {
 /* A definition ahead of ours has had its turn; binding to it could pass the call round for ever. */
 static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
     const struct object *owner = objects_find(&search->objects, definition);
-    if (!owner || owner <= objects_find(&search->objects, (const void *)bind_to))
+    /* So could Julia's trampoline, once it has been pointed at us. */
+    if (!owner || owner <= objects_find(&search->objects, (const void *)bind_to) ||
+        objects_find(&search->objects, object_symbol(owner, "lbt_set_forward")) == owner)
         return false;
     binding->forward = definition;
     binding->library =

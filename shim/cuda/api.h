@@ -46,8 +46,6 @@ struct double2;
     X(CUBLAS_DEFAULT_MATH, 0)                                        \
     X(CUBLAS_PEDANTIC_MATH, 2)                                       \
     X(CUBLAS_TF32_TENSOR_OP_MATH, 3)                                 \
-    X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4)                           \
-    X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8)                       \
     X(CUBLAS_OP_N, 0)                                                \
     X(CUBLAS_OP_T, 1)                                                \
     X(CUBLAS_OP_C, 2)                                                \
@@ -62,8 +60,12 @@ struct double2;
     X(CUDA_C_32F, 4)                                                 \
     X(CUDA_C_64F, 5)
 
+/* An older cuBLAS refuses these. */
+#define CUDA_13_CONSTANTS(X) \
+    X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4) X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8)
+
 #define CUDA_ENUMERATOR(name, value) NV_##name = (value),
-enum { CUDA_CONSTANTS(CUDA_ENUMERATOR) };
+enum { CUDA_CONSTANTS(CUDA_ENUMERATOR) CUDA_13_CONSTANTS(CUDA_ENUMERATOR) };
 
 /* CUDA_MEMCPY2D is two of these, the source first, and then the extent. */
 struct cuda_copy_end {
@@ -104,6 +106,7 @@ struct cuda_peer_copy {
     X(cuDeviceGetCount, int *)                                                \
     X(cuDeviceGet, int *, int)                                                \
     X(cuDeviceGetName, char *, int, int)                                      \
+    X(cuDeviceGetPCIBusId, char *, int, int)                                  \
     X(cuDeviceGetAttribute, int *, unsigned, int)                             \
     X(cuDeviceGetP2PAttribute, int *, unsigned, int, int)                     \
     X(cuDevicePrimaryCtxRetain, cuda_context *, int)                          \

@@ -1,5 +1,7 @@
 #include "shim/cuda/card.h"
 
+#include <stdio.h>
+
 enum { SINGLE_OPERATIONS_PER_CYCLE = 256 }; /* of one multiprocessor */
 
 #define SHARE_OF_PEAK 0.85
@@ -32,4 +34,16 @@ bool cards_are_close(const struct gpu *a, const struct gpu *b) {
 
 bool card_name(struct gpu *gpu, char *name, int size) {
     return DRIVER(gpu, cuDeviceGetName, name, size, gpu->card);
+}
+
+void card_add_nearby_cpus(const struct gpu *gpu, cpu_set_t *cpus) {
+    char address[32], path[96];
+    unsigned domain, bus, slot, function;
+    /* The kernel writes the same address in small letters. */
+    if (cuda.cuDeviceGetPCIBusId(address, sizeof address, gpu->card) != NV_CUDA_SUCCESS ||
+        sscanf(address, "%x:%x:%x.%x", &domain, &bus, &slot, &function) != 4)
+        return;
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%04x:%02x:%02x.%x/local_cpulist", domain, bus,
+             slot, function);
+    cpus_add_listed(path, cpus);
 }

@@ -1,6 +1,7 @@
 /* What the driver says of a card, without the cost of a context. */
 #pragma once
 
+#include "core/cpus.h"
 #include "shim/cuda/gpu.h"
 
 /* Roughly what a large gemm reaches, in operations a second. */
@@ -15,3 +16,6 @@ bool card_describe(struct gpu *gpu, struct card_rating *rating);
 bool cards_are_close(const struct gpu *a, const struct gpu *b);
 
 bool card_name(struct gpu *gpu, char *name, int size);
+
+/* Adds the CPUs of the card's NUMA node, if that can be told. */
+void card_add_nearby_cpus(const struct gpu *gpu, cpu_set_t *cpus);

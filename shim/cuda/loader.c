@@ -1,7 +1,7 @@
 #include "shim/cuda/loader.h"
 
 #include <dlfcn.h>
-#include <limits.h>
+
 #include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,16 +9,14 @@
 #include <string.h>
 
 #include "core/arith.h"
+#include "shim/cuda/search.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"
-
-enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
 struct cuda_functions cuda;
 static atomic_bool has_driver;
 static bool found_driver_loaded;
 static int card_count, cublas_major;
-static char cublas_directory[PATH_MAX];
 
 struct import {
     const char *name;
@@ -97,59 +95,19 @@ bool cuda_driver_is_shared(void) {
     return is_active;
 }
 
-static void *open_cublas_in(const char *root, const char *directory, int major, int flags) {
-    char path[PATH_MAX];
-    if (!root || (*directory && *root != '/'))
-        return NULL;
-    snprintf(path, sizeof path, "%s%slibcublas.so.%d", root, directory, major);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
-}
-
-static void *open_cublas(int newest) {
-    const struct {
-        const char *root, *directory;
-        int flags;
-    } places[] = {
-        {"", "", RTLD_NOLOAD}, /* the program's own copy */
-        {"", "", 0},
-        {secure_getenv("CUDA_HOME"), "/lib64/", 0},
-        {secure_getenv("CONDA_PREFIX"), "/lib/", 0},
-        {"/usr/local/cuda", "/lib64/", 0},
-    };
-    void *library = NULL;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        for (int major = newest; major >= OLDEST_CUDA && !library; major--) {
-            library = open_cublas_in(places[i].root, places[i].directory, major, places[i].flags);
-            cublas_major = major;
-        }
-    dlerror(); /* our failed attempts are not the program's */
-    return library;
-}
-
 const char *cuda_load_cublas(void) {
     static const struct import imports[] = {CUBLAS_FUNCTIONS(IMPORT)};
     int version = 0;
     if (cuda.cuDriverGetVersion(&version) != NV_CUDA_SUCCESS || version / 1000 < OLDEST_CUDA)
         return "the NVIDIA driver does not offer CUDA 12 or later";
     /* A cuBLAS newer than the driver loads, and then fails. */
-    void *library = open_cublas((int)min64(version / 1000, NEWEST_CUDA));
+    cublas_major = (int)min64(version / 1000, NEWEST_CUDA);
+    void *library = cuda_open_cublas(&cublas_major);
     if (!library)
-        return "no libcublas.so.12 or .13 that suits the driver is on LD_LIBRARY_PATH or under "
-               "CUDA_HOME";
-    dlinfo(library, RTLD_DI_ORIGIN, cublas_directory);
-    return import_all(library, imports, COUNT_OF(imports));
-}
+        return "no libcublas.so.12 or .13 that suits the driver is on LD_LIBRARY_PATH, "
+               "under CUDA_HOME, or in the program's conda or Python environment";
 
-void *cuda_open_library(const char *name) {
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", cublas_directory, name);
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-    if (!library)
-        library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    dlerror();
-    return library;
+    return import_all(library, imports, COUNT_OF(imports));
 }
 
 /* CUDA 12 and 13 give it the same name. */

@@ -34,9 +34,6 @@ const char *cuda_load_cusolver(void);
 /* Whether someone else loaded the driver first, or has started a runtime on it. */
 bool cuda_driver_is_shared(void);
 
-/* Another of the toolkit's libraries, from beside cuBLAS if it is there. NULL if it is missing. */
-void *cuda_open_library(const char *name);
-
 /* The files in use; NULL for any that is not loaded. */
 struct cuda_files {
     const char *driver, *cublas, *cusparse, *cusolver;

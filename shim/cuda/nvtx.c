@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "shim/cuda/loader.h"
+#include "shim/cuda/search.h"
 
 static int (*push)(const char *), (*pop)(void);
 

@@ -13,19 +13,19 @@
 #include "shim/engine/start_up.h"
 #include "shim/engine/tiles.h"
 
-static void run_on_team(struct attempt *attempt, size_t visible) {
+static void run_on_team(struct attempt *attempt) {
     const struct call *call = &attempt->call;
     const struct engine_options *options = &attempt->options;
     struct outcome *outcome = attempt->outcome;
     struct team team;
-    if (!team_gather(&team, call, options, visible, &outcome->failure))
+    if (!team_gather(&team, call, options, &outcome->failure))
         return;
     if (options->sparsity.found && options->engine == ENGINE_TILES &&
         (sparse_run(call, options, &team, outcome) ||
-         !team_gather(&team, call, options, visible, &outcome->failure)))
+         !team_gather(&team, call, options, &outcome->failure)))
         return;
     if (options->habit.id && (resident_run(call, options, &team, outcome) ||
-                              !team_gather(&team, call, options, visible, &outcome->failure)))
+                              !team_gather(&team, call, options, &outcome->failure)))
         return;
     if (options->only_if_resident) {
         outcome->failure = REASON_NOT_RESIDENT;
@@ -64,9 +64,9 @@ static void attempt_inside_gate(struct attempt *attempt) {
         nvtx_begin(&attempt->call);
         janitor_before_call();
         if (call_is_lapack(&attempt->call))
-            solver_run(&attempt->call, options, (size_t)visible, attempt->outcome);
+            solver_run(&attempt->call, options, attempt->outcome);
         else
-            run_on_team(attempt, (size_t)visible);
+            run_on_team(attempt);
         janitor_after_call(options->idle_ns);
         nvtx_end();
         gpu_visit_end(&visit);

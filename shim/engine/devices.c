@@ -12,6 +12,7 @@
 enum { REST_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
 
 static struct device *known;
+static struct gpu_share share = {.ranks_per_gpu = 1};
 
 int devices_count(const char **problem) {
     static int count;
@@ -21,12 +22,17 @@ int devices_count(const char **problem) {
         missing = cuda_load_driver(&count);
         if (!missing) {
             gate_close_first_at_exit();
+            share = ranks_share_gpus(ranks_of_process(), count);
             missing = cuda_load_cublas();
         }
         start_up_end(&mask);
     }
     *problem = missing;
     return missing ? 0 : count;
+}
+
+struct gpu_share devices_share(void) {
+    return share;
 }
 
 bool devices_lack_one(const struct engine_options *options, int visible) {
@@ -37,7 +43,7 @@ bool devices_lack_one(const struct engine_options *options, int visible) {
 }
 
 static struct device *device_for(const int *list, size_t position) {
-    int index = list ? list[position] : (int)position, occurrence = 0;
+    int index = list ? list[position] : (int)share.gpus.start + (int)position, occurrence = 0;
     for (size_t i = 0; i < position && list; i++)
         occurrence += list[i] == index;
 
@@ -86,6 +92,17 @@ static void device_open_on_helper(void *device) {
     gpu_visit_end(&visit);
 }
 
+/* They serve every GPU that the process has in mind. */
+static void start_copiers(int threads) {
+    static bool started;
+    cpu_set_t nearby = {0};
+    for (const struct device *device = known; device && !started; device = device->next)
+        if (device->described)
+            card_add_nearby_cpus(&device->gpu, &nearby);
+    started = true;
+    copiers_start(threads, &nearby, share.ranks_per_gpu);
+}
+
 void devices_open(struct device *const *devices, size_t count, int threads) {
     struct device *closed[MOST_GPUS];
     size_t closed_count = 0;
@@ -105,7 +122,7 @@ void devices_open(struct device *const *devices, size_t count, int threads) {
         if (!closed[i]->opened && !closed[i]->gpu.error.happened)
             device_open(closed[i]);
         if (closed[i]->opened)
-            copiers_start(threads);
+            start_copiers(threads);
     }
     start_up_end(&mask);
 }

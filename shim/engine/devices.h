@@ -1,6 +1,7 @@
 /* The GPUs that this process knows, and their health. Only for the holder of the gate. */
 #pragma once
 
+#include "core/ranks.h"
 #include "shim/cuda/card.h"
 #include "shim/engine/gauge.h"
 #include "shim/engine/options.h"
@@ -26,6 +27,9 @@ struct device {
 
 /* Starts CUDA on first use. Returns the number of GPUs, with `problem` set if that is 0. */
 int devices_count(const char **problem);
+
+/* What `gpus = all` stands for in this rank, once they have been counted. */
+struct gpu_share devices_share(void);
 
 /* Whether the options name a GPU beyond the `visible` ones. */
 bool devices_lack_one(const struct engine_options *options, int visible);

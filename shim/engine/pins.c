@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "core/ranks.h"
 #include "core/reuse.h"
 #include "shim/cuda/host.h"
 #include "shim/engine/clients.h"
@@ -132,7 +133,7 @@ static struct watched with_overlapping(struct watched own) {
 
 static void register_pin(struct gpu *gpu, struct pin *pin) {
     static int64_t limit;
-    limit = limit ? limit : process_memory_limit() / MEMORY_SHARE;
+    limit = limit ? limit : process_memory_limit() / MEMORY_SHARE / ranks_of_process().on_node;
     struct watched merged = with_overlapping(pin->watched);
     struct span pages = merged.pages;
     if (pages.count <= limit)

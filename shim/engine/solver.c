@@ -88,10 +88,9 @@ static void run_on_device(const struct call *call, const struct engine_options *
 
 /* False, with the outcome's failure set, if the call is not to run. */
 static bool choose_team(struct team *team, const struct call *call,
-                        const struct engine_options *options, size_t visible,
-                        struct outcome *outcome) {
+                        const struct engine_options *options, struct outcome *outcome) {
     struct call twin = call_as_level_3(call);
-    if (!team_gather(team, &twin, options, visible, &outcome->failure))
+    if (!team_gather(team, &twin, options, &outcome->failure))
         return false;
     if (!options->habit.id && options->seconds_to_beat > 0 &&
         solver_seconds(call, &team->machine) > options->seconds_to_beat) {
@@ -101,7 +100,7 @@ static bool choose_team(struct team *team, const struct call *call,
     if (!open_one(team, &twin, options, &outcome->failure))
         return false;
     if (options->habit.id && !resident_obtain(&twin, options, team, outcome) &&
-        !team_gather(team, &twin, options, visible, &outcome->failure))
+        !team_gather(team, &twin, options, &outcome->failure))
         return false;
     if (options->only_if_resident && !team->resident) {
         outcome->failure = REASON_NOT_RESIDENT;
@@ -110,10 +109,10 @@ static bool choose_team(struct team *team, const struct call *call,
     return !options->habit.id || open_one(team, &twin, options, &outcome->failure);
 }
 
-void solver_run(const struct call *call, const struct engine_options *options, size_t visible,
+void solver_run(const struct call *call, const struct engine_options *options,
                 struct outcome *outcome) {
     struct team team;
-    if (!choose_team(&team, call, options, visible, outcome))
+    if (!choose_team(&team, call, options, outcome))
         return;
     struct work *work = &outcome->work;
     double seconds = team.resident ? speeds_resident_seconds(call, OPERAND_A)

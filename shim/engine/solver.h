@@ -4,7 +4,7 @@
 #include "shim/engine/options.h"
 
 /* On failure every input is as it was. It leaves `info` and the workspaces alone. */
-void solver_run(const struct call *call, const struct engine_options *options, size_t visible,
+void solver_run(const struct call *call, const struct engine_options *options,
                 struct outcome *outcome);
 
 /* Loads cuSOLVER on first use. Returns NULL, or why it cannot be used. */

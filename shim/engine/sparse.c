@@ -108,9 +108,10 @@ static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct ou
                                   .nonzeros = csr.nonzeros,
                                   .predicted_ns = ns_of(predict(choice, &exact))};
     struct device *device = choice->team->devices[0];
-    return sparse_cache_get(device, csr, origin, &choice->team->plans[0],
-                            arena_cap_bytes(&device->gpu, choice->options->memory, 1),
-                            &outcome->work.traffic);
+    return sparse_cache_get(
+        device, csr, origin, &choice->team->plans[0],
+        arena_cap_bytes(&device->gpu, choice->options->memory, devices_share().ranks_per_gpu),
+        &outcome->work.traffic);
 }
 
 bool sparse_run(const struct call *call, const struct engine_options *options, struct team *team,

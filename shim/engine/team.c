@@ -26,9 +26,10 @@ static bool divide(struct team *team, size_t candidates, const struct call *call
 }
 
 bool team_gather(struct team *team, const struct call *call, const struct engine_options *options,
-                 size_t visible, enum reason *failure) {
+                 enum reason *failure) {
     *team = (struct team){.use_all = options->tile > 0, .may_pin = options->may_pin};
-    size_t listed = options->gpus ? options->gpu_count : visible, count = 0;
+    size_t listed = options->gpus ? options->gpu_count : (size_t)devices_share().gpus.count,
+           count = 0;
     for (size_t position = 0; position < listed && count < MOST_GPUS; position++) {
         struct device *device = device_find(options, position, failure);
         if (device) {
@@ -152,7 +153,9 @@ int64_t team_allowance(const struct team *team, size_t member,
     int workers_on_card = 0;
     for (size_t i = 0; i < team->division.count; i++)
         workers_on_card += team->devices[i]->gpu.index == device->gpu.index;
-    return arena_cap_bytes(&device->gpu, options->memory, workers_on_card) - device->sparse_bytes;
+    return arena_cap_bytes(&device->gpu, options->memory,
+                           workers_on_card * devices_share().ranks_per_gpu) -
+           device->sparse_bytes;
 }
 
 bool team_reserve_whole(const struct team *team, const struct engine_options *options,

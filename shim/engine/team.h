@@ -19,7 +19,7 @@ struct team {
 
 /* Chooses the GPUs, without opening any. False, with `failure` set, if none is usable. */
 bool team_gather(struct team *team, const struct call *call, const struct engine_options *options,
-                 size_t visible, enum reason *failure);
+                 enum reason *failure);
 
 /* Opens the members. Any that fails has its error set. */
 bool team_open(struct team *team, const struct call *call, const struct engine_options *options);

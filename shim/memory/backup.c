@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "core/ranks.h"
 #include "shim/memory/process.h"
 
 enum { HUGE_PAGE = 2 << 20, MOST_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
@@ -49,7 +50,7 @@ bool backup_reserve(struct backup *backup) {
         bytes += round_up((int64_t)copy_bytes(&backup->copies[i]), ALIGNMENT);
     }
     /* The kernel would grant more than it has, and kill the program when that is touched. */
-    if ((bytes > UNNOTICED_BYTES && bytes > process_spare_memory()) ||
+    if ((bytes > UNNOTICED_BYTES && bytes > process_spare_memory() / ranks_of_process().on_node) ||
         (bytes > store_bytes && !grow_store(bytes)))
         return false;
     for (size_t i = 0; i < backup->count; i++)

@@ -8,6 +8,7 @@
 
 #include "core/arith.h"
 #include "core/clock.h"
+#include "core/cpus.h"
 #include "core/thread.h"
 #include "shim/memory/prefault.h"
 #include "shim/memory/staging.h"
@@ -32,6 +33,7 @@ static struct {
 } pool;
 
 static bool started;
+static cpu_set_t home; /* empty to leave the threads where the caller may run */
 static int thread_count;
 static struct copy_job *latest_job;
 static int64_t bytes_submitted;
@@ -102,6 +104,8 @@ static void wait_for_work(void) {
 }
 
 static void *copier_main(void *unused) {
+    if (CPU_COUNT(&home) > 0)
+        sched_setaffinity(0, sizeof home, &home);
     pthread_setname_np(pthread_self(), "blasx-copy");
     for (;;)
         if (!copiers_help() && !prefault_help())
@@ -110,10 +114,7 @@ static void *copier_main(void *unused) {
 }
 
 static int other_cpus(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return MOST_AUTO_THREADS; /* more CPUs than the set can hold */
-    return (int)min64(CPU_COUNT(&allowed) - 1, MOST_AUTO_THREADS);
+    return (int)min64(cpus_available(0) - 1, MOST_AUTO_THREADS);
 }
 
 int64_t copiers_by_default(void) {
@@ -128,10 +129,16 @@ int64_t copiers_planned(int wanted) {
 }
 
 /* Any number of threads will do, even none, because the calling thread helps. */
-void copiers_start(int wanted) {
+void copiers_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
     if (started)
         return;
-    for (int64_t left = copiers_planned(wanted); left > 0; left--)
+    int64_t count = copiers_planned(wanted);
+    /* Far cores are better than too few. */
+    if (sched_getaffinity(0, sizeof home, &home) == 0)
+        CPU_AND(&home, &home, nearby);
+    if (CPU_COUNT(&home) < count * rivals)
+        CPU_ZERO(&home);
+    for (; count > 0; count--)
         thread_count += thread_start(NULL, copier_main, NULL);
     started = true;
 }

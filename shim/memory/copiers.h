@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -22,8 +23,11 @@ struct copy_job {
     struct copy copy;
 };
 
-/* Starts `wanted` threads once; 0 means one for each other CPU. */
-void copiers_start(int wanted);
+/*
+ * Starts `wanted` threads once; 0 means one for each other CPU. They keep to the `nearby` CPUs if
+ * those are enough for `rivals` processes like this one.
+ */
+void copiers_start(int wanted, const cpu_set_t *nearby, int64_t rivals);
 int64_t copiers_by_default(void); /* for any thread */
 int64_t copiers_count(void);
 int64_t copiers_planned(int wanted); /* the count once they have started */

@@ -9,25 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Not /proc/self, which is empty once the main thread has ended. */
-#define SELF "/proc/thread-self/"
-
-/* Visits lines until one is answered with true, and returns whether one was. */
-static bool any_line(const char *path, bool (*visit)(char *line, void *context), void *context,
-                     bool if_unreadable) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return if_unreadable;
-    char *line = NULL;
-    size_t room = 0;
-    bool found = false;
-    while (!found && getline(&line, &room, file) > 0)
-        found = visit(line, context);
-    found |= if_unreadable && !feof(file);
-    free(line);
-    fclose(file);
-    return found;
-}
+#include "core/system_files.h"
 
 struct search {
     struct span pages, mappings;
@@ -93,61 +75,26 @@ bool process_has_foreign_dma(void) {
            any_line(SELF "maps", names_dma_device, NULL, true);
 }
 
-struct number {
-    const char *label;
-    int64_t value;
-};
-
-static bool read_number(char *line, void *context) {
-    struct number *number = context;
-    size_t length = strlen(number->label);
-    return strncmp(line, number->label, length) == 0 &&
-           sscanf(line + length, "%" SCNd64, &number->value) == 1;
-}
-
-static int64_t number_in(const char *directory, const char *name, const char *label,
-                         int64_t if_none) {
-    char path[PATH_MAX + 64];
-    struct number number = {label, if_none};
-    snprintf(path, sizeof path, "%s/%s", directory, name);
-    any_line(path, read_number, &number, false);
-    return number.value;
-}
-
 struct group_search {
     bool less_usage;
     int64_t least;
 };
 
-/* A line is ID:CONTROLLERS:PATH, with no controllers in version 2. Every ancestor limits too. */
-static bool lower_to_group(char *line, void *context) {
-    static const struct {
-        const char *root, *limit, *usage, *reclaimable;
-    } versions[] = {
-        {"", "memory.max", "memory.current", "inactive_file "},
-        {"/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "}};
+static void lower_to_group(const char *directory, bool is_version_1, void *context) {
     struct group_search *search = context;
-    bool is_version_1 = strstr(line, ":memory:/");
-    __typeof__(*versions) names = versions[is_version_1];
-    char *group = strchr(line, '/');
-    if (!group || (!is_version_1 && !strstr(line, "::/")))
-        return false;
-    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
-        char directory[PATH_MAX];
-        *end = '\0';
-        snprintf(directory, sizeof directory, "/sys/fs/cgroup%s%s", names.root, group);
-        int64_t bytes = number_in(directory, names.limit, "", INT64_MAX);
-        if (search->less_usage && bytes < INT64_MAX / 2)
-            bytes -= number_in(directory, names.usage, "", 0) -
-                     number_in(directory, "memory.stat", names.reclaimable, 0);
-        search->least = min64(search->least, bytes);
-    }
-    return false;
+    int64_t bytes =
+        number_in(directory, is_version_1 ? "memory.limit_in_bytes" : "memory.max", "", INT64_MAX);
+    if (search->less_usage && bytes < INT64_MAX / 2)
+        bytes -=
+            number_in(directory, is_version_1 ? "memory.usage_in_bytes" : "memory.current", "", 0) -
+            number_in(directory, "memory.stat",
+                      is_version_1 ? "total_inactive_file " : "inactive_file ", 0);
+    search->least = min64(search->least, bytes);
 }
 
 static int64_t within_limits(struct group_search search) {
-    static const int resources[] = {RLIMIT_AS, RLIMIT_RSS};
-    any_line(SELF "cgroup", lower_to_group, &search, false);
+    static const unsigned resources[] = {RLIMIT_AS, RLIMIT_RSS};
+    each_control_group("memory", lower_to_group, &search);
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         struct rlimit found;
         if (getrlimit(resources[i], &found) == 0 && found.rlim_cur < (rlim_t)max64(search.least, 0))

@@ -2,13 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "core/ranks.h"
 
 enum { LONGEST_QUOTED = 400 };
 
@@ -55,18 +59,28 @@ void text_append_quoted(struct text *text, const char *string) {
     text_append(text, "\"");
 }
 
+static bool is_stream(const char *path) {
+    struct stat status;
+    return strncmp(path, "/dev/std", strlen("/dev/std")) == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
 /* Opened each time: programs close descriptors that are not theirs, and fork. */
 static int open_for_text(const char *pattern) {
     char buffer[PATH_MAX];
     struct text path = {buffer, sizeof buffer, 0};
+    int64_t rank = ranks_of_process().rank;
+    bool needs_rank =
+        rank != NO_RANK && !strstr(pattern, "%p") && !strstr(pattern, "%r") && !is_stream(pattern);
     for (; *pattern; pattern++) {
-        if (pattern[0] == '%' && pattern[1] == 'p') {
-            text_append(&path, "%d", getpid());
-            pattern++;
-        } else if (path.length < path.size) {
+        if (pattern[0] == '%' && (pattern[1] == 'p' || pattern[1] == 'r'))
+            text_append(&path, "%" PRId64, *++pattern == 'p' ? getpid() : max64(rank, 0));
+        else if (path.length < path.size)
             path.buffer[path.length++] = *pattern;
-        }
     }
+    /* Appending is not atomic on the file systems that nodes share. */
+    if (needs_rank)
+        text_append(&path, ".%" PRId64, rank);
     if (path.length >= path.size) {
         errno = ENAMETOOLONG;
         return -1;

@@ -14,6 +14,8 @@ __attribute__((format(printf, 2, 3))) void text_append(struct text *text, const 
 /* As a JSON string, which is also safe for a terminal. Of a long one, only the end. */
 void text_append_quoted(struct text *text, const char *string);
 
-/* Appends to `path`, where %p is the process id, or for NULL to stderr. Returns 0 or an errno
- * value. */
+/*
+ * Appends to `path`, or for NULL to stderr. %p is the process id and %r the rank; a rank's file
+ * that has neither gets the rank added. Returns 0 or an errno value.
+ */
 int text_write(const struct text *text, const char *path);

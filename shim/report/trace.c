@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "core/ranks.h"
 #include "shim/report/text.h"
 
 /* Only integers are formatted, so the program's locale cannot change the decimal point. */
@@ -79,6 +80,8 @@ static void format_line(struct text *line, const struct call *call, bool transpo
         text_append(line, ",\"cpu_library\":");
         text_append_quoted(line, record->cpu_library);
     }
+    if (ranks_of_process().rank != NO_RANK)
+        append_count(line, "rank", ranks_of_process().rank);
     append_seconds(line, "process_seconds", record->process_ns);
     text_append(line, ",\"pid\":%d}\n", getpid());
 }

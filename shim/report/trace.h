@@ -19,7 +19,7 @@ struct trace_record {
 };
 
 /*
- * Appends to `path`, where %p is the process id, or for NULL to stderr. With `transposed`, m and n
+ * Appends to `path` as text_write does. With `transposed`, m and n
  * are swapped back to what the caller passed. Returns 0 or an errno value.
  */
 int trace_write(const char *path, const struct call *call, bool transposed,

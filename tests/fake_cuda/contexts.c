@@ -86,6 +86,13 @@ cuda_status cuDeviceGetName(char *name, int size, int device) {
     return NV_CUDA_SUCCESS;
 }
 
+cuda_status cuDeviceGetPCIBusId(char *address, int size, int device) {
+    FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);
+    fake_require_device(device);
+    snprintf(address, (size_t)size, "FACE:%02X:00.0", device);
+    return NV_CUDA_SUCCESS;
+}
+
 /* An H100's, but for FAKE_CUDA_DOUBLE_RATIO. */
 cuda_status cuDeviceGetAttribute(int *value, unsigned attribute, int device) {
     FAKE_CALL(device, NV_CUDA_ERROR_LAUNCH_FAILED);

@@ -14,6 +14,7 @@ from clients.blas import SIGNATURES
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+EVERYDAY = HERE / "everyday"
 SYSTEM_LIBRARIES = Path("/usr/lib") / (sysconfig.get_config_var("MULTIARCH") or "")
 REFERENCE_BLAS = SYSTEM_LIBRARIES / "blas"
 REFERENCE_LAPACK = SYSTEM_LIBRARIES / "lapack"
@@ -77,7 +78,7 @@ class Shim:
         assert present, f"{what} is not installed; run make test"
 
     def environment(self, preload, libraries):
-        unwanted = ("BLASX_", "FAKE_CUDA_")
+        unwanted = ("BLASX_", "FAKE_CUDA_", "SLURM_")
         environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
         fake = [] if self.on_gpu else [self.build / "fake_cuda"]
         search = [*libraries, *fake, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
@@ -128,6 +129,16 @@ class Shim:
 
     def command(self, *arguments, **options):
         return self.run(self.build / "blasx", *arguments, preload=False, **options)
+
+    def compare(self, expected, *command, **options):
+        """Runs a program that prints numbers without and with blasx, which must offload those."""
+        plain = self.run(*command, preload=False, **options)
+        ours = self.run(*command, min_size=60, **options)
+        numbers = [list(map(float, result.stdout.split())) for result in (ours, plain)]
+        assert numbers[0] and numbers[0] == pytest.approx(numbers[1], rel=1e-6)
+        assert set(expected.split()) <= {r["routine"] for r in ours.trace if r["route"] == "gpu"}
+        assert set(ours.reasons) <= {"large", "small", "no_arithmetic", "workspace_query"}
+        return ours
 
     def client(self, script, *arguments, **options):
         return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)

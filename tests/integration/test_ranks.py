@@ -1,0 +1,156 @@
+"""The ranks of a node share out its GPUs, cores and memory."""
+
+import json
+import os
+import shutil
+
+import pytest
+from harness import ROOT
+
+MPIRUN = ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-np", "4"]
+
+
+def open_mpi(local, count):
+    names = [f"OMPI_COMM_WORLD_{name}" for name in ("RANK", "LOCAL_RANK", "LOCAL_SIZE")]
+    return dict(zip(names, (100 + local, local, count), strict=True))
+
+
+def slurm(local, tasks, node, **others):
+    variables = {
+        "PROCID": 100 + local,
+        "LOCALID": local,
+        "STEP_TASKS_PER_NODE": tasks,
+        "NODEID": node,
+    }
+    return {f"SLURM_{name}": value for name, value in (variables | others).items()}
+
+
+def trace_of(shim, name):
+    return [json.loads(line) for line in (shim.scratch / name).read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("variables", "visible", "expected"),
+    [
+        (open_mpi(1, 4), 2, [0]),
+        (open_mpi(2, 4), 2, [1]),
+        (open_mpi(1, 2), 4, [2, 3]),
+        (open_mpi(2, 3), 4, [2, 3]),
+        (open_mpi(1, 2) | {"gpus": "0,1"}, 4, [0, 1]),
+        ({"PMI_RANK": 103, "MPI_LOCALRANKID": 3, "MPI_LOCALNRANKS": 4}, 4, [3]),
+        (slurm(1, "4(x2),2", 2), 4, [2, 3]),
+        (slurm(1, "4(x2),2", 1), 4, [1]),
+        (slurm(0, "1", 0) | open_mpi(1, 2), 2, [1]),
+        (slurm(1, "2", 0, GPUS_PER_TASK="h100:2"), 2, [0, 1]),
+        (slurm(1, "2", 0, GPUS_ON_NODE=4), 2, [0, 1]),
+        ({"SLURM_PROCID": 0, "SLURM_LOCALID": 0, "SLURM_TASKS_PER_NODE": 4}, 2, [0, 1]),
+        (open_mpi(5, 2), 2, [0, 1]),
+        (slurm(1, "nonsense", 0), 2, [0, 1]),
+    ],
+)
+def test_which_gpus_a_rank_takes(shim, product, variables, visible, expected):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_DEVICES": visible, "FAKE_CUDA_LOG": "cuda.log"}
+    result = shim.run(product, 64, mode="gpu", tile=8, trace="%r.jsonl", **fake, **variables)
+    (trace,) = shim.scratch.glob("*.jsonl")
+    (record,) = trace_of(shim, trace.name)
+    assert record["gpus"] == expected
+    assert result.cuda_calls["cuCtxCreate_v2"] == len(expected)
+    assert str(record.get("rank", 0)) == trace.stem
+
+
+def test_ranks_on_one_gpu_divide_its_memory(shim, product):
+    shim.needs_fake()
+
+    def uploaded(**variables):
+        shim.run(product, 200, mode="gpu", trace="t%r", FAKE_CUDA_MEMORY="2M", **variables)
+        return trace_of(shim, "t100")[-1]["bytes_up"]
+
+    alone = uploaded(**open_mpi(0, 1))
+    assert uploaded(**open_mpi(0, 8)) > alone
+    assert uploaded(**open_mpi(0, 8), device_memory="80%") == alone
+    assert uploaded(**slurm(0, "8", 0, GPUS_PER_TASK=1)) == alone
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize(
+    ("files", "variables", "threads"),
+    [
+        ({}, {}, 1),
+        ({}, open_mpi(0, 32), 1),
+        ({}, open_mpi(0, 33), 0),
+        ({}, slurm(0, "2", 0, CPUS_ON_NODE=2), 0),
+        ({"sys/fs/cgroup/cpuset.cpus.effective": "3,5"}, open_mpi(0, 2), 0),
+        ({"sys/fs/cgroup/a/cpu.max": "150000 100000"}, {}, 0),
+        ({"sys/fs/cgroup/a/b/cpu.max": "max 100000"}, {}, 1),
+        ({"sys/fs/cgroup/cpu.max": "400000 100000"}, open_mpi(0, 4), 0),
+        (
+            {
+                "sys/fs/cgroup/cpu/c/cpu.cfs_quota_us": "9",
+                "sys/fs/cgroup/cpu/c/cpu.cfs_period_us": "9",
+            },
+            {},
+            0,
+        ),
+    ],
+)
+def test_how_many_staging_threads_fit(shim, program, files, variables, threads):
+    assert len(staging_cpus(shim, program, files, **variables)) == threads
+
+
+def staging_cpus(shim, program, files, **variables):
+    """On two CPUs of a machine that claims to have 64, and those files."""
+    shim.needs_fake()
+    groups = {"proc/thread-self/cgroup": "4:cpu,cpuacct:/c\n3:cpuset:/d\n0::/a/b"}
+    for name, text in ({"sys/devices/system/cpu/online": "0-31,32-63"} | groups | files).items():
+        (shim.scratch / name).parent.mkdir(parents=True, exist_ok=True)
+        (shim.scratch / name).write_text(text + "\n")
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:2])
+    try:
+        other = {"also": [program("other_machine.c", "-shared")], "OTHER_MACHINE": shim.scratch}
+        return shim.client("staging_cpus.py", mode="gpu", **other, **variables).stdout.splitlines()
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.uninstrumented
+def test_staging_threads_stay_near_their_gpu_if_there_is_room(shim, program):
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    files = {"sys/bus/pci/devices/face:01:00.0/local_cpulist": f"{second}"}
+    options = {"FAKE_CUDA_DEVICES": 2, "gpus": 1}
+    assert staging_cpus(shim, program, files, **options) == [f"{second}"]
+    assert staging_cpus(shim, program, files, **options, threads=2) == [f"{first} {second}"] * 2
+
+
+def test_a_stream_is_not_renamed_for_a_rank(shim, product):
+    result = shim.run(product, 5, trace="/dev/stderr", quiet=False, **open_mpi(1, 2))
+    assert json.loads(result.stderr)["rank"] == 101
+
+
+@pytest.mark.uninstrumented
+def test_the_job_script_with_four_ranks_on_two_gpus(shim, product):
+    shim.needs(shutil.which("mpirun"), "Open MPI")
+    variables = {
+        "LAUNCHER": " ".join(["mpirun", *MPIRUN]),
+        "SLURM_JOB_ID": 7,
+        "FAKE_CUDA_DEVICES": 2,
+    }
+    variables["PATH"] = f"{shim.build}:{os.environ['PATH']}"
+    result = shim.run(
+        ROOT / "scripts/job.sh",
+        product,
+        64,
+        preload=False,
+        mode="gpu",
+        quiet=False,
+        FAKE_CUDA_LOG="cuda.log",
+        **variables,
+    )
+    assert "blasx: 4 calls took" in result.stdout
+    for rank in range(4):
+        (record,) = trace_of(shim, f"blasx-7/trace.{rank}")
+        assert (record["rank"], record["route"]) == (rank, "gpu")
+        assert shim.on_gpu or record["gpus"] == [rank // 2]
+        assert f"Rank {rank}: " in result.stdout
+    assert shim.on_gpu or result.cuda_calls["cuCtxCreate_v2"] == 4
