@@ -7,7 +7,6 @@ cd "$(dirname "$0")/.."
 packages=(gcc libc6-dev python3 python3-venv)
 requirements=(requirements.txt)
 case "${1:-}" in
-
 test | clients)
     packages+=(g++ gfortran clang git strace openmpi-bin libcmocka-dev libopenblas-dev libjemalloc2)
     packages+=(libblas-dev libblas64-3 libblas-test liblapack-dev liblapack64-3 liblapack-test)

@@ -32,7 +32,7 @@ from_conda() {
 }
 
 once numpy1 from_pip 'numpy==1.26.*' 'scipy==1.12.*'
-once torch from_pip torch numpy
+once torch from_pip 'torch>=2.11' numpy
 once cuda12 unpacked nvidia-{cuda-runtime,cuda-nvcc,cublas,cusparse}'-cu12==12.1.*' 'nvidia-cusolver-cu12==11.4.*'
 once openblas from_conda python=3.12 numpy scipy 'libblas=*=*openblas'
 once mkl from_conda python=3.12 numpy scipy 'libblas=*=*mkl'

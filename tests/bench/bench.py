@@ -13,6 +13,7 @@ from cases import LARGE, SHAPES, SQUARES, TEAM_CASE, Case
 from kept import KeptBench
 from solvers import SolverBench
 from tools import error_of, ms, print_table, run, warm
+from whole import PROGRAMS, WholeBench
 
 from policy import PolicyBench
 
@@ -54,24 +55,30 @@ class Bench:
     def openblas(self, cases: list[Case]) -> dict[Case, Any]:
         return self.time_calls({case: 6 if case.size <= 4096 else 1 for case in cases})
 
-    def nvblas(self, cases: list[Case]) -> dict[Case, tuple[float, int]]:
-        """The best warm time, and the tile that gave it."""
+    def nvblas_variables(self, tile: int) -> dict[str, Any]:
+        """Empty if it is not installed."""
         cuda_lib = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
         library = min(cuda_lib.glob("libnvblas.so*"), default=None)
         if library is None:
             print(f"No NVBLAS in {cuda_lib}; set CUDA_HOME to compare with it.\n")
             return {}
-        best: dict[Case, tuple[float, int]] = {}
         config = self.scratch / "nvblas.conf"
+        config.write_text(
+            f"NVBLAS_LOGFILE {self.scratch}/nvblas.log\nNVBLAS_CPU_BLAS_LIB libopenblas.so.0\n"
+            f"NVBLAS_GPU_LIST ALL\nNVBLAS_TILE_DIM {tile}\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
+        )
+        return {"LD_PRELOAD": library, "NVBLAS_CONFIG_FILE": config}
+
+    def nvblas(self, cases: list[Case]) -> dict[Case, tuple[float, int]]:
+        """The best warm time, and the tile that gave it."""
+        best: dict[Case, tuple[float, int]] = {}
         for tile in NVBLAS_TILES:
-            config.write_text(
-                f"NVBLAS_LOGFILE {self.scratch}/nvblas.log\nNVBLAS_CPU_BLAS_LIB libopenblas.so.0\n"
-                f"NVBLAS_GPU_LIST ALL\nNVBLAS_TILE_DIM {tile}\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
-            )
+            if not (variables := self.nvblas_variables(tile)):
+                break
             calls = {c: 6 if c.n <= 4096 else 4 for c in cases if c.n / 8 < tile < c.n * 2}
             if not calls:
                 continue
-            results = self.time_calls(calls, LD_PRELOAD=library, NVBLAS_CONFIG_FILE=config)
+            results = self.time_calls(calls, **variables)
             for case, result in results.items():
                 candidate = (warm(result["seconds"]), tile)
                 best[case] = min(best.get(case, candidate), candidate)
@@ -198,7 +205,9 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true", help="leave out OpenBLAS and NVBLAS")
     parts = ["overhead", "squares", "numpy", "shapes", "large", "teams"]
     parts += ["routes", "processes", "density", "resident", "pinned"]
-    parts += ["solvers", "linalg", "solver-sizes", "solver-processes"]
+    parts += ["solvers", "linalg", "solver-sizes", "solver-processes", "programs"]
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--scale", type=float, default=1, help="of the programs' dimensions")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
 
@@ -239,6 +248,9 @@ def main() -> None:
             solvers.report_sizes()
         if "solver-processes" in options.parts:
             solvers.report_processes()
+        if "programs" in options.parts:
+            whole = WholeBench(options.build.resolve(), Path(scratch), options.scale)
+            whole.report(options.programs, {} if options.no_peers else bench.nvblas_variables(4096))
 
 
 if __name__ == "__main__":

@@ -50,9 +50,12 @@ cuda_status cuInit(unsigned flags) {
     return visible_devices() ? NV_CUDA_SUCCESS : NV_CUDA_ERROR_NO_DEVICE;
 }
 
+/* A CUDA runtime asks this before anything else. */
 cuda_status cuDriverGetVersion(int *version) {
+    *version = (int)fake_variable("FAKE_CUDA_VERSION", DRIVER_VERSION);
+    if (!fake_is_initialised())
+        return NV_CUDA_SUCCESS;
     FAKE_CALL(NO_DEVICE, NV_CUDA_ERROR_LAUNCH_FAILED);
-    *version = DRIVER_VERSION;
     return NV_CUDA_SUCCESS;
 }
 

@@ -39,7 +39,13 @@ def test_pytorch_on_the_cpu(shim):
         sys.executable if importlib.util.find_spec("torch") else ENVIRONMENTS / "torch/bin/python"
     )
 
-    result = shim.compare("dgemm", installed(shim, python), EVERYDAY / "with_torch.py", quiet=False)
+    # It loads the real cuBLAS 13, which the fake driver cannot serve, so that poses as CUDA 12.
+    for name, version in () if shim.on_gpu else (("cublas", 13), ("cusolver", 12)):
+        link = shim.scratch / f"lib{name}.so.{version - 1}"
+        link.symlink_to(shim.build / f"fake_cuda/lib{name}.so.{version}")
+    options = {"libraries": [shim.scratch], "FAKE_CUDA_VERSION": 12080, "quiet": False}
+    expected = "dgemm dgetrf dgetrs dpotrf dsyevd dgesdd"
+    result = shim.compare(expected, installed(shim, python), EVERYDAY / "with_torch.py", **options)
     assert "blasx" not in result.stderr
 
 

@@ -1,0 +1,90 @@
+"""Usage: programs.py NAME SCALE. An ordinary program, which prints a number from its result."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+name, scale = sys.argv[1], float(sys.argv[2])
+rng = np.random.default_rng(0)
+
+
+def noise(rows: int, cols: int) -> Any:
+    values = rng.random((int(rows * scale), int(cols * scale)))
+    values -= 0.5
+    return values
+
+
+def pca() -> Any:
+    from sklearn.decomposition import PCA
+
+    return PCA(100, svd_solver="full").fit(noise(16000, 6000)).explained_variance_.sum()
+
+
+def logistic_regression() -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    x = noise(60000, 6000)
+    x *= np.geomspace(1, 0.01, x.shape[1])
+    labels = (x @ rng.standard_normal((x.shape[1], 20))).argmax(axis=1)
+    return LogisticRegression(C=100, max_iter=150, tol=0).fit(x, labels).score(x, labels)
+
+
+def kernel_ridge() -> Any:
+    from sklearn.kernel_ridge import KernelRidge
+
+    x = noise(24000, 4000)
+    return np.abs(KernelRidge(kernel="rbf").fit(x, x[:, 0]).dual_coef_).sum()
+
+
+def eigsh() -> Any:
+    from scipy.sparse import linalg
+
+    a = noise(20000, 2000)
+    return linalg.eigsh(a @ a.T, 60, v0=a[:, 0])[0].sum()
+
+
+def eigh() -> Any:
+    from scipy import linalg
+
+    return linalg.eigh(noise(9000, 9000))[0][-1]
+
+
+def expm() -> Any:
+    from scipy import linalg
+
+    return np.abs(linalg.expm(noise(9000, 9000))).sum()
+
+
+def torch_model() -> Any:
+    import torch
+
+    torch.manual_seed(0)
+    x, width = torch.from_numpy(noise(16384, 4096)).float(), int(4096 * scale)
+    layers = [x for _ in range(4) for x in (torch.nn.Linear(width, width), torch.nn.ReLU())]
+    model = torch.nn.Sequential(*layers)
+    optimiser = torch.optim.SGD(model.parameters(), 0.1)
+    for _ in range(6):
+        optimiser.zero_grad()
+        loss: Any = torch.nn.functional.mse_loss(model(x), x)
+        loss.backward()
+        optimiser.step()
+    return loss.item()
+
+
+def mpi_subspace_iteration() -> Any:
+    """Each rank has some rows of one matrix."""
+    from mpi4py import MPI
+
+    rows, basis = noise(20000, 6000) * (1 + MPI.COMM_WORLD.rank), noise(6000, 1000)
+    for _ in range(10):
+        product = rows.T @ (rows @ basis)
+        MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, product)
+        basis, r = np.linalg.qr(product)
+    return abs(r[0, 0])
+
+
+program: Callable[[], Any] = globals()[name]
+sys.stdout.write(json.dumps({"digest": float(program())}) + "\n")
