@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { BLOCK_BYTES = 256, LANES = 32 };
+enum { BLOCK_BYTES = 256 };
 
 /* A 32-bit word that holds a sign and an exponent is all of a float, or a double's upper half. */
 static uint64_t both_or_upper(enum element type, uint32_t single, uint32_t twice) {
@@ -24,25 +24,37 @@ static inline uint64_t any_bits(const char *start, size_t bytes, uint64_t mask) 
 }
 
 /* Exponents lie in the top 16 bits, and every x86-64 has a vector maximum for that width. */
-static inline void raise_tops(int16_t tops[LANES], const int16_t masks[LANES], const char *start,
-                              size_t bytes) {
-    int16_t words[LANES] = {0};
-    memcpy(words, start, bytes);
-    for (int i = 0; i < LANES; i++)
-        tops[i] = (int16_t)(tops[i] > (words[i] & masks[i]) ? tops[i] : words[i] & masks[i]);
+typedef int16_t lanes __attribute__((vector_size(16)));
+
+static inline lanes higher(lanes a, lanes b) {
+    for (size_t i = 0; i < sizeof a / sizeof a[0]; i++)
+        a[i] = (int16_t)(a[i] > b[i] ? a[i] : b[i]);
+    return a;
+}
+
+static inline lanes masked(const char *start, size_t bytes, lanes masks) {
+    lanes words = {0};
+    memcpy(&words, start, bytes);
+    return words & masks;
 }
 
 int elements_top_exponent(enum element type, const void *start, size_t bytes) {
-    uint64_t mask = both_or_upper(type, 0x7F800000, 0x7FF00000);
-    int16_t tops[LANES] = {0}, masks[LANES];
-    for (int i = 0; i < LANES; i++)
-        masks[i] = (int16_t)(mask >> i % 4 * 16);
-    size_t at = 0;
-    for (; at + sizeof tops <= bytes; at += sizeof tops)
-        raise_tops(tops, masks, (const char *)start + at, sizeof tops);
-    raise_tops(tops, masks, (const char *)start + at, bytes - at);
+    const size_t size = sizeof(lanes);
+    uint64_t mask[] = {both_or_upper(type, 0x7F800000, 0x7FF00000),
+                       both_or_upper(type, 0x7F800000, 0x7FF00000)};
+    lanes masks, tops = {0}, others = {0};
+    memcpy(&masks, mask, size);
+    const char *at = start;
+    for (; bytes >= 2 * size; at += 2 * size, bytes -= 2 * size) {
+        tops = higher(tops, masked(at, size, masks));
+        others = higher(others, masked(at + size, size, masks));
+    }
+    tops = higher(tops, masked(at, bytes < size ? bytes : size, masks));
+    if (bytes > size)
+        others = higher(others, masked(at + size, bytes - size, masks));
+    tops = higher(tops, others);
     int top = 0;
-    for (int i = 0; i < LANES; i++)
+    for (size_t i = 0; i < size / sizeof tops[0]; i++)
         top = tops[i] > top ? tops[i] : top;
     return top >> (element_is_single(type) ? 7 : 4);
 }

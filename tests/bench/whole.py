@@ -65,4 +65,4 @@ class WholeBench:
             "CPU calls",
             "the rest",
         ]
-        print_table(header, [self.row(name, nvblas) for name in names])
+        print_table(header, (self.row(name, nvblas) for name in names))

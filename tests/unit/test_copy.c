@@ -1,3 +1,4 @@
+#include "core/scan.h"
 #include "shim/memory/copy.h"
 #include "tests/unit/unit.h"
 
@@ -49,8 +50,25 @@ TEST(pieces_copy_exactly_the_bytes_that_they_should) {
     }
 }
 
+TEST(the_top_exponent_is_found_at_any_place_in_any_length) {
+    for (enum element type = TYPE_S; type <= TYPE_D; type++) {
+        int of_one = exponent_of_infinity(type) / 2;
+        for (int64_t count = 1; count < 30; count++) {
+            for (int64_t place = 0; place <= count; place++) {
+                double reals[30];
+                for (int64_t i = 0; i <= count; i++)
+                    real_store(type, reals, i, i == place ? -8 : 1.9);
+                assert_int_equal(
+                    elements_top_exponent(type, reals, (size_t)count * element_size(type)),
+                    of_one + (place < count ? 3 : 0));
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_top_exponent_is_found_at_any_place_in_any_length),
         cmocka_unit_test(pieces_copy_exactly_the_bytes_that_they_should),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
