@@ -34,12 +34,14 @@ static int64_t slurm_tasks_on_node(void) {
 /* Slurm comes last, since its variables also reach the ranks of an mpirun that it has started. */
 static void read_ranks(void) {
     static const struct {
-        const char *rank, *local, *on_node;
+        const char *rank, *local, *on_node, *all;
     } launchers[] = {
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
-        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
-        {"PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"}, /* MPICH and Intel MPI */
-        {"SLURM_PROCID", "SLURM_LOCALID", NULL},
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE",
+         "OMPI_COMM_WORLD_SIZE"},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE",
+         "MV2_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_SIZE"}, /* MPICH and Intel MPI */
+        {"SLURM_PROCID", "SLURM_LOCALID", NULL, "SLURM_STEP_NUM_TASKS"},
     };
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         int64_t rank = variable(launchers[i].rank), local = variable(launchers[i].local);
@@ -47,12 +49,15 @@ static void read_ranks(void) {
             launchers[i].on_node ? variable(launchers[i].on_node) : slurm_tasks_on_node();
         if (rank < 0 || local < 0 || local >= on_node)
             continue;
-        known = (struct ranks){rank,
-                               local,
-                               on_node,
-                               max64(variable("SLURM_CPUS_ON_NODE"), 0),
-                               max64(variable("SLURM_GPUS_ON_NODE"), 0),
-                               max64(variable("SLURM_GPUS_PER_TASK"), 0)};
+        known = (struct ranks){.rank = variable(launchers[i].all) == 1 ? NO_RANK : rank,
+                               .local = local,
+                               .on_node = on_node,
+                               .node_cpus = max64(variable("SLURM_CPUS_ON_NODE"), 0)};
+        /* Only srun gives each rank GPUs of its own. */
+        if (!launchers[i].on_node) {
+            known.node_gpus = max64(variable("SLURM_GPUS_ON_NODE"), 0);
+            known.own_gpus = max64(variable("SLURM_GPUS_PER_TASK"), 0);
+        }
         return;
     }
 }

@@ -4,8 +4,10 @@ PREFIX ?= /usr/local
 SYSCONFDIR ?= $(PREFIX)/etc
 VERSION := $(shell sed -n 's/^.define VERSION "\(.*\)"/\1/p' shim/cli/main.c)
 
-ROOT = $(DESTDIR)$(PREFIX)
-CONFIG = $(DESTDIR)$(SYSCONFDIR)/blasx.conf
+# Not every shell expands a tilde after an equals sign.
+at_home = $(if $(filter ~ ~/%,$(1)),$(HOME)$(patsubst ~%,%,$(1)),$(1))
+ROOT = $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
+CONFIG = $(call at_home,$(DESTDIR))$(call at_home,$(SYSCONFDIR))/blasx.conf
 SHARED_FILES := scripts/blasx.jl scripts/job.sh
 
 .PHONY: install uninstall dist deb

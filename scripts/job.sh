@@ -6,12 +6,8 @@
 #SBATCH --gpus-per-node=4
 set -euo pipefail
 
-# Each rank takes its part of the node's GPUs, and adds its number to the trace's name.
-traces=blasx-${SLURM_JOB_ID:-$$}
-mkdir "$traces"
-export OPENBLAS_NUM_THREADS=${SLURM_CPUS_PER_TASK:-1}
-
 # Without Slurm, set LAUNCHER to something like "mpirun -np 4".
-read -ra launcher <<<"${LAUNCHER:-srun --cpus-per-task=$OPENBLAS_NUM_THREADS}"
-"${launcher[@]}" blasx run --trace="$traces/trace" -- "$@"
-blasx report "$traces"/trace.*
+read -ra launcher <<<"${LAUNCHER:-srun --cpus-per-task=${SLURM_CPUS_PER_TASK:-1}}"
+
+# Each rank takes its part of the node's GPUs, and writes a report of its own.
+"${launcher[@]}" blasx run --report="blasx-${SLURM_JOB_ID:-$$}.%r.txt" -- "$@"

@@ -28,12 +28,18 @@ static void search_end(struct search *search) {
     dlerror(); /* our failed look-ups are not the program's */
 }
 
+/* blasx.jl points the 64-bit names of Julia's trampoline at us. */
+static bool may_lead_back(const struct search *search, const struct object *owner) {
+    return *search->symbol->spelling.suffix &&
+           objects_find(&search->objects, object_symbol(owner, "lbt_set_forward")) == owner;
+}
+
 /* A definition ahead of ours has had its turn; binding to it could pass the call round for ever. */
 static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
     const struct object *owner = objects_find(&search->objects, definition);
-    /* So could Julia's trampoline, once it has been pointed at us. */
+
     if (!owner || owner <= objects_find(&search->objects, (const void *)bind_to) ||
-        objects_find(&search->objects, object_symbol(owner, "lbt_set_forward")) == owner)
+        may_lead_back(search, owner))
         return false;
     binding->forward = definition;
     binding->library =

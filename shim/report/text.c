@@ -60,9 +60,12 @@ void text_append_quoted(struct text *text, const char *string) {
 }
 
 static bool is_stream(const char *path) {
+    static const char *const descriptors[] = {"/dev/std", "/dev/fd/", "/proc/"};
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        if (strncmp(path, descriptors[i], strlen(descriptors[i])) == 0)
+            return true;
     struct stat status;
-    return strncmp(path, "/dev/std", strlen("/dev/std")) == 0 ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
 /* Opened each time: programs close descriptors that are not theirs, and fork. */

@@ -85,7 +85,8 @@ static cuda_status size_up(const char *function, cusolver_handle handle, struct 
     require_own_handle(handle);
     bool is_too_large =
         max64(s.a.rows, s.a.cols) > fake_variable("FAKE_CUDA_SOLVER_LIMIT", INT64_MAX);
-    if (!device) {
+    fake_require(elements || (device && host), "nowhere to put a size");
+    if (elements) {
         *elements = (int)elements_needed(&s) + (is_too_large ? INT32_MIN : 0);
         return NV_CUDA_SUCCESS;
     }

@@ -110,7 +110,7 @@ void compute_ormqr(struct solving *s) {
     free(reals.data)
 
 static void go_wrong_if_asked(struct array vectors) {
-    char *element = element_of(vectors, 0, vectors.cols - 1);
+    char *element = element_of(vectors, vectors.rows - 1, 0);
     if (fake_variable("FAKE_CUDA_WRONG_VECTORS", 0))
         real_store(vectors.type, element, 0,
                    real_at(vectors.type, element, 0) +

@@ -87,6 +87,14 @@ def test_julia(shim):
     assert "blasx run -- julia" in unloaded.stderr
 
 
+def test_a_32_bit_caller_of_julias_trampoline(shim, program):
+    installed(shim, ENVIRONMENTS / "julia/bin/julia")
+    library = next(ENVIRONMENTS.glob("julia/lib/**/libblastrampoline.so.5"))
+    shutil.copy(library, shim.scratch)
+    user = program("trampoline_user.c", library)
+    assert shim.run(user, libraries=[shim.scratch]).stdout == "2 2 0 0\n"
+
+
 def test_armadillo(shim, program):
     shim.needs(Path("/usr/include/armadillo").exists(), "Armadillo")
     shim.compare(

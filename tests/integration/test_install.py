@@ -45,7 +45,8 @@ def test_installing_from_a_clone_and_from_the_package(shim, product):
         "share/blasx/blasx.jl",
     } < files_in(staged / "opt/blasx")
 
-    make("install", f"PREFIX={spare}")
+    make("install", f"HOME={shim.scratch}", "PREFIX=~/spare")
+    assert "bin/blasx" in files_in(spare)
     make("uninstall", f"PREFIX={spare}")
     assert files_in(spare) == set()
     (spare / "etc/blasx.conf").write_text("mode = cpu\n")

@@ -42,6 +42,7 @@ def trace_of(shim, name):
         (slurm(1, "4(x2),2", 1), 4, [1]),
         (slurm(0, "1", 0) | open_mpi(1, 2), 2, [1]),
         (slurm(1, "2", 0, GPUS_PER_TASK="h100:2"), 2, [0, 1]),
+        (open_mpi(1, 2) | {"SLURM_GPUS_PER_TASK": 2, "SLURM_GPUS_ON_NODE": 4}, 2, [1]),
         (slurm(1, "2", 0, GPUS_ON_NODE=4), 2, [0, 1]),
         ({"SLURM_PROCID": 0, "SLURM_LOCALID": 0, "SLURM_TASKS_PER_NODE": 4}, 2, [0, 1]),
         (open_mpi(5, 2), 2, [0, 1]),
@@ -123,9 +124,14 @@ def test_staging_threads_stay_near_their_gpu_if_there_is_room(shim, program):
     assert staging_cpus(shim, program, files, **options, threads=2) == [f"{first} {second}"] * 2
 
 
-def test_a_stream_is_not_renamed_for_a_rank(shim, product):
-    result = shim.run(product, 5, trace="/dev/stderr", quiet=False, **open_mpi(1, 2))
-    assert json.loads(result.stderr)["rank"] == 101
+@pytest.mark.parametrize("path", ["/dev/stderr", "/dev/fd/2"])
+def test_a_stream_is_not_renamed_for_a_rank(shim, product, path):
+    shim.run("sh", "-c", f"{product} 5 2>>stream", trace=path, **open_mpi(1, 2))
+    assert trace_of(shim, "stream")[0]["rank"] == 101
+
+
+def test_a_job_of_one_task_is_an_ordinary_process(shim, product):
+    assert shim.run(product, 5, **slurm(0, "1", 0, STEP_NUM_TASKS=1)).routes == ["cpu"]
 
 
 @pytest.mark.uninstrumented
@@ -147,10 +153,12 @@ def test_the_job_script_with_four_ranks_on_two_gpus(shim, product):
         FAKE_CUDA_LOG="cuda.log",
         **variables,
     )
-    assert "blasx: 4 calls took" in result.stdout
+    merged = shim.command("report", *shim.scratch.glob("trace.jsonl.*")).stdout
+    assert merged.startswith("blasx: 4 calls took")
     for rank in range(4):
-        (record,) = trace_of(shim, f"blasx-7/trace.{rank}")
+        assert "dgemm    gpu" in (shim.scratch / f"blasx-7.{rank}.txt").read_text()
+        (record,) = trace_of(shim, f"trace.jsonl.{rank}")
         assert (record["rank"], record["route"]) == (rank, "gpu")
         assert shim.on_gpu or record["gpus"] == [rank // 2]
-        assert f"Rank {rank}: " in result.stdout
+        assert f"Rank {rank}: " in merged
     assert shim.on_gpu or result.cuda_calls["cuCtxCreate_v2"] == 4

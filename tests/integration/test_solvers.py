@@ -121,7 +121,7 @@ def test_a_size_that_cusolver_refuses_or_miscounts_is_no_fault(shim):
 def test_vectors_that_are_silently_wrong_are_found_out(shim):
     shim.needs_fake()
     result = contract(shim, "wrong_vectors", FAKE_CUDA_WRONG_VECTORS=1, FAKE_CUDA_LOG="cuda.log")
-    assert result.cuda_calls["cusolverDnXgesvd"] == 1
+    assert result.cuda_calls["cusolverDnXgesvd"] == 2
 
 
 @pytest.mark.uninstrumented

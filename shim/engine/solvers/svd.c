@@ -6,11 +6,14 @@
 enum { LARGEST_QR_ITERATION = 18900 };
 
 static bool is_right(struct solve *solve, struct block a, struct singular svd) {
-    int64_t count = svd.values.count;
+    /* From the side whose vectors span their space, or the others could stray into A's null space.
+     */
+    bool is_tall = a.rows >= a.cols;
+    struct block shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
     /* Each has its turn, since the measuring pass must see them all. */
     bool has_u = is_orthonormal(solve, svd.u), has_v = is_orthonormal(solve, svd.v);
-    return maps_vectors(solve, a, 0, block_left(svd.v, count), svd.values,
-                        block_left(svd.u, count)) &&
+    return maps_vectors(solve, a, is_tall ? 'N' : 'C', shorter, svd.values,
+                        block_left(longer, shorter.cols)) &&
            has_u && has_v;
 }
 

@@ -50,15 +50,16 @@ bool is_orthonormal(struct solve *solve, struct block q) {
     return agree(solve, times(solve, q, 'C', times(solve, q, 'N', x)), x, q.rows * q.cols, 1);
 }
 
-bool maps_vectors(struct solve *solve, struct block a, char uplo, struct block v,
+bool maps_vectors(struct solve *solve, struct block a, char form, struct block v,
                   struct values values, struct block u) {
     struct block x = probe_block(solve, values.count, NULL),
                  weighted = probe_block(solve, values.count, values.list);
-    struct block mixed = times(solve, v, 'N', x), image = matrix_block(solve, a.rows, 1);
-    enum operation op = !uplo ? OP_GEMM : element_is_complex(a.type) ? OP_HEMM : OP_SYMM;
-    solve_blas(solve,
-               (struct call){.op = op, .trans_a = 'N', .trans_b = 'N', .side = 'L', .uplo = uplo},
-               a, mixed, image);
+    struct block mixed = times(solve, v, 'N', x), image = matrix_block(solve, u.rows, 1);
+    struct call product = {.op = OP_GEMM, .trans_a = form, .trans_b = 'N'};
+    if (option_is_among(form, "LU"))
+        product = (struct call){
+            .op = element_is_complex(a.type) ? OP_HEMM : OP_SYMM, .side = 'L', .uplo = form};
+    solve_blas(solve, product, a, mixed, image);
     double norm = values.list ? larger(__builtin_fabs(values.list[0]),
                                        __builtin_fabs(values.list[values.count - 1]))
                               : 0;

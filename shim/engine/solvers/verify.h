@@ -9,6 +9,6 @@
 /* Each holds a result to about LAPACK's own threshold, and is false unless the solve is live. */
 bool is_orthonormal(struct solve *solve, struct block q);
 
-/* Whether A V = U diag(values). With `uplo`, A is Hermitian and in that triangle. */
-bool maps_vectors(struct solve *solve, struct block a, char uplo, struct block v,
+/* Whether op(A) V = U diag(values). `form` is N or C, or L or U for a Hermitian A's triangle. */
+bool maps_vectors(struct solve *solve, struct block a, char form, struct block v,
                   struct values values, struct block u);

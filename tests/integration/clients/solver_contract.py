@@ -235,6 +235,8 @@ def wrong_vectors():
         assert_left_to_cpu(letter, "syevd", arguments(letter), "inaccurate")
         assert_left_to_cpu(letter, "sygvd", arguments(letter, B=np.eye(N), jobz="V"), "inaccurate")
     check("gesdd")
+    wide = spoilt(arguments("d", m=5, jobz="S"), "A", np.s_[:, -1], 0)
+    assert np.abs(lapack.call("d", "gesdd", wide).VT[:5, -1]).max() < 1e-15
 
 
 def wide_plain_names():
