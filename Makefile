@@ -69,7 +69,7 @@ demo:
 test:
 	@scripts/setup.sh test
 	@$(MAKE) -s all fake-cuda unit-tests
-	@$(VENV)/bin/python -m pytest tests -n auto --maxprocesses=8 --build=$(BUILD) $(PYTEST_FLAGS)
+	@$(VENV)/bin/python -m pytest tests -n auto --maxprocesses=8 --dist worksteal --build=$(BUILD) $(PYTEST_FLAGS)
 
 test-clients:
 	@scripts/setup.sh clients

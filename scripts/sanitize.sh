@@ -9,11 +9,13 @@ address)
     sanitizers=address,undefined runtime=libasan.so
     tests='not sweep or (ONCE and (dgemm-NT or dsyrk-LN or (dtrsm and 3-3))) or over-k or xt-trmm or sparse-trsm'
     tests="($tests) and not cblas-c and not cblas-z"
+    # These spend their time in the fake's arithmetic.
+    tests+=' and not test_large_numpy and not precision_is_lost and not would_lose_precision'
     ;;
 thread)
     # The rest have one calling thread, and matrices too small to reach the staging threads.
     sanitizers=thread runtime=libtsan.so
-    tests='(test_process or test_stress or idle_release or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in) and not sweep'
+    tests='(test_process or test_stress or idle_release or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in or solvers_from_several or overflows) and not sweep'
     tests+=' and not 900 and not 150-auto and not 240-90'
     ;;
 *)
@@ -30,5 +32,5 @@ export OPENBLAS_NUM_THREADS=1
 
 make -s -j"$(nproc)" CC=gcc BUILD="build/$1" SANITIZE="$sanitizers" all fake-cuda unit-tests
 # Older runtimes cannot cope with a newer kernel's address randomisation.
-setarch --addr-no-randomize .venv/bin/python -m pytest tests -n auto --build="build/$1" -m 'not uninstrumented' \
+setarch --addr-no-randomize .venv/bin/python -m pytest tests -n auto --dist worksteal --build="build/$1" -m 'not uninstrumented' \
     -k "$tests" --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"

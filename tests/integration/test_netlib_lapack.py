@@ -64,5 +64,8 @@ def test_netlib_linear_equations(shim, letter):
 )
 def test_netlib_eigenproblems(shim, letter, name, ops):
     given = input_of(shim, name.format(letter))
+    # It repeats everything for each block size, which means nothing to a GPU.
+    given, changed = re.subn(r"(?m)^\d+(?= +Number of (values of NB|parameter values))", "1", given)
+    assert changed == 1
     report = run_netlib(shim, "xeigtst", letter, given, ops)
-    assert len(re.findall("passed the threshold", report)) == (3 if ops == "sygvd" else 10), report
+    assert len(re.findall("passed the threshold", report)) == (1 if ops == "sygvd" else 2), report

@@ -6,10 +6,13 @@ import pytest
 from clients.blas import ROUTINES
 from harness import REFERENCE_BLAS
 
+# Fortran with every type on every count of GPUs. CBLAS differs only at the edge, so it takes turns.
 NETLIB_RUNS = [
-    pytest.param(letter, devices, marks=[] if i == j else pytest.mark.uninstrumented)
+    pytest.param(interface, letter, devices, marks=[] if i == j else pytest.mark.uninstrumented)
+    for interface in ("fortran", "cblas")
     for i, letter in enumerate("sdcz")
     for j, devices in enumerate([1, 2, 3, 8])
+    if i == j or interface == "fortran"
 ]
 
 
@@ -44,8 +47,7 @@ def check_netlib(shim, level, letter, interface, **settings):
     return found
 
 
-@pytest.mark.parametrize(("letter", "devices"), NETLIB_RUNS)
-@pytest.mark.parametrize("interface", ["fortran", "cblas"])
+@pytest.mark.parametrize(("interface", "letter", "devices"), NETLIB_RUNS)
 def test_netlib_level_3(shim, letter, devices, interface):
     fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": 3}
     found = check_netlib(shim, 3, letter, interface, tile=2 if devices == 8 else 4, **fake)

@@ -60,6 +60,12 @@ def calls_made_with_fault_at(position):
     return int(count_file.read_text())
 
 
+calls_made_with_fault_at(0)
+names = [line.split()[0] for line in log.read_text().splitlines(True) if line.endswith(counted)]
 for position in itertools.count(1):
+    # A third of all calls make events, whatever the routine, so most sweeps try only two of a run.
+    is_repeat = names[max(position - 3, 0) : position] == ["cuEventCreate"] * 3
+    if is_repeat and (routine, letters) not in (("dgemm", "NT"), ("dgesv", "random")):
+        continue
     if calls_made_with_fault_at(position) < position:
         break
