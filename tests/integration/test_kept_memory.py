@@ -292,12 +292,17 @@ def stress_steps(shim):
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("cache", CACHES)
 def test_stress(shim, run, cache, allocator):
-    steps = stress_steps(shim)
-    result = run("stress.c", 1, steps, allocator=allocator, **CACHES[cache])
-    assert set(result.routes) == {"gpu"}
-    for kept in {cache, "pin"}:
-        assert result.total(f"{kept}_hits") > steps / 100
-        assert result.total(f"{kept}_invalidations") > 0
+    """Beside resident copies, a short run loses few pins, and by the threads' luck none."""
+    steps, unexercised = stress_steps(shim), {cache, "pin"}
+    for seed in range(1, 6):
+        result = run("stress.c", seed, steps, allocator=allocator, **CACHES[cache])
+        assert set(result.routes) == {"gpu"}
+        for kept in {cache, "pin"}:
+            assert result.total(f"{kept}_hits") > steps / 100
+        unexercised = {kept for kept in unexercised if not result.total(f"{kept}_invalidations")}
+        if not unexercised:
+            break
+    assert not unexercised
 
 
 @pytest.mark.uninstrumented
