@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -197,6 +198,34 @@ def floors(case: Case, resident: float, ceilings: Any) -> tuple[float, float]:
     return floor, max(floor, (up + down) / ceilings["host"])
 
 
+def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], None]]:
+    """Each part, in the order in which they run."""
+    build, with_peers = options.build.resolve(), not options.no_peers
+    bench, policy = Bench(build, scratch), PolicyBench(build, scratch)
+    kept, solvers = KeptBench(build), SolverBench(build, scratch)
+    squares = [Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]]
+    return {
+        "overhead": bench.report_overhead,
+        "squares": lambda: bench.report_calls(squares, with_peers=with_peers),
+        "numpy": bench.report_numpy,
+        "shapes": lambda: bench.report_calls(SHAPES, with_peers=False),
+        "large": lambda: bench.report_calls(LARGE, with_peers=False),
+        "teams": bench.report_teams,
+        "routes": policy.report_routes,
+        "processes": policy.report_processes,
+        "density": policy.report_density,
+        "resident": kept.report_resident,
+        "pinned": kept.report_pinned,
+        "solvers": solvers.report_large,
+        "linalg": solvers.report_whole_calls,
+        "solver-sizes": solvers.report_sizes,
+        "solver-processes": solvers.report_processes,
+        "programs": lambda: WholeBench(build, scratch, options.scale).report(
+            options.programs, bench.nvblas_variables(4096) if with_peers else {}
+        ),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
@@ -212,45 +241,9 @@ def main() -> None:
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.build.resolve(), Path(scratch))
-        if "overhead" in options.parts:
-            bench.report_overhead()
-        if "squares" in options.parts:
-            cases = [
-                Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]
-            ]
-            bench.report_calls(cases, with_peers=not options.no_peers)
-        if "numpy" in options.parts:
-            bench.report_numpy()
-        if "shapes" in options.parts:
-            bench.report_calls(SHAPES, with_peers=False)
-        if "large" in options.parts:
-            bench.report_calls(LARGE, with_peers=False)
-        if "teams" in options.parts:
-            bench.report_teams()
-        policy = PolicyBench(options.build.resolve(), Path(scratch))
-        if "routes" in options.parts:
-            policy.report_routes()
-        if "processes" in options.parts:
-            policy.report_processes()
-        if "density" in options.parts:
-            policy.report_density()
-        if "resident" in options.parts:
-            KeptBench(options.build.resolve()).report_resident()
-        if "pinned" in options.parts:
-            KeptBench(options.build.resolve()).report_pinned()
-        solvers = SolverBench(options.build.resolve(), Path(scratch))
-        if "solvers" in options.parts:
-            solvers.report_large()
-        if "linalg" in options.parts:
-            solvers.report_whole_calls()
-        if "solver-sizes" in options.parts:
-            solvers.report_sizes()
-        if "solver-processes" in options.parts:
-            solvers.report_processes()
-        if "programs" in options.parts:
-            whole = WholeBench(options.build.resolve(), Path(scratch), options.scale)
-            whole.report(options.programs, {} if options.no_peers else bench.nvblas_variables(4096))
+        for part, report in reports_of(options, Path(scratch)).items():
+            if part in options.parts:
+                report()
 
 
 if __name__ == "__main__":
