@@ -6,6 +6,7 @@
 enum {
     RING_LENGTH = 3, /* one buffer filling, one in use, one emptying */
     PANELS_PER_SWEEP = 16,
+    HEAD_FINENESS = 16, /* a head an eighth off its best can cost 5% */
 
     WIDEST_PANEL = 512,
     LAST_PANEL = 128,
@@ -148,7 +149,7 @@ static void consider(struct search *search, struct gemm_layout layout) {
 
 static void consider_heads(struct search *search, struct gemm_layout layout) {
     int64_t swept = search->sweep->swept;
-    for (int64_t head = 0;; head += round_up(head / 6 + 1, layout.panel)) {
+    for (int64_t head = 0;; head += round_up(head / HEAD_FINENESS + 1, layout.panel)) {
         layout.head = min64(head, swept);
         layout.swept_block = swept;
         consider(search, layout);
