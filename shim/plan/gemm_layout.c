@@ -19,7 +19,8 @@ enum {
 #define SMALLEST_STEP_BYTES (2 * MIB)
 #define SECONDS_PER_STEP 20e-6
 
-/* Of a link, over its speed each way at once. A team cannot count on it: all wait for the slowest. */
+/* Of a link, over its speed each way at once. A team cannot count on it: all wait for the slowest.
+ */
 #define ONE_WAY_GAIN 1.08
 #define SHORT_RUNS_COST 1.4
 
@@ -96,7 +97,8 @@ static double estimate_seconds(const struct gemm_sweep *sweep, const struct gemm
     const struct call *call = sweep->call;
     const struct machine *machine = target->machine;
     double size = (double)element_size(call->type), gpus = (double)machine->count;
-    double on_link = size / (machine->cards[0].link * (gpus > 1 ? 1 : ONE_WAY_GAIN)), on_host = size / machine->host;
+    double on_link = size / (machine->cards[0].link * (gpus > 1 ? 1 : ONE_WAY_GAIN)),
+           on_host = size / machine->host;
     double per_term = (element_is_complex(call->type) ? 8 : 2) / machine->cards[0].flops;
     double kept = (double)layout->kept_block, head = (double)layout->head, k = (double)call->k,
            tail = (double)(layout->swept_block - layout->head), panel = (double)layout->panel,

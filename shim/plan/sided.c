@@ -79,9 +79,12 @@ static struct layout roomy_layout(const struct call *call, int64_t sides, int64_
         blocks = max64(blocks, FEWEST_PANELS);
     blocks = max64(min64(blocks, sides / (tile ? tile : FEWEST_SIDES)),
                    divide_up(sides, PLAN_LONGEST_EDGE));
+    /* A lone block's updates wait for A, so each takes a part of its strip while the next goes up.
+     */
+    int64_t depth = blocks == 1 ? round_up(divide_up(call->k, FEWEST_PANELS), panel) : call->k;
     return (struct layout){
         .panel = panel,
-        .depth = min64(min64(PANELS_PER_UPDATE * panel, call->k), PLAN_LONGEST_EDGE),
+        .depth = min64(min64(PANELS_PER_UPDATE * panel, depth), PLAN_LONGEST_EDGE),
         .sides = divide_up(sides, blocks),
         .inputs = min64(blocks, RING_LENGTH),
         .keep_triangle = blocks > 1 || !call_is_in_place(call),

@@ -29,7 +29,7 @@ enum {
 struct layout {
     int64_t edge; /* of one square block */
     int64_t slab, panel;
-    int64_t opening; /* the k of each of its steps, or 0 */
+    int64_t opening; /* the k of its deepest steps, or 0 */
 };
 
 struct schedule {
@@ -120,7 +120,7 @@ static int64_t opening_step(const struct call *call, const struct layout *layout
     int64_t step = round_up(call->k / 2 / OPENING_STEPS, SLAB_ALIGNMENT);
     bool panels_cut_rows = call->trans_a == 'N' && (call->op != OP_GEMMT || call->trans_b != 'N');
     return panels_cut_rows && layout->slab == call->k && step >= layout->panel &&
-                   step * OPENING_STEPS < call->k && layout->edge > layout->panel
+                   step * (OPENING_STEPS + 1) <= call->k && layout->edge > layout->panel
                ? step
                : 0;
 }
@@ -200,10 +200,12 @@ static void add_block(struct schedule *schedule, struct rect block) {
         struct span slab = span_slice((struct span){0, call->k}, l, layout->slab);
         int64_t opened = 0;
         take_factors(schedule, block, slab);
-        for (; opened < OPENING_STEPS * layout->opening; opened += layout->opening) {
-            struct span terms = span_slice(slab, opened, layout->opening);
+        while (opened < OPENING_STEPS * layout->opening) {
+            /* They start thin and double, since the GPU is idle until the first is up. */
+            struct span terms = {opened, clamp64(opened, layout->panel, layout->opening)};
             upload_factors(schedule, block, terms);
             add_panels(schedule, block, terms);
+            opened = span_end(terms);
         }
         add_panels(schedule, block, span_slice(slab, opened, slab.count));
     }
