@@ -99,6 +99,12 @@ static void prefetch_column(const char *column, size_t bytes) {
         __builtin_prefetch(column + at, 0, 2);
 }
 
+/* Only a result's ends go through the cache, where a miss holds up the stores behind it. */
+static void prefetch_ends(const char *column, size_t bytes) {
+    __builtin_prefetch(column, 1);
+    __builtin_prefetch(column + bytes - 1, 1);
+}
+
 static void add_to_survey(const struct copy *copy, int exponent) {
     struct survey *survey = copy->survey;
     for (int known = survey->top_exponent; known < exponent;)
@@ -121,9 +127,9 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
         if (bytes.count == 0)
             continue;
         char *matrix = copy->matrix + column * copy->pitch, *slot = copy->slot + offset;
+        if (offset + length < end)
+            (copy->into_matrix ? prefetch_ends : prefetch_column)(matrix + copy->pitch, length);
         if (!copy->into_matrix) {
-            if (offset + length < end)
-                prefetch_column(matrix + copy->pitch, length);
             if (copy->streams_into_slot)
                 write_out(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
             else
