@@ -16,6 +16,7 @@ struct gpu_list {
 /* In bytes. What goes `up` to several GPUs is `read` from the program's memory only once. */
 struct traffic {
     int64_t read, up, between_peers, down;
+    int64_t direct; /* of `read` and `down`, what bypassed staging */
 };
 
 struct work {

@@ -41,6 +41,6 @@ $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 unit-tests: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(call objects,core/*.c policy/*.c \
-		shim/plan/*.c shim/cpu/builtin.c shim/memory/copy.c)
+		shim/plan/*.c shim/cpu/builtin.c shim/engine/bypass.c shim/memory/copy.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lm -ldl -o $@

@@ -72,7 +72,9 @@ bool feed_advance(struct feed *feed) {
         return moved;
     lane->retired = all_have;
     for (struct chunk *chunk; (chunk = lane_start_chunk(lane)); moved = true) {
-        feed->takers->traffic.read += (int64_t)copy_bytes(&chunk->job.copy);
+        int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
+        feed->takers->traffic.read += bytes;
+        feed->takers->traffic.direct += chunk->is_direct ? bytes : 0;
         chunk->job.copy.survey = feed->takers->surveys_uploads ? &feed->takers->survey : NULL;
         lane_stage_chunk(chunk);
     }

@@ -46,15 +46,17 @@ static bool is_brief(const struct run *run) {
 
 static struct lane lane_for(const struct pipeline *pipeline, const struct run *run,
                             enum queue queue, size_t index) {
+    static const bool none[OPERAND_COUNT];
     size_t slots = slots_per_lane(pipeline->count);
-    return (struct lane){.call = &run->call,
-                         .steps = &run->plan->queues[queue],
-                         .first_slot = index * slots,
-                         .slots = queue == QUEUE_SHARED ? SHARED_SLOTS : slots,
-                         .slot_width = slot_width(pipeline->count),
-                         .into_matrix = queue == QUEUE_DOWNLOAD,
-                         .streams_into_slots = queue != QUEUE_DOWNLOAD && is_brief(run),
-                         .is_pinned = run->is_pinned};
+    return (struct lane){
+        .call = &run->call,
+        .steps = &run->plan->queues[queue],
+        .first_slot = index * slots,
+        .slots = queue == QUEUE_SHARED ? SHARED_SLOTS : slots,
+        .slot_width = slot_width(pipeline->count),
+        .into_matrix = queue == QUEUE_DOWNLOAD,
+        .streams_into_slots = queue != QUEUE_DOWNLOAD && is_brief(run),
+        .is_pinned = queue != QUEUE_DOWNLOAD && run->stages_uploads ? none : run->is_pinned};
 }
 
 static void lay_lanes(struct pipeline *pipeline, int64_t relay_slot_bytes) {
@@ -158,6 +160,7 @@ static void add_up(const struct run *run, size_t index, struct traffic *traffic,
     traffic->up += run->traffic.up;
     traffic->between_peers += run->traffic.between_peers;
     traffic->down += run->traffic.down;
+    traffic->direct += run->traffic.direct;
     meter->kernels[index] = run->kernels;
     meter->links[index].amount = (double)(run->traffic.up + run->traffic.down);
     meter->stalled_ns += run->stalled_ns;

@@ -104,7 +104,9 @@ static bool start_download(struct run *run) {
     if (!chunk || !queue_waits_of(run, QUEUE_DOWNLOAD, step))
         return false;
     struct gpu_copy copy = lane_link_copy(lane, chunk, run->arena, step->transfer.place);
-    run->traffic.down += (int64_t)copy_bytes(&chunk->job.copy);
+    int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
+    run->traffic.down += bytes;
+    run->traffic.direct += chunk->is_direct ? bytes : 0;
     return gpu_copy(run->gpu, QUEUE_DOWNLOAD, &copy);
 }
 

@@ -16,7 +16,9 @@ struct run {
     struct matrix resident;    /* if that is dense */
     struct gpu_sparse *sparse; /* or if it is sparse */
 
-    bool is_pinned[OPERAND_COUNT], was_computing;
+    bool is_pinned[OPERAND_COUNT];
+    bool stages_uploads; /* even of what is pinned */
+    bool was_computing;
     struct survey survey; /* a NaN or an infinity stops the run */
     bool surveys_uploads, surveys_downloads;
     struct lane down;

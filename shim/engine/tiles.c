@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "shim/engine/bypass.h"
 #include "shim/engine/pins.h"
 #include "shim/engine/pipeline.h"
 #include "shim/engine/speeds.h"
@@ -124,10 +125,22 @@ static void find_pins(const struct call *call, const struct team *team, struct r
         memcpy(runs[i].is_pinned, is_pinned, sizeof is_pinned);
 }
 
+static struct bypass_trial *choose_bypass(const struct call *call, struct run *runs, size_t count) {
+    int64_t bytes = 0;
+    for (enum operand i = 0; i < OPERAND_COUNT; i++)
+        if (runs[0].is_pinned[i] && (i != OPERAND_C || call_reads_output(call)))
+            bytes += call_operand_bytes(call, i);
+    struct bypass_trial *trial = bypass_trial_for(call, bytes, copiers_count());
+    for (size_t i = 0; i < count; i++)
+        runs[i].stages_uploads = !bypass_is_chosen(trial);
+    return trial;
+}
+
 static void execute(const struct call *call, struct team *team, struct run *runs,
                     struct outcome *outcome) {
     struct meter meter = {.count = team->division.count};
     find_pins(call, team, runs);
+    struct bypass_trial *trial = choose_bypass(call, runs, team->division.count);
     pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
                      &meter);
 
@@ -135,6 +148,7 @@ static void execute(const struct call *call, struct team *team, struct run *runs
     start_up_count(meter.stalled_ns);
     if (outcome->progress != FINISHED_BY_GPU)
         return;
+    bypass_learn(trial, meter.elapsed_ns);
     if (!team->kept.form)
         speeds_learn(team->devices, team->machine.count, call, &meter);
     if (team->division.over_k)

@@ -36,6 +36,7 @@ static void append_gpu_details(struct text *line, const struct work *work) {
     if (work->engine == ENGINE_CUBLASXT)
         return;
     append_count(line, "bytes_read", work->traffic.read);
+    append_count(line, "bytes_direct", work->traffic.direct);
     append_count(line, "bytes_between_gpus", work->traffic.between_peers);
     append_seconds(line, "predicted_seconds", work->predicted_ns);
     append_seconds(line, "floor_seconds", work->floor_ns);

@@ -156,7 +156,7 @@ def test_a_trace_line(shim, product):
         **{"routine": "dgemm", "route": "gpu", "reason": "mode_gpu", "m": 32, "n": 32, "k": 32},
         **{"bytes_up": 3 * 8192, "bytes_down": 8192, "gpus": [0]},
         **{"engine": "tiles", "shares": [1], "cpu_share": 0},
-        **{"bytes_read": 3 * 8192, "bytes_between_gpus": 0},
+        **{"bytes_read": 3 * 8192, "bytes_direct": 0, "bytes_between_gpus": 0},
     }
 
 

@@ -119,6 +119,13 @@ def test_short_runs_are_pinned_only_if_few_threads_could_stage_them(run, threads
     assert result.counts("pin_hits")[-1] == hits
 
 
+@pytest.mark.parametrize(("threads", "later"), [(1, 3), (4, 1)])
+def test_with_enough_threads_small_pinned_inputs_are_also_tried_staged(run, threads, later):
+    result = run("recurring.py", "in_whole_columns", resident="off", threads=threads, gpus=0)
+    matrices = [count / 80_000 for count in result.field("bytes_direct")]
+    assert matrices == [0] * 3 + [3] * 3 + [later] * 3
+
+
 def test_a_matrix_is_split_if_need_be(run):
     result = run("recurring.py", "too_large_for_one_gpu", gpus="0,0,0,0", device_memory="340K")
     assert last_of_each(result, "resident_hits") == [1] * 4

@@ -52,6 +52,10 @@ def every_pinned_routine():
         repeat(problem, times=5, padding=int(rng.integers(2)))
 
 
+def in_whole_columns():
+    repeat(blas.random_problem(rng, "dgemm", "NN", 100, 100, 100, 0), times=9, padding=0)
+
+
 def in_short_runs():
     repeat(blas.random_problem(rng, "dgemm", "NN", 150, 2, 150), padding=1)
 

@@ -1,0 +1,55 @@
+#include "shim/engine/bypass.h"
+#include "tests/unit/unit.h"
+
+enum { ROUND = 128, THREADS = 15 };
+
+/* Returns how many were staged. Each order is a shape of its own. */
+static int make_calls(int64_t order, int calls, int64_t bypassing_ns, int64_t staging_ns) {
+    struct call call = {.op = OP_GEMM, .m = order, .n = order, .k = order};
+    int staged = 0;
+    for (int i = 0; i < calls; i++) {
+        struct bypass_trial *trial = bypass_trial_for(&call, MIB, THREADS);
+        bool bypasses = bypass_is_chosen(trial);
+        staged += !bypasses;
+        bypass_learn(trial, bypasses ? bypassing_ns : staging_ns);
+    }
+    return staged;
+}
+
+TEST(the_faster_way_gets_all_but_three_calls_of_a_round) {
+    assert_int_equal(make_calls(1, ROUND, 500, 700), 3);
+    assert_int_equal(make_calls(1, ROUND, 900, 700), ROUND - 3);
+    assert_int_equal(make_calls(1, ROUND, 710, 700), 3);
+}
+
+TEST(one_stalled_call_does_not_decide) {
+    make_calls(2, 1, 90000, 0);
+    assert_int_equal(make_calls(2, ROUND - 1, 500, 700), 3);
+}
+
+TEST(shapes_that_take_turns_are_judged_apart) {
+    int staged[2] = {0, 0};
+    for (int i = 0; i < ROUND; i++) {
+        staged[0] += make_calls(3, 1, 500, 700);
+        staged[1] += make_calls(4, 1, 90, 70);
+    }
+    assert_int_equal(staged[0], 3);
+    assert_int_equal(staged[1], ROUND - 3);
+}
+
+TEST(large_inputs_and_few_threads_always_bypass) {
+    struct call call = {.op = OP_GEMM, .m = 5, .n = 5, .k = 5};
+    assert_null(bypass_trial_for(&call, 65 * MIB, THREADS));
+    assert_null(bypass_trial_for(&call, MIB, 3));
+    assert_true(bypass_is_chosen(NULL));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_faster_way_gets_all_but_three_calls_of_a_round),
+        cmocka_unit_test(one_stalled_call_does_not_decide),
+        cmocka_unit_test(shapes_that_take_turns_are_judged_apart),
+        cmocka_unit_test(large_inputs_and_few_threads_always_bypass),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
