@@ -11,7 +11,8 @@ enum {
     PANELS_PER_UPDATE = 16,
     FEWEST_SIDES = 1024,
     WIDEST_SOLVE = 1024,
-    RINGS_SHARE = 4, /* when memory is short, A gets this fraction of it */
+    SHALLOWEST_PART = 2048, /* of a strip; a shallower one saves less than its launch costs */
+    RINGS_SHARE = 4,        /* when memory is short, A gets this fraction of it */
 };
 
 enum sided_ring { INPUT, OUTPUT, STRIP, MIRRORED_STRIP, DIAGONAL, SIDED_RING_COUNT };
@@ -81,7 +82,8 @@ static struct layout roomy_layout(const struct call *call, int64_t sides, int64_
                    divide_up(sides, PLAN_LONGEST_EDGE));
     /* A lone block's updates wait for A, so each takes a part of its strip while the next goes up.
      */
-    int64_t depth = blocks == 1 ? round_up(divide_up(call->k, FEWEST_PANELS), panel) : call->k;
+    int64_t part = round_up(max64(call->k / FEWEST_PANELS, SHALLOWEST_PART), panel);
+    int64_t depth = blocks == 1 ? min64(part, call->k) : call->k;
     return (struct layout){
         .panel = panel,
         .depth = min64(min64(PANELS_PER_UPDATE * panel, depth), PLAN_LONGEST_EDGE),

@@ -137,6 +137,8 @@ static void check_plan(struct call call, int64_t tile) {
         assert_true(plan_make(&call, division_share(&division, &call, i), &target, &plans[i]));
         assert_true(plans[i].device_bytes <= target.memory);
         assert_same_shared_uploads(&plans[0], &plans[i]);
+        /* The pipeline gives a lone GPU no slots for them. */
+        assert_true(division.count > 1 || plans[i].queues[QUEUE_SHARED].count == 0);
         play(&player, &plans[i]);
         count_whole_head(&call, &plans[i]);
     }
