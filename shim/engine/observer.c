@@ -59,15 +59,16 @@ static bool is_staging(const struct lane *lane) {
 }
 
 void observer_look(const struct feed *own, const struct feed *shared) {
-    for (size_t i = 0; timeline && i < shared->taker_count; i++) {
-        int64_t now_ns = clock_ns();
-        const struct run *run = own[i].takers;
-        for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-            follow(run, i, (int)queue, run_is_at_work(run, queue), now_ns);
-        follow(run, i, TRACK_STAGING_IN, is_staging(&own[i].lane) || is_staging(&shared->lane),
-               now_ns);
-        follow(run, i, TRACK_STAGING_OUT, is_staging(&run->down), now_ns);
-    }
+    if (!timeline)
+        return;
+    int64_t now_ns = clock_ns();
+    const struct run *run = own->takers;
+    size_t member = (size_t)(run - shared->takers);
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        follow(run, member, (int)queue, run_is_at_work(run, queue), now_ns);
+    follow(run, member, TRACK_STAGING_IN, is_staging(&own->lane) || is_staging(&shared->lane),
+           now_ns);
+    follow(run, member, TRACK_STAGING_OUT, is_staging(&run->down), now_ns);
 }
 
 void observer_look_last(const struct feed *own, size_t count) {

@@ -7,7 +7,7 @@
 /* For the call in hand. With NULL, the other functions do nothing. */
 void observer_attach(struct timeline *timeline);
 
-/* After each pass over the runs, each of which has a feed of its own. */
+/* At the run that has that feed of its own, whenever it may have moved. */
 void observer_look(const struct feed *own, const struct feed *shared);
 
 /* Ends whatever still seems busy, since the runs are over. */

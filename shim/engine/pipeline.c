@@ -90,10 +90,11 @@ static bool advance(struct pipeline *pipeline) {
     bool moved = feed_advance(&pipeline->shared);
     for (size_t i = 0; i < pipeline->count; i++) {
         moved |= feed_advance(&pipeline->own[i]);
-        observer_look(pipeline->own, &pipeline->shared);
+        observer_look(&pipeline->own[i], &pipeline->shared);
         moved |= run_advance_kernels(&pipeline->runs[i], QUEUE_COMPUTE_0);
         moved |= run_advance_kernels(&pipeline->runs[i], QUEUE_COMPUTE_1);
         moved |= run_advance_downloads(&pipeline->runs[i]);
+        observer_look(&pipeline->own[i], &pipeline->shared);
     }
     return moved;
 }
@@ -134,7 +135,6 @@ static void advance_to_the_end(struct pipeline *pipeline, struct meter *meter) {
         }
         int64_t now = clock_ns();
         meter_interval(pipeline, meter, now - last_look);
-        observer_look(pipeline->own, &pipeline->shared);
         last_look = now;
     }
 }

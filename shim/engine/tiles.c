@@ -96,15 +96,15 @@ static void find_worth_pinning(const struct call *call, const struct team *team,
     int64_t direct[OPERAND_COUNT] = {0};
     for (enum queue queue = QUEUE_UPLOAD; queue < QUEUE_COUNT; queue++) {
         const struct steps *steps = &team->plans[0].queues[queue];
+        int64_t times = queue == QUEUE_SHARED ? 1 : (int64_t)team->division.count;
         for (size_t i = 0; i < steps->count; i++) {
             struct region region = steps->list[i].transfer.region;
             if (lane_could_go_direct(&first, region, queue == QUEUE_DOWNLOAD))
-                direct[region.operand] += rect_area(region.rect);
+                direct[region.operand] += rect_area(region.rect) * times;
         }
     }
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        is_worth[i] = direct[i] * (int64_t)team->division.count * FAIR_PART >=
-                      rect_area(call_operand_rect(call, i));
+        is_worth[i] = direct[i] * FAIR_PART >= rect_area(call_operand_rect(call, i));
 }
 
 /* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */
