@@ -52,7 +52,7 @@ class KeptBench:
         moved = next(i for i, x in enumerate(seconds) if x < 2 * steady(seconds))
         spans = ", ".join(
             f"{statistics.median(seconds[i : i + 100]) * 1e3:.3f} from call {i}"
-            for i in (500, moved, 1900)
+            for i in (100, 500, moved, 1900)
         )
         print(f"a @ x, in ms, over 100 calls: {spans}.\n")
 

@@ -55,7 +55,7 @@ def eigh() -> Any:
 def expm() -> Any:
     from scipy import linalg
 
-    return np.abs(linalg.expm(noise(9000, 9000))).sum()
+    return np.abs(linalg.expm(noise(10000, 10000))).sum()
 
 
 def torch_model() -> Any:

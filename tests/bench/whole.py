@@ -32,11 +32,18 @@ class WholeBench:
         digest = run(command, **variables)[0]["digest"]
         return time.perf_counter() - started, digest
 
+    def checked(self, name: str, expected: float, **variables: Any) -> float:
+        seconds, digest = self.timed(name, **variables)
+        if not math.isclose(digest, expected, rel_tol=1e-3):
+            sys.exit(f"bench: {name} gave {digest}, not {expected}")
+        return seconds
+
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
         self.timed(name, WARM_UP_SCALE)
         plain = self.timed(name)
         # It has only the plain Fortran names, which pip's NumPy and SciPy do not call.
-        peer = f"{self.timed(name, **nvblas)[0]:.1f}" if nvblas and name == "torch_model" else "-"
+        takes_part = nvblas and name == "torch_model"
+        peer = f"{self.checked(name, plain[1], **nvblas):.1f}" if takes_part else "-"
         yield [name, f"{plain[0]:.1f}", peer, *self.cells(name, *plain)]
         if name == "torch_model":
             cells = self.cells(name, *plain, BLASX_MIN_SIZE=1024)
@@ -45,11 +52,8 @@ class WholeBench:
     def cells(self, name: str, plain: float, expected: float, **settings: Any) -> list[str]:
         trace = self.scratch / f"{name}.0"
         trace.unlink(missing_ok=True)
-        ours, digest = self.timed(
-            name, LD_PRELOAD=self.library, BLASX_TRACE=trace.with_suffix(".%r"), **settings
-        )
-        if not math.isclose(digest, expected, rel_tol=1e-3):
-            sys.exit(f"bench: {name} gave {digest}, not {expected}")
+        variables = {"LD_PRELOAD": self.library, "BLASX_TRACE": trace.with_suffix(".%r")}
+        ours = self.checked(name, expected, **variables, **settings)
         records = [json.loads(line) for line in trace.read_text().splitlines()]
         start_up = sum(record.get("start_up_seconds", 0) for record in records)
         on_cpu = sum(record["seconds"] for record in records if record["route"] == "cpu")
