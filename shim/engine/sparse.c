@@ -14,10 +14,9 @@
 
 enum { SHORT_CHAIN = 256, CHANCE = 4096 };
 
-#define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
-#define CLEAR_GAIN \
-    0.9 /* the dense route tends to beat its forecast, and a close call gains little */
-#define SUNK_COST 1.25 /* once the operand is compressed, turning back wastes about this much */
+#define SAMPLE_ERROR 2    /* by which the true density may exceed the sample's before we give up */
+#define MOST_OF_DENSE 0.9 /* that route tends to beat its forecast */
+#define SUNK_COST 1.25    /* once the operand is compressed, turning back wastes about this much */
 
 struct choice {
     const struct call *call;
@@ -126,7 +125,7 @@ bool sparse_run(const struct call *call, const struct engine_options *options,
     if (max64(rect.rows.count, rect.cols.count) > PLAN_LONGEST_EDGE || resident_find(habit))
         return false;
     struct choice choice = {call, options, &team, habit, predict_dense(call, options, &team)};
-    if (!is_worthwhile(&choice, sparsity, CLEAR_GAIN) || !can_load(sparsity))
+    if (!is_worthwhile(&choice, sparsity, MOST_OF_DENSE) || !can_load(sparsity))
         return false;
 
     team.kept = (struct kept){.form = KEPT_SPARSE, .operand = sparsity->operand};

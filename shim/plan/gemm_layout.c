@@ -19,8 +19,7 @@ enum {
 #define SMALLEST_STEP_BYTES (2 * MIB)
 #define SECONDS_PER_STEP 20e-6
 
-/* Of a link, over its speed each way at once. A team cannot count on it: all wait for the slowest.
- */
+/* Of a link, over its speed each way at once. Not of a team, which waits for its slowest. */
 #define ONE_WAY_GAIN 1.08
 #define SHORT_RUNS_COST 1.4
 

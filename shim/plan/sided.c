@@ -69,6 +69,14 @@ static int64_t panel_for(const struct call *call, int64_t tile) {
     return can_double ? 2 * panel : panel;
 }
 
+/* trsm updates with one part of a strip while the next goes up, unless that shortens runs. */
+static int64_t strip_part(const struct call *call, int64_t panel) {
+    bool cuts_runs = (call->side == 'L') != (call->trans_a == 'N');
+    if (call->op != OP_TRSM || cuts_runs)
+        return call->k;
+    return round_up(max64(call->k / FEWEST_PANELS, SHALLOWEST_PART), panel);
+}
+
 /*
  * With room to spare, the sides are split only for the sake of overlap. trsm overlaps within a
  * block if it has enough panels; the others need a block's whole input for their first panel.
@@ -80,13 +88,12 @@ static struct layout roomy_layout(const struct call *call, int64_t sides, int64_
         blocks = max64(blocks, FEWEST_PANELS);
     blocks = max64(min64(blocks, sides / (tile ? tile : FEWEST_SIDES)),
                    divide_up(sides, PLAN_LONGEST_EDGE));
-    /* A lone block's updates wait for A, so each takes a part of its strip while the next goes up.
-     */
-    int64_t part = round_up(max64(call->k / FEWEST_PANELS, SHALLOWEST_PART), panel);
-    int64_t depth = blocks == 1 ? min64(part, call->k) : call->k;
+    int64_t depth = PANELS_PER_UPDATE * panel;
+    if (blocks == 1 && sides >= FEWEST_SIDES)
+        depth = min64(depth, strip_part(call, panel));
     return (struct layout){
         .panel = panel,
-        .depth = min64(min64(PANELS_PER_UPDATE * panel, depth), PLAN_LONGEST_EDGE),
+        .depth = min64(min64(depth, call->k), PLAN_LONGEST_EDGE),
         .sides = divide_up(sides, blocks),
         .inputs = min64(blocks, RING_LENGTH),
         .keep_triangle = blocks > 1 || !call_is_in_place(call),
