@@ -1,5 +1,7 @@
 #include "shim/engine/bypass.h"
 
+#include <string.h>
+
 #include "core/arith.h"
 
 enum {
@@ -10,28 +12,34 @@ enum {
 };
 
 #define MOST_CACHED_BYTES (64 * MIB)
-#define CLEAR_GAIN 0.95 /* staging keeps the cores busy too */
+#define MOST_OF_BYPASSING 0.95 /* staging keeps the cores busy too */
+
+/* Calls that differ in any of these would compare with each other, and not the two ways. */
+struct kind {
+    int64_t op, type, side, uplo, trans_a, trans_b, m, n, k, bytes_up, is_pinned[OPERAND_COUNT];
+};
 
 struct bypass_trial {
-    enum operation op;
-    int64_t m, n, k, bytes, calls;
+    struct kind kind;
+    int calls;
     int64_t elapsed_ns[2 * TIMINGS]; /* bypassing, and then staging */
 };
 
-struct bypass_trial *bypass_trial_for(const struct call *call, int64_t pinned_input_bytes,
-                                      int64_t staging_threads) {
+struct bypass_trial *bypass_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
+                                      int64_t bytes_up, int64_t staging_threads) {
     static struct bypass_trial trials[TRIAL_COUNT];
     static size_t added;
-    if (pinned_input_bytes == 0 || pinned_input_bytes > MOST_CACHED_BYTES ||
+    bool a = is_pinned[OPERAND_A], b = is_pinned[OPERAND_B], c = is_pinned[OPERAND_C];
+    if (!(a || b || (c && call_reads_output(call))) || bytes_up > MOST_CACHED_BYTES ||
         staging_threads < FEWEST_THREADS)
         return NULL;
+    struct kind kind = {call->op, call->type, call->side, call->uplo, call->trans_a, call->trans_b,
+                        call->m,  call->n,    call->k,    bytes_up,   {a, b, c}};
     for (struct bypass_trial *trial = trials; trial < trials + TRIAL_COUNT; trial++)
-        if (trial->op == call->op && trial->m == call->m && trial->n == call->n &&
-            trial->k == call->k && trial->bytes == pinned_input_bytes)
+        if (memcmp(&trial->kind, &kind, sizeof kind) == 0)
             return trial;
     struct bypass_trial *oldest = &trials[added++ % TRIAL_COUNT];
-    *oldest =
-        (struct bypass_trial){call->op, call->m, call->n, call->k, .bytes = pinned_input_bytes};
+    *oldest = (struct bypass_trial){.kind = kind};
     return oldest;
 }
 
@@ -45,7 +53,7 @@ bool bypass_is_chosen(const struct bypass_trial *trial) {
         return true;
     if (trial->calls < 2 * TIMINGS)
         return trial->calls < TIMINGS;
-    return median(trial->elapsed_ns + TIMINGS) > CLEAR_GAIN * median(trial->elapsed_ns);
+    return median(trial->elapsed_ns + TIMINGS) > MOST_OF_BYPASSING * median(trial->elapsed_ns);
 }
 
 void bypass_learn(struct bypass_trial *trial, int64_t elapsed_ns) {

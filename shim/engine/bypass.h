@@ -9,9 +9,9 @@
 
 struct bypass_trial;
 
-/* For calls of this shape. NULL where staging could not win, which the other two accept. */
-struct bypass_trial *bypass_trial_for(const struct call *call, int64_t pinned_input_bytes,
-                                      int64_t staging_threads);
+/* For calls like this one. NULL where staging could not win, which the other two accept. */
+struct bypass_trial *bypass_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
+                                      int64_t bytes_up, int64_t staging_threads);
 
 bool bypass_is_chosen(const struct bypass_trial *trial);
 

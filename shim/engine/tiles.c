@@ -126,11 +126,8 @@ static void find_pins(const struct call *call, const struct team *team, struct r
 }
 
 static struct bypass_trial *choose_bypass(const struct call *call, struct run *runs, size_t count) {
-    int64_t bytes = 0;
-    for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        if (runs[0].is_pinned[i] && (i != OPERAND_C || call_reads_output(call)))
-            bytes += call_operand_bytes(call, i);
-    struct bypass_trial *trial = bypass_trial_for(call, bytes, copiers_count());
+    struct bypass_trial *trial = bypass_trial_for(
+        call, runs->is_pinned, plan_bytes_up(runs->plan, call->type), copiers_count());
     for (size_t i = 0; i < count; i++)
         runs[i].stages_uploads = !bypass_is_chosen(trial);
     return trial;
