@@ -71,7 +71,8 @@ def torch_model() -> Any:
         loss: Any = torch.nn.functional.mse_loss(model(x), x)
         loss.backward()
         optimiser.step()
-    return loss.item()
+    # The loss itself hardly depends on the products.
+    return next(model.parameters()).grad.norm().item()
 
 
 def mpi_subspace_iteration() -> Any:

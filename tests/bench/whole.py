@@ -17,6 +17,10 @@ RANKS = 4
 WARM_UP_SCALE = 0.02  # so that no timed run reads the packages from disk
 
 
+def agree(digest: float, expected: float) -> bool:
+    return math.isclose(digest, expected, rel_tol=1e-3)
+
+
 class WholeBench:
     def __init__(self, build: Path, scratch: Path, scale: float) -> None:
         self.library, self.scratch, self.scale = build / "libblas.so", scratch, scale
@@ -32,18 +36,14 @@ class WholeBench:
         digest = run(command, **variables)[0]["digest"]
         return time.perf_counter() - started, digest
 
-    def checked(self, name: str, expected: float, **variables: Any) -> float:
-        seconds, digest = self.timed(name, **variables)
-        if not math.isclose(digest, expected, rel_tol=1e-3):
-            sys.exit(f"bench: {name} gave {digest}, not {expected}")
-        return seconds
-
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
         self.timed(name, WARM_UP_SCALE)
         plain = self.timed(name)
         # It has only the plain Fortran names, which pip's NumPy and SciPy do not call.
-        takes_part = nvblas and name == "torch_model"
-        peer = f"{self.checked(name, plain[1], **nvblas):.1f}" if takes_part else "-"
+        peer = "-"
+        if nvblas and name == "torch_model":
+            seconds, digest = self.timed(name, **nvblas)
+            peer = f"{seconds:.1f}" if agree(digest, plain[1]) else "wrong"
         yield [name, f"{plain[0]:.1f}", peer, *self.cells(name, *plain)]
         if name == "torch_model":
             cells = self.cells(name, *plain, BLASX_MIN_SIZE=1024)
@@ -52,8 +52,11 @@ class WholeBench:
     def cells(self, name: str, plain: float, expected: float, **settings: Any) -> list[str]:
         trace = self.scratch / f"{name}.0"
         trace.unlink(missing_ok=True)
-        variables = {"LD_PRELOAD": self.library, "BLASX_TRACE": trace.with_suffix(".%r")}
-        ours = self.checked(name, expected, **variables, **settings)
+        ours, digest = self.timed(
+            name, LD_PRELOAD=self.library, BLASX_TRACE=trace.with_suffix(".%r"), **settings
+        )
+        if not agree(digest, expected):
+            sys.exit(f"bench: {name} gave {digest}, not {expected}")
         records = [json.loads(line) for line in trace.read_text().splitlines()]
         start_up = sum(record.get("start_up_seconds", 0) for record in records)
         on_cpu = sum(record["seconds"] for record in records if record["route"] == "cpu")
