@@ -17,10 +17,9 @@ struct run {
     struct gpu_sparse *sparse; /* or if it is sparse */
 
     bool is_pinned[OPERAND_COUNT];
-    bool stages_uploads; /* even of what is pinned */
-    bool was_computing;
+    bool stages_uploads;  /* even of what is pinned */
     struct survey survey; /* a NaN or an infinity stops the run */
-    bool surveys_uploads, surveys_downloads;
+    bool surveys_uploads, surveys_downloads, was_computing;
     struct lane down;
     size_t steps_done[QUEUE_COUNT];
     size_t uploads_sent;                 /* steps */

@@ -125,10 +125,11 @@ static void find_pins(const struct call *call, const struct team *team, struct r
         memcpy(runs[i].is_pinned, is_pinned, sizeof is_pinned);
 }
 
-static struct bypass_trial *choose_bypass(const struct call *call, struct run *runs, size_t count) {
+static struct bypass_trial *choose_bypass(const struct call *call, const struct team *team,
+                                          struct run *runs) {
     struct bypass_trial *trial = bypass_trial_for(
-        call, runs->is_pinned, plan_bytes_up(runs->plan, call->type), copiers_count());
-    for (size_t i = 0; i < count; i++)
+        call, runs->is_pinned, plan_bytes_up(&team->plans[0], call->type), copiers_count());
+    for (size_t i = 0; i < team->division.count; i++)
         runs[i].stages_uploads = !bypass_is_chosen(trial);
     return trial;
 }
@@ -137,7 +138,7 @@ static void execute(const struct call *call, struct team *team, struct run *runs
                     struct outcome *outcome) {
     struct meter meter = {.count = team->division.count};
     find_pins(call, team, runs);
-    struct bypass_trial *trial = choose_bypass(call, runs, team->division.count);
+    struct bypass_trial *trial = choose_bypass(call, team, runs);
     pipeline_execute(runs, team->division.count, team->relay_slot_bytes, &outcome->work.traffic,
                      &meter);
 

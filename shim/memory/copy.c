@@ -93,16 +93,20 @@ static void make_diagonal_real(const struct triangle *triangle, size_t column, c
         memset(slot + imaginary.start, 0, (size_t)imaginary.count);
 }
 
-/* The hardware's prefetcher cannot guess where the next column starts. */
-static void prefetch_column(const char *column, size_t bytes) {
-    for (size_t at = 0; at < bytes && at < PREFETCHED_BYTES; at += CACHE_LINE)
+/*
+ * The hardware's prefetcher cannot guess where the next column starts. Of a result only the ends go
+ * through the cache, where a miss holds up the stores behind it. Inlined, since gcc drops a call
+ * to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void prefetch_column(const struct copy *copy,
+                                                                  const char *column) {
+    if (copy->into_matrix) {
+        __builtin_prefetch(column, 1);
+        __builtin_prefetch(column + copy->column_bytes - 1, 1);
+        return;
+    }
+    for (size_t at = 0; at < copy->column_bytes && at < PREFETCHED_BYTES; at += CACHE_LINE)
         __builtin_prefetch(column + at, 0, 2);
-}
-
-/* Only a result's ends go through the cache, where a miss holds up the stores behind it. */
-static void prefetch_ends(const char *column, size_t bytes) {
-    __builtin_prefetch(column, 1);
-    __builtin_prefetch(column + bytes - 1, 1);
 }
 
 static void add_to_survey(const struct copy *copy, int exponent) {
@@ -128,7 +132,7 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
             continue;
         char *matrix = copy->matrix + column * copy->pitch, *slot = copy->slot + offset;
         if (offset + length < end)
-            (copy->into_matrix ? prefetch_ends : prefetch_column)(matrix + copy->pitch, length);
+            prefetch_column(copy, matrix + copy->pitch);
         if (!copy->into_matrix) {
             if (copy->streams_into_slot)
                 write_out(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
