@@ -5,7 +5,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
@@ -41,6 +41,13 @@ def report_soak(build: Path, scratch: Path, minutes: float, scale: float) -> Non
             wait([running], period * 0.25)
         samples = running.result()
 
+    totals: Counter[str] = Counter()
+    in_calls: defaultdict[float, float] = defaultdict(float)
+    with trace.open() as lines:
+        for record in map(json.loads, lines):
+            totals.update({record["route"]: 1} | {name: record.get(name, 0) for name in COUNTERS})
+            in_calls[record["process_seconds"] // period] += record["seconds"]
+
     rows = []
     for i in range(PERIODS):
         rounds = [sample for sample in samples if sample["at"] // period == i]
@@ -51,15 +58,12 @@ def report_soak(build: Path, scratch: Path, minutes: float, scale: float) -> Non
                 f"{(i + 1) * period / 60:g}",
                 str(len(rounds)),
                 ms(statistics.median(x["seconds"] for x in rounds)),
+                ms(in_calls[i] / len(rounds)),
                 f"{max(x['bytes'] for x in rounds) / 2**20:.0f}",
                 on_device[i],
                 *(str(max(x[k] for x in rounds)) for k in ("threads", "descriptors", "mappings")),
             ]
         )
-    header = ["to minute", "rounds", "median round", "host MiB", "device MiB"]
+    header = ["to minute", "rounds", "median round", "mean in calls", "host MiB", "device MiB"]
     print_table([*header, "threads", "descriptors", "mappings"], rows)
-    totals: Counter[str] = Counter()
-    with trace.open() as lines:
-        for record in map(json.loads, lines):
-            totals.update({record["route"]: 1} | {name: record.get(name, 0) for name in COUNTERS})
     print(", ".join(f"{name} {count}" for name, count in sorted(totals.items())) + ".\n")
