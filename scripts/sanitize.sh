@@ -26,7 +26,7 @@ esac
 
 # Settings and bindings live as long as the process, and Python keeps memory of its own.
 export ASAN_OPTIONS=detect_leaks=0
-export TSAN_OPTIONS=halt_on_error=1:atexit_sleep_ms=0
+export TSAN_OPTIONS="halt_on_error=1:atexit_sleep_ms=0:suppressions='$PWD/scripts/tsan.supp'"
 # OpenBLAS's threads synchronise in ways that the sanitizers cannot see.
 export OPENBLAS_NUM_THREADS=1
 
