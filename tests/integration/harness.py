@@ -1,5 +1,6 @@
 """Runs real programs under the preload, and collects what they printed and traced."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -148,3 +149,14 @@ class Shim:
 
 def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
+
+
+@contextlib.contextmanager
+def on_cpus(count):
+    """Confines the programs that are started meanwhile."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

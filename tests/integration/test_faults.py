@@ -2,14 +2,14 @@
 
 import pytest
 from clients import lapack
-from harness import BLAS_ON_CPU
+from harness import BLAS_ON_CPU, on_cpus
 
 
 def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
     shim.needs_fake()
     options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
     result = shim.client(
-        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options, **settings
+        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options | settings
     )
     routes = [r["route"] for r in result.trace if r["reason"] != "workspace_query"]
     assert routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
@@ -76,7 +76,10 @@ def test_a_fault_on_the_other_ways_to_run_a_call(shim, problem, settings):
 @pytest.mark.sweep
 @pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
 def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
-    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", "dtrmm", letters, 34000, 16, 0, tile=65536)
+    # Beside a staging thread the number of polls varies, and the sweep could skip the one between.
+    with on_cpus(1):
+        problem = ("dtrmm", letters, 34000, 16, 0)
+        sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", *problem, tile=65536, threads="auto")
 
 
 @pytest.mark.sweep

@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from harness import MPIRUN, ROOT
+from harness import MPIRUN, ROOT, on_cpus
 
 
 def open_mpi(local, count):
@@ -104,13 +104,9 @@ def staging_cpus(shim, program, files, **variables):
     for name, text in ({"sys/devices/system/cpu/online": "0-31,32-63"} | groups | files).items():
         (shim.scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (shim.scratch / name).write_text(text + "\n")
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:2])
-    try:
+    with on_cpus(2):
         other = {"also": [program("other_machine.c", "-shared")], "OTHER_MACHINE": shim.scratch}
         return shim.client("staging_cpus.py", mode="gpu", **other, **variables).stdout.splitlines()
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 @pytest.mark.uninstrumented

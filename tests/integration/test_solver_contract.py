@@ -1,10 +1,9 @@
 """What LAPACK promises beyond the numbers holds, whether or not the GPU can take the call."""
 
-import os
 import shutil
 
 import pytest
-from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES
+from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES, on_cpus
 
 
 def contract(shim, case, **settings):
@@ -117,12 +116,8 @@ def test_with_no_lapack_anywhere_the_call_fails_aloud(shim, program, build):
 
 @pytest.mark.uninstrumented
 def test_by_default_cusolver_starts_in_the_background(shim):
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(allowed)})
-    try:
+    with on_cpus(1):
         result = contract(shim, "long_process", mode="auto")
-    finally:
-        os.sched_setaffinity(0, allowed)
     calls = [record for record in result.trace if record["reason"] != "workspace_query"]
     assert (calls[0]["reason"], calls[-1]["route"]) == ("start_up", "gpu")
     assert calls[-1]["background_seconds"] > 0
