@@ -10,8 +10,10 @@ enum { PANEL_OF_CHAIN = 512, FLOPS_PER_TERM = 8 };
 #define SECONDS_TO_SUBSTITUTE_PANEL 230e-9
 
 #define SECONDS_PER_SPARSE_CALL 700e-6
-#define SCAN_SPEED 1.4           /* times the host's copy rate, since it only reads */
-#define SECONDS_TO_ARRANGE 22e-9 /* each nonzero */
+#define SCAN_SPEED 1.4 /* times the host's copy rate, since it only reads */
+/* For each nonzero. Transposing writes scattered ones all over the result. */
+#define SECONDS_TO_ARRANGE 28e-9
+#define SECONDS_TO_SCATTER 18e-9
 /* For each nonzero and side, in double precision. */
 #define SECONDS_SCATTERED 5.8e-12
 #define SECONDS_CLUSTERED 2.6e-12
@@ -77,5 +79,8 @@ double kept_compression_seconds(const struct call *call, const struct sparsity *
                                 const struct machine *machine) {
     double bytes =
         (double)call_operand_bytes(call, sparsity->operand) / (call->op == OP_TRSM ? 2 : 1);
-    return bytes / (SCAN_SPEED * machine->host) + nonzeros_of(call, sparsity) * SECONDS_TO_ARRANGE;
+    double scattered =
+        sparse_columns_are_rows(call, sparsity->operand) ? 0 : 1 - sparsity->clustered;
+    return bytes / (SCAN_SPEED * machine->host) +
+           nonzeros_of(call, sparsity) * (SECONDS_TO_ARRANGE + scattered * SECONDS_TO_SCATTER);
 }
