@@ -109,6 +109,15 @@ static inline bool call_acts_on_right(const struct call *call, enum operand inpu
     return call_family(call) == FAMILY_SIDED ? call->side == 'R' : input == OPERAND_B;
 }
 
+static inline int call_trans(const struct call *call, enum operand input) {
+    return input == OPERAND_A ? call->trans_a : call->trans_b;
+}
+
+/* Whether k runs down the input's stored columns, so that dividing k cuts them into short runs. */
+static inline bool call_sums_down_columns(const struct call *call, enum operand input) {
+    return (call_trans(call, input) == 'N') == call_acts_on_right(call, input);
+}
+
 /* The whole of an operand, as it is stored. */
 struct rect call_operand_rect(const struct call *call, enum operand operand);
 

@@ -19,9 +19,3 @@ static inline struct span sparse_rows_read(const struct call *call, enum operand
     char uplo = call_operand_triangle(call, operand);
     return span_between(uplo == 'L' ? col + skipped : 0, uplo == 'U' ? col + 1 - skipped : rows);
 }
-
-/* If not, compressing the operand into rows also transposes it. */
-static inline bool sparse_columns_are_rows(const struct call *call, enum operand operand) {
-    int trans = operand == OPERAND_A ? call->trans_a : call->trans_b;
-    return (trans == 'N') == call_acts_on_right(call, operand);
-}

@@ -90,10 +90,9 @@ static bool recall_or_compress(const struct choice *choice, struct sparse_origin
 static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct outcome *outcome) {
     const struct call *call = choice->call;
     struct sparsity exact = choice->options->sparsity;
-    struct sparse_origin origin = {
-        choice->habit,
-        {(char)(exact.operand == OPERAND_A ? call->trans_a : call->trans_b), call->uplo, call->diag,
-         (char)call_acts_on_right(call, exact.operand)}};
+    struct sparse_origin origin = {choice->habit,
+                                   {(char)call_trans(call, exact.operand), call->uplo, call->diag,
+                                    (char)call_acts_on_right(call, exact.operand)}};
     struct csr csr;
     if (!recall_or_compress(choice, &origin, &csr, outcome))
         return NULL;

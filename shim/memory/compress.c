@@ -94,9 +94,9 @@ static void arrange(const struct scan *scan, bool columns_are_rows, bool conjuga
 
 static bool build(const struct scan *scan, struct csr *csr) {
     const struct call *call = scan->call;
-    int trans = scan->operand == OPERAND_A ? call->trans_a : call->trans_b;
+    int trans = call_trans(call, scan->operand);
     bool is_on_right = call_acts_on_right(call, scan->operand),
-         columns_are_rows = sparse_columns_are_rows(call, scan->operand);
+         columns_are_rows = call_sums_down_columns(call, scan->operand);
     struct rect rect = rect_stored(columns_are_rows ? 'T' : 'N', scan->rect.rows, scan->rect.cols);
     /* cuSPARSE wants at least one entry, so a matrix of zeros stores a zero in its last row. */
     *csr = (struct csr){call->type,           0,   is_on_right, rect.rows.count, rect.cols.count,

@@ -87,8 +87,7 @@ void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *
 }
 
 static bool slabs_cut_swept_rows(const struct gemm_sweep *sweep) {
-    return sweep->swept_input == OPERAND_B ? sweep->call->trans_b == 'N'
-                                           : sweep->call->trans_a != 'N';
+    return call_sums_down_columns(sweep->call, sweep->swept_input);
 }
 
 static double estimate_seconds(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
@@ -203,7 +202,8 @@ bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target
         panel = step_length(call, sweep->swept, WIDEST_PANEL, call->k + sweep->kept,
                             !keeps_a || call->trans_b != 'N');
         depth = step_length(call, call->k, DEEPEST_STEP, sweep->kept + sweep->swept,
-                            call->trans_a != 'N' || call->trans_b == 'N');
+                            call_sums_down_columns(call, OPERAND_A) ||
+                                call_sums_down_columns(call, OPERAND_B));
     }
     panel = min64(panel, sweep->swept);
     depth = min64(depth, call->k);

@@ -80,7 +80,7 @@ double kept_compression_seconds(const struct call *call, const struct sparsity *
     double bytes =
         (double)call_operand_bytes(call, sparsity->operand) / (call->op == OP_TRSM ? 2 : 1);
     double scattered =
-        sparse_columns_are_rows(call, sparsity->operand) ? 0 : 1 - sparsity->clustered;
+        call_sums_down_columns(call, sparsity->operand) ? 0 : 1 - sparsity->clustered;
     return bytes / (SCAN_SPEED * machine->host) +
            nonzeros_of(call, sparsity) * (SECONDS_TO_ARRANGE + scattered * SECONDS_TO_SCATTER);
 }

@@ -71,8 +71,7 @@ static int64_t panel_for(const struct call *call, int64_t tile) {
 
 /* trsm updates with one part of a strip while the next goes up, unless that shortens runs. */
 static int64_t strip_part(const struct call *call, int64_t panel) {
-    bool cuts_runs = (call->side == 'L') != (call->trans_a == 'N');
-    if (call->op != OP_TRSM || cuts_runs)
+    if (call->op != OP_TRSM || call_sums_down_columns(call, OPERAND_A))
         return call->k;
     return round_up(max64(call->k / FEWEST_PANELS, SHALLOWEST_PART), panel);
 }
