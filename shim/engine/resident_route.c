@@ -132,10 +132,6 @@ static bool follow_copy(struct team *team, const struct resident *resident, bool
     return true;
 }
 
-static bool stored_columns_are_terms(const struct call *call, enum operand operand) {
-    return operand == OPERAND_A ? call->trans_a == 'N' : call->trans_b != 'N';
-}
-
 bool resident_obtain(const struct call *call, const struct engine_options *options,
                      struct team *team, struct outcome *outcome) {
     enum operand operand = options->habit.operand;
@@ -145,7 +141,7 @@ bool resident_obtain(const struct call *call, const struct engine_options *optio
             (struct making){call, options, team, call_operand_rect(call, operand), NULL}, outcome);
     team->kept = (struct kept){.form = KEPT_DENSE, .operand = operand};
     if (!resident || (resident->count > 1 && !can_be_split(call)) ||
-        !follow_copy(team, resident, stored_columns_are_terms(call, operand)))
+        !follow_copy(team, resident, !call_sums_down_columns(call, operand)))
         return false;
     outcome->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
     return true;
