@@ -14,6 +14,14 @@ static double predicted_ms(double host, double density, double clustered) {
                   kept_compression_seconds(&call, &sparsity, &machine));
 }
 
+static double compression_seconds(char trans_a, double clustered) {
+    struct call call = call_of(OP_GEMM, 8192, 8192, 8192, 0);
+    call.trans_a = trans_a;
+    struct machine machine = hoppers(1);
+    struct sparsity sparsity = {.operand = OPERAND_A, .density = 1e-3, .clustered = clustered};
+    return kept_compression_seconds(&call, &sparsity, &machine);
+}
+
 /* Random and banded operands on two hosts, whose rates are fitted to their sparsest calls. */
 TEST(dgemm_is_predicted_within_a_tenth) {
     const struct {
@@ -29,7 +37,15 @@ TEST(dgemm_is_predicted_within_a_tenth) {
     }
 }
 
+TEST(scattered_nonzeros_cost_more_only_when_they_are_transposed) {
+    assert_true(compression_seconds('N', 0) > compression_seconds('N', 1));
+    assert_true(compression_seconds('T', 0) == compression_seconds('N', 1));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(dgemm_is_predicted_within_a_tenth)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dgemm_is_predicted_within_a_tenth),
+        cmocka_unit_test(scattered_nonzeros_cost_more_only_when_they_are_transposed),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
