@@ -1,14 +1,13 @@
 """Single level-3 calls, against peers and against ceilings measured in the same run."""
 
 import itertools
-import json
 import sys
 from pathlib import Path
 from typing import Any
 
 import peers
 from cases import TEAM_CASE, Case
-from tools import error_of, later, ms, print_table, run, warm
+from tools import error_of, later, ms, print_table, read_trace, run, warm
 
 MIB = 1 << 20
 STARTS_CUDA = Case.square("dgemm", 8192)
@@ -62,7 +61,7 @@ class CallBench:
             BLASX_PIN="off",
             BLASX_DEVICE_MEMORY=case.device_memory,
         )
-        records = [json.loads(line) for line in trace.read_text().splitlines()]
+        records = list(read_trace(trace))
         if [record["route"] for record in records] != ["gpu"] * calls:
             sys.exit(f"bench: not every call ran on the GPU: {records}")
         predicted = warm([record["predicted_seconds"] for record in records])

@@ -30,8 +30,9 @@ def check(whole: Any, *factors: Any) -> None:
         found = times(factor, found)
     expected = times(whole, probe)
     tolerance = (1e-5 if np.finfo(whole.dtype).bits == 32 else 1e-11) * np.abs(expected).max()
-    if not np.abs(found - expected).max() <= tolerance:
-        sys.exit("a result is wrong")
+    error = np.abs(found - expected).max()
+    if not error <= tolerance:
+        raise ArithmeticError(f"a result is off by {error:g}, where {tolerance:g} is allowed")
 
 
 def new_product(kind: Any) -> None:

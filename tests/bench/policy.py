@@ -1,7 +1,6 @@
 """Whether default settings choose well: among routes, over whole processes, and by density."""
 
 import itertools
-import json
 import statistics
 import sys
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case, seeded_shapes
-from tools import ms, print_table, run, warm
+from tools import ms, print_table, read_trace, run, warm
 
 SHAPE_COUNT = 240
 WORST_SHOWN = 6
@@ -95,10 +94,10 @@ class PolicyBench:
             BLASX_SPARSE_MAX_DENSITY=density,
             BLASX_TRACE=self.trace,
         )
-        last_calls = self.trace.read_text().splitlines()[DENSITY_CALLS - 1 :: DENSITY_CALLS]
+        last_calls = list(read_trace(self.trace))[DENSITY_CALLS - 1 :: DENSITY_CALLS]
         return {
-            case: (warm(result["seconds"]), json.loads(line)["route"])
-            for case, result, line in zip(cases, results, last_calls, strict=True)
+            case: (warm(result["seconds"]), record["route"])
+            for case, result, record in zip(cases, results, last_calls, strict=True)
         }
 
     def report_density(self) -> None:

@@ -1,6 +1,5 @@
 """Whether anything drifts in a long run of mixed calls."""
 
-import json
 import shutil
 import statistics
 import subprocess
@@ -10,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
-from tools import ms, print_table, run
+from tools import ms, print_table, read_trace, run
 
 PERIODS = 5
 COUNTERS = ("pin_hits", "pin_invalidations", "resident_hits", "resident_invalidations")
@@ -43,10 +42,12 @@ def report_soak(build: Path, scratch: Path, minutes: float, scale: float) -> Non
 
     totals: Counter[str] = Counter()
     in_calls: defaultdict[float, float] = defaultdict(float)
-    with trace.open() as lines:
-        for record in map(json.loads, lines):
-            totals.update({record["route"]: 1} | {name: record.get(name, 0) for name in COUNTERS})
-            in_calls[record["process_seconds"] // period] += record["seconds"]
+    first = next(read_trace(trace))
+    begun = first["process_seconds"] - first["seconds"]  # the samples' clock leaves out the imports
+    for record in read_trace(trace):
+        route = f"cpu for {record['reason']}" if record["route"] == "cpu" else record["route"]
+        totals.update({route: 1} | {name: record.get(name, 0) for name in COUNTERS})
+        in_calls[(record["process_seconds"] - begun) // period] += record["seconds"]
 
     rows = []
     for i in range(PERIODS):

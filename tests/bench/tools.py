@@ -5,8 +5,11 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
+
+FAULTS = ("no_gpu", "no_memory", "gpu_failed", "gpu_stalled")
 
 
 def run(command: list[Any], *, may_fail: bool = False, **variables: Any) -> list[Any]:
@@ -22,7 +25,18 @@ def run(command: list[Any], *, may_fail: bool = False, **variables: Any) -> list
         print(f"bench: {' '.join(words)} failed:\n{done.stderr}", file=sys.stderr)
         if not may_fail:
             sys.exit(1)
+    else:
+        sys.stderr.writelines(x for x in done.stderr.splitlines(True) if x.startswith("blasx: "))
     return [json.loads(x) for x in done.stdout.splitlines() if x[:1] + x[-1:] == "{}"]
+
+
+def read_trace(trace: Path) -> Iterator[Any]:
+    """After a fault the CPU takes over, and its times must not pass for the GPU's."""
+    with trace.open() as lines:
+        for record in map(json.loads, lines):
+            if record["reason"] in FAULTS:
+                sys.exit(f"bench: a call could not use the GPU: {record}")
+            yield record
 
 
 def warm(seconds: list[float]) -> float:
