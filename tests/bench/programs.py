@@ -1,4 +1,4 @@
-"""Usage: programs.py NAME SCALE. An ordinary program, which prints a number from its result."""
+"""Usage: programs.py NAME SCALE. An ordinary program, which prints a digest of each result."""
 
 import json
 import sys
@@ -17,10 +17,18 @@ def noise(rows: int, cols: int) -> Any:
     return values
 
 
+def digest(result: Any) -> Any:
+    """Four numbers that depend on every element, but not on a column's sign, which may be free."""
+    probes, matrix = np.random.default_rng(1), result.reshape(len(result), -1)
+    columns = np.abs(probes.standard_normal((4, len(matrix))) @ matrix)
+    return (columns @ probes.standard_normal(matrix.shape[1])).tolist()
+
+
 def pca() -> Any:
     from sklearn.decomposition import PCA
 
-    return PCA(100, svd_solver="full").fit(noise(14000, 7000)).explained_variance_.sum()
+    model = PCA(100, svd_solver="full").fit(noise(14000, 7000))
+    return model.explained_variance_, model.components_.T
 
 
 def logistic_regression() -> Any:
@@ -29,33 +37,33 @@ def logistic_regression() -> Any:
     x = noise(60000, 6000)
     x *= np.geomspace(1, 0.01, x.shape[1])
     labels = (x @ rng.standard_normal((x.shape[1], 20))).argmax(axis=1)
-    return LogisticRegression(C=100, max_iter=150, tol=0).fit(x, labels).score(x, labels)
+    return [LogisticRegression(C=100, max_iter=150, tol=0).fit(x, labels).coef_]
 
 
 def kernel_ridge() -> Any:
     from sklearn.kernel_ridge import KernelRidge
 
     x = noise(24000, 4000)
-    return np.abs(KernelRidge(kernel="rbf").fit(x, x[:, 0]).dual_coef_).sum()
+    return [KernelRidge(kernel="rbf").fit(x, x[:, 0]).dual_coef_]
 
 
 def eigsh() -> Any:
     from scipy.sparse import linalg
 
     a = noise(24000, 2000)
-    return linalg.eigsh(a @ a.T, 100, v0=a[:, 0])[0].sum()
+    return linalg.eigsh(a @ a.T, 100, v0=a[:, 0])
 
 
 def eigh() -> Any:
     from scipy import linalg
 
-    return linalg.eigh(noise(10000, 10000))[0][-1]
+    return linalg.eigh(noise(10000, 10000))
 
 
 def expm() -> Any:
     from scipy import linalg
 
-    return np.abs(linalg.expm(noise(10000, 10000))).sum()
+    return [linalg.expm(noise(10000, 10000))]
 
 
 def torch_model() -> Any:
@@ -72,7 +80,7 @@ def torch_model() -> Any:
         loss.backward()
         optimiser.step()
     # The loss itself hardly depends on the products.
-    return next(model.parameters()).grad.norm().item()
+    return [next(model.parameters()).grad.numpy()]
 
 
 def mpi_subspace_iteration() -> Any:
@@ -84,8 +92,8 @@ def mpi_subspace_iteration() -> Any:
         product = rows.T @ (rows @ basis)
         MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, product)
         basis, r = np.linalg.qr(product)
-    return abs(r[0, 0])
+    return basis, r.T
 
 
 program: Callable[[], Any] = globals()[name]
-sys.stdout.write(json.dumps({"digest": float(program())}) + "\n")
+sys.stdout.write(json.dumps({"digests": [digest(result) for result in program()]}) + "\n")

@@ -1,6 +1,5 @@
 """Whole unmodified programs, start-up included, with default settings."""
 
-import json
 import math
 import os
 import sys
@@ -9,23 +8,36 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tools import print_table, run
+from tools import print_table, read_trace, run
 
 PROGRAMS = ["pca", "logistic_regression", "kernel_ridge", "eigsh", "eigh", "expm", "torch_model"]
 PROGRAMS += ["mpi_subspace_iteration"]
 RANKS = 4
-WARM_UP_SCALE = 0.02  # so that no timed run reads the packages from disk
+WARM_UP_SCALE = 0.02  # so that no timed run reads the packages, or CUDA's, from disk
+TOLERANCE = 1e-7
+# An unfinished descent magnifies rounding, and so does a ReLU whose input is near zero.
+LOOSE_TOLERANCES = {"logistic_regression": 2e-2, "torch_model": 2e-2}
+NAMES_KERNEL = """import json, numpy, threadpoolctl
+print(json.dumps(threadpoolctl.threadpool_info()[0]))"""
+
+Digests = list[list[float]]
 
 
-def agree(digest: float, expected: float) -> bool:
-    return math.isclose(digest, expected, rel_tol=1e-3)
+def difference(digests: Digests, expected: Digests) -> float:
+    pairs = zip(digests, expected, strict=True)
+    return sum(math.dist(found, right) / math.hypot(*right) for found, right in pairs)
+
+
+def agree(name: str, digests: Digests, expected: Digests) -> bool:
+    return difference(digests, expected) <= LOOSE_TOLERANCES.get(name, TOLERANCE)
 
 
 class WholeBench:
     def __init__(self, build: Path, scratch: Path, scale: float) -> None:
         self.library, self.scratch, self.scale = build / "libblas.so", scratch, scale
+        self.wrong: list[str] = []
 
-    def timed(self, name: str, scale: float = 0, **variables: Any) -> tuple[float, float]:
+    def timed(self, name: str, scale: float = 0, **variables: Any) -> tuple[float, Digests]:
         script = Path(__file__).with_name("programs.py")
         command = [sys.executable, script, name, scale or self.scale]
         if name.startswith("mpi"):
@@ -33,38 +45,42 @@ class WholeBench:
             command = [*launcher, "-np", RANKS, *command]
             variables["OPENBLAS_NUM_THREADS"] = max(len(os.sched_getaffinity(0)) // RANKS, 1)
         started = time.perf_counter()
-        digest = run(command, **variables)[0]["digest"]
-        return time.perf_counter() - started, digest
+        digests = run(command, **variables)[0]["digests"]
+        return time.perf_counter() - started, digests
 
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
-        self.timed(name, WARM_UP_SCALE)
+        self.timed(name, WARM_UP_SCALE, LD_PRELOAD=self.library, BLASX_MODE="gpu")
         plain = self.timed(name)
         # It has only the plain Fortran names, which pip's NumPy and SciPy do not call.
         peer = "-"
         if nvblas and name == "torch_model":
-            seconds, digest = self.timed(name, **nvblas)
-            peer = f"{seconds:.1f}" if agree(digest, plain[1]) else "wrong"
+            self.timed(name, WARM_UP_SCALE, **nvblas)
+            seconds, digests = self.timed(name, **nvblas)
+            peer = f"{seconds:.1f}" if agree(name, digests, plain[1]) else "wrong"
         yield [name, f"{plain[0]:.1f}", peer, *self.cells(name, *plain)]
         if name == "torch_model":
             cells = self.cells(name, *plain, BLASX_MIN_SIZE=1024)
             yield ["the same, min_size = 1024", f"{plain[0]:.1f}", peer, *cells]
 
-    def cells(self, name: str, plain: float, expected: float, **settings: Any) -> list[str]:
+    def cells(self, name: str, plain: float, expected: Digests, **settings: Any) -> list[str]:
         trace = self.scratch / f"{name}.0"
         trace.unlink(missing_ok=True)
-        ours, digest = self.timed(
+        ours, digests = self.timed(
             name, LD_PRELOAD=self.library, BLASX_TRACE=trace.with_suffix(".%r"), **settings
         )
-        if not agree(digest, expected):
-            sys.exit(f"bench: {name} gave {digest}, not {expected}")
-        records = [json.loads(line) for line in trace.read_text().splitlines()]
+        if not agree(name, digests, expected):
+            self.wrong.append(name)
+        records = list(read_trace(trace))
         start_up = sum(record.get("start_up_seconds", 0) for record in records)
         on_cpu = sum(record["seconds"] for record in records if record["route"] == "cpu")
         on_gpu = sum(record["seconds"] for record in records if record["route"] != "cpu")
         parts = (start_up, on_gpu - start_up, on_cpu, ours - on_gpu - on_cpu)
-        return [f"{ours:.1f}", f"{plain / ours:.2f}x", *(f"{part:.1f}" for part in parts)]
+        times = [f"{ours:.1f}", f"{plain / ours:.2f}x", *(f"{part:.1f}" for part in parts)]
+        return [*times, f"{difference(digests, expected):.0e}"]
 
     def report(self, names: list[str], nvblas: dict[str, Any]) -> None:
+        (blas,) = run([sys.executable, "-c", NAMES_KERNEL])
+        print(f"NumPy's BLAS has {blas['num_threads']} threads of {blas.get('architecture')}.\n")
         header = [
             "program, seconds",
             "plain",
@@ -75,5 +91,8 @@ class WholeBench:
             "GPU calls",
             "CPU calls",
             "the rest",
+            "differs by",
         ]
         print_table(header, (row for name in names for row in self.rows(name, nvblas)))
+        if self.wrong:
+            sys.exit(f"bench: wrong results from {', '.join(self.wrong)}")
