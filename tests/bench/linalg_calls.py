@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg as sl
+from tools import read_trace
 
 order, calls = map(int, sys.argv[1:])
 trace = Path(os.environ.get("BLASX_TRACE", os.devnull))
@@ -23,7 +24,7 @@ def report(label: str, step: Callable[[], Any], repeats: int) -> Any:
         started = time.perf_counter()
         result = step()
         whole.append(time.perf_counter() - started)
-        inside.append(sum(json.loads(line)["seconds"] for line in trace.read_text().splitlines()))
+        inside.append(sum(record["seconds"] for record in read_trace(trace)))
     later = [statistics.median(times[repeats // 2 :]) for times in (whole, inside)]
     main = result[1 if label.startswith("svd") else 0] if isinstance(result, tuple) else result
     digest = float(np.abs(np.diag(main) if main.ndim == 2 else main).sum())

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ RANKS = 4
 WARM_UP_SCALE = 0.02  # so that no timed run reads the packages, or CUDA's, from disk
 TOLERANCE = 1e-7
 # An unfinished descent magnifies rounding, and so does a ReLU whose input is near zero.
-LOOSE_TOLERANCES = {"logistic_regression": 2e-2, "torch_model": 2e-2}
+LOOSE_TOLERANCES = {"logistic_regression": 1e-3, "torch_model": 2e-2}
 NAMES_KERNEL = """import json, numpy, threadpoolctl
 print(json.dumps(threadpoolctl.threadpool_info()[0]))"""
 
@@ -63,14 +64,14 @@ class WholeBench:
             yield ["the same, min_size = 1024", f"{plain[0]:.1f}", peer, *cells]
 
     def cells(self, name: str, plain: float, expected: Digests, **settings: Any) -> list[str]:
-        trace = self.scratch / f"{name}.0"
-        trace.unlink(missing_ok=True)
+        traces = Path(tempfile.mkdtemp(dir=self.scratch))
         ours, digests = self.timed(
-            name, LD_PRELOAD=self.library, BLASX_TRACE=trace.with_suffix(".%r"), **settings
+            name, LD_PRELOAD=self.library, BLASX_TRACE=traces / "%r", **settings
         )
         if not agree(name, digests, expected):
             self.wrong.append(name)
-        records = list(read_trace(trace))
+        # Every rank's trace is read for faults, though only the first is shown.
+        records = {trace.name: list(read_trace(trace)) for trace in traces.iterdir()}["0"]
         start_up = sum(record.get("start_up_seconds", 0) for record in records)
         on_cpu = sum(record["seconds"] for record in records if record["route"] == "cpu")
         on_gpu = sum(record["seconds"] for record in records if record["route"] != "cpu")
