@@ -20,6 +20,7 @@ plot) requirements=(requirements-plot.txt) ;;
 fuzz) packages+=(clang libclang-rt-dev) ;;
 lint)
     packages+=(g++ git clang-format clang-tidy shellcheck libcmocka-dev libopenblas-dev)
+    packages+=(libarmadillo-dev libsuitesparse-dev) # the test clients' headers
     requirements+=(requirements-lint.txt)
     ;;
 *)
