@@ -125,8 +125,11 @@ def test_doctor_notices_wrong_results(shim, program):
 
 
 def test_tune_keeps_the_users_edits(shim, program):
+    # The fake must win, and under a sanitizer its smallest trial can take a tenth of a second.
+    slow_cpu = program("slow_blas.c", "-shared", "-DTENTHS=10")
+
     def tune():
-        result = shim.command("tune", "dgemm", cpu_blas=program("slow_blas.c", "-shared"))
+        result = shim.command("tune", "dgemm", cpu_blas=slow_cpu)
         assert "[ 1/1] dgemm    min_size = " in result.stdout
         return path.read_bytes().decode()
 

@@ -1,11 +1,15 @@
-/* A right dgemm that takes a tenth of a second or more. */
+/* A right dgemm that takes TENTHS of a second, or more. */
 #include <unistd.h>
+
+#ifndef TENTHS
+#define TENTHS 1
+#endif
 
 void dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
             const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
             const double *beta, double *c, const int *ldc) {
     (void)trans_a, (void)trans_b;
-    usleep(100000);
+    usleep(TENTHS * 100000);
     for (long j = 0; j < *n; j++) {
         for (long i = 0; i < *m; i++) {
             double sum = 0;
