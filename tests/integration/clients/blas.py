@@ -105,9 +105,9 @@ class Matrix:
 class Vector(Matrix):
     """A column, stored as a row whose leading dimension is the increment."""
 
-    def __init__(self, values, increment):
+    def __init__(self, values, increment, is_fenced):
         self.direction = 1 if increment > 0 else -1
-        super().__init__(values[:: self.direction].T, abs(increment) - 1)
+        super().__init__(values[:: self.direction].T, abs(increment) - 1, is_fenced=is_fenced)
         self.ld = increment
 
     def take_result(self):
@@ -157,7 +157,9 @@ class Problem:
     beta: complex = 0
     increments: tuple = (1, 1)
 
-    def solve(self, library=PROCESS, spelling=SPELLINGS[0], padding=0, buffers=None):
+    def solve(
+        self, library=PROCESS, spelling=SPELLINGS[0], padding=0, buffers=None, is_fenced=True
+    ):
         """Calls with the same `buffers` have their matrices at the same addresses."""
         buffers = {} if buffers is None else buffers
         op, element = self.routine[1:], TYPES[self.routine[0]]
@@ -167,12 +169,13 @@ class Problem:
         given["beta"] = element(self.beta).real if op.startswith("her") else element(self.beta)
         for name in set(names) & set("abc"):
             if name not in buffers:
-                buffers[name] = Matrix(getattr(self, name), padding, spelling.row_major)
+                buffers[name] = Matrix(getattr(self, name), padding, spelling.row_major, is_fenced)
             buffers[name].hold(getattr(self, name))
             given[name] = buffers[name]
         if op in TWINS:
             given["m"], given["n"] = self.a.shape
-            given["b"], given["c"] = map(Vector, (self.b, self.c), self.increments)
+            for name, increment in zip("bc", self.increments, strict=True):
+                given[name] = Vector(getattr(self, name), increment, is_fenced)
         elif self.b is self.a:
             given["b"] = given["a"]
 
