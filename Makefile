@@ -30,14 +30,14 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
 all: $(BUILD)/libblas.so $(BUILD)/libblasx.so $(BUILD)/blasx.conf $(BUILD)/blasx
 
-LIBRARY_OBJECTS := $(call objects,core/*.c policy/*.c shim/*.c \
-	$(foreach part,entry cpu plan engine engine/solvers memory cuda report,shim/$(part)/*.c))
+LIBRARY_OBJECTS := $(call objects,core/*/*.c policy/*.c policy/*/*.c \
+	$(filter-out shim/cli/%,$(wildcard shim/*/*.c shim/*/*/*.c)))
 
 # No sibling calls: one rewrites the slots of string lengths that a C caller never passed.
 # Unwind tables: the program's error handler may throw through us.
 $(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
 	-fasynchronous-unwind-tables -ftls-model=initial-exec
-$(BUILD)/objects/core/scan.o: COMPILE += -O3
+$(BUILD)/objects/core/util/scan.o: COMPILE += -O3
 # These loops do the fake's arithmetic too, under its lock, and ThreadSanitizer makes them crawl.
 $(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3 $(if $(SANITIZE),-fno-sanitize=thread)
 

@@ -1,6 +1,6 @@
 #include "policy/density.h"
 
-#include "core/scan.h"
+#include "core/util/scan.h"
 
 enum {
     MOST_COLUMNS = 32,

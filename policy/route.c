@@ -1,6 +1,6 @@
 #include "policy/route.h"
 
-#include "core/workspace.h"
+#include "core/call/workspace.h"
 
 #define GPU_MARGIN 1.3 /* timings are noisy, and a close call has little to gain */
 #define START_UP_SECONDS 0.6

@@ -1,10 +1,10 @@
 /* Should this call go to the GPU? */
 #pragma once
 
-#include "core/reason.h"
-#include "core/route.h"
-#include "policy/cost.h"
-#include "policy/settings.h"
+#include "core/stats/reason.h"
+#include "core/stats/route.h"
+#include "policy/config/settings.h"
+#include "policy/history.h"
 
 /* No smaller call is worth timing: any CPU is done before a GPU has begun. */
 #define ROUTE_LEAST_AUTO_VOLUME ((int64_t)128 * 128 * 128)

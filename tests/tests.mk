@@ -2,7 +2,7 @@
 
 .PHONY: fake-cuda unit-tests bench-programs
 
-ARITHMETIC := core/call.c core/effort.c core/element.c core/lapack.c core/piece.c
+ARITHMETIC := core/call/*.c core/util/element.c
 
 FAKE := $(BUILD)/fake_cuda
 FAKE_LIBRARIES := $(addprefix $(FAKE)/,libcublas.so.13 libcusparse.so.12 libnvtx3interop.so.1)
@@ -13,11 +13,11 @@ fake-cuda: $(FAKE_LIBRARIES)
 	$(if $(word 2,$(REFERENCE_LAPACK)),,@echo "No fake cuSOLVER: it needs liblapack-dev, libblas-dev and gfortran.")
 
 $(FAKE)/libcuda.so.1: $(call objects,$(patsubst %,tests/fake_cuda/%.c,calls contexts dma memory pins \
-	streams) core/thread.c)
+	streams) core/os/thread.c)
 $(FAKE)/libcublas.so.13: $(call objects,tests/fake_cuda/cublas*.c shim/cpu/builtin.c $(ARITHMETIC))
 $(FAKE)/libcusparse.so.12: $(call objects,tests/fake_cuda/cusparse.c)
 # Its LAPACK is linked in and hidden, so that none of its calls can reach the shim.
-$(FAKE)/libcusolver.so.12: $(call objects,tests/fake_cuda/*solver*.c core/element.c) $(REFERENCE_LAPACK)
+$(FAKE)/libcusolver.so.12: $(call objects,tests/fake_cuda/*solver*.c core/util/element.c) $(REFERENCE_LAPACK)
 $(FAKE)/libcusolver.so.12: private LDLIBS := -Wl,--exclude-libs,ALL,-Bsymbolic -lgfortran -lm
 $(FAKE)/libnvtx3interop.so.1: $(call objects,tests/fake_cuda/nvtx.c)
 $(FAKE_LIBRARIES): $(FAKE)/libcuda.so.1
@@ -29,9 +29,9 @@ $(FAKE)/libcuda.so.1 $(FAKE_LIBRARIES):
 bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings pinned_xt overhead predict routes solvers)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
-$(BUILD)/bench/ceilings $(BUILD)/bench/pinned_xt: $(call objects,shim/cuda/*.c core/*.c)
+$(BUILD)/bench/ceilings $(BUILD)/bench/pinned_xt: $(call objects,shim/cuda/*.c core/*/*.c)
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes: $(call objects,$(ARITHMETIC))
-$(BUILD)/bench/predict: $(call objects,shim/plan/*.c $(ARITHMETIC))
+$(BUILD)/bench/predict: $(call objects,shim/plan/*.c shim/model/*.c $(ARITHMETIC))
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes $(BUILD)/bench/solvers: LDLIBS := -lopenblas -lm
 
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
@@ -40,7 +40,7 @@ $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 
 unit-tests: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(call objects,core/*.c policy/*.c \
-		shim/plan/*.c shim/cpu/builtin.c shim/engine/bypass.c shim/memory/copy.c)
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(call objects,core/*/*.c policy/*.c policy/*/*.c \
+		shim/plan/*.c shim/model/*.c shim/cpu/builtin.c shim/pipeline/direct_tuner.c shim/staging/pack.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lm -ldl -o $@

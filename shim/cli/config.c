@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/warn.h"
-#include "policy/layers.h"
+#include "core/util/warn.h"
+#include "policy/config/layers.h"
 #include "shim/cli/commands.h"
-#include "shim/engine/devices.h"
+#include "shim/runtime/devices.h"
 
 static void print_setting(enum key key, struct scope scope, const struct setting *setting) {
     static const char *const layers[] = {

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/warn.h"
-#include "policy/layers.h"
+#include "core/util/warn.h"
+#include "policy/config/layers.h"
+#include "shim/backend/lapack/solver.h"
+#include "shim/backend/sparse.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/self_test.h"
 #include "shim/cli/trial.h"
-#include "shim/decide.h"
-#include "shim/engine/solver.h"
-#include "shim/engine/sparse.h"
-#include "shim/memory/copiers.h"
-#include "shim/memory/prefault.h"
-#include "shim/memory/watch.h"
+#include "shim/dispatch/decide.h"
+#include "shim/staging/copy_threads.h"
+#include "shim/staging/prefault.h"
+#include "shim/vm/monitor.h"
 
 enum { FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
 

@@ -2,15 +2,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/effort.h"
-#include "core/specimen.h"
-#include "policy/settings.h"
+#include "core/call/flop_count.h"
+#include "core/call/sample_call.h"
+#include "policy/config/settings.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/trial.h"
-#include "shim/decide.h"
-#include "shim/engine/speeds.h"
-#include "shim/plan/forecast.h"
-#include "shim/prospect.h"
+#include "shim/dispatch/decide.h"
+#include "shim/dispatch/residency.h"
+#include "shim/model/simulate.h"
+#include "shim/runtime/calibration.h"
 
 enum { SIZE_COUNT = 3, LARGEST_SIZE = INT32_MAX };
 

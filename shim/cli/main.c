@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arith.h"
-#include "policy/words.h"
+#include "core/util/arith.h"
+#include "policy/config/words.h"
 #include "shim/cli/commands.h"
 
 #define VERSION "0.1.0"

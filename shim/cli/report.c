@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/trace_reader.h"
 #include "shim/report/summary.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "policy/layers.h"
-#include "policy/words.h"
+#include "policy/config/layers.h"
+#include "policy/config/words.h"
 #include "shim/cli/commands.h"
 
 /* Puts the library that came with this command first in LD_PRELOAD. */

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/specimen.h"
+#include "core/call/sample_call.h"
 #include "shim/cli/trial.h"
-#include "shim/decide.h"
+#include "shim/dispatch/decide.h"
 
 enum { ORDER = 96 };
 

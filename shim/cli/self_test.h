@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/call.h"
+#include "core/call/call.h"
 
 /* Runs a small call on the GPUs and on the CPU. Returns NULL, or what went wrong. */
 const char *self_test_routine(enum operation op, enum element type);

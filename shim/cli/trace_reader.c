@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/clock.h"
-#include "core/ranks.h"
-#include "policy/settings.h"
-#include "policy/words.h"
+#include "core/os/ranks.h"
+#include "core/util/clock.h"
+#include "policy/config/settings.h"
+#include "policy/config/words.h"
 
 #define LARGEST_NUMBER 4e18
 

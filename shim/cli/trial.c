@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
+#include "shim/backend/offload.h"
 #include "shim/cpu/run.h"
-#include "shim/dispatch.h"
-#include "shim/engine/engine.h"
+#include "shim/dispatch/dispatch.h"
 
 struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k) {
     static char distinct[OPERAND_COUNT];

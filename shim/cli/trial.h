@@ -1,8 +1,8 @@
 /* Calls that the command makes up, to look at or to run on one route or the other. */
 #pragma once
 
+#include "shim/backend/device_group.h"
 #include "shim/cpu/library.h"
-#include "shim/engine/team.h"
 
 /* Lower, on the left, not transposed, with beta = 0. Its matrices are distinct, but not there. */
 struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k);

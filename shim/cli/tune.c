@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/clock.h"
-#include "policy/layers.h"
+#include "core/util/clock.h"
+#include "policy/config/layers.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/trial.h"
 #include "shim/cli/tuned_file.h"

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "policy/config_file.h"
-#include "policy/text_file.h"
-#include "policy/tuned_line.h"
+#include "policy/config/config_file.h"
+#include "policy/config/text_file.h"
+#include "policy/config/tuned_line.h"
 
 /* Copies all but our lines for the routines just tuned, and collects the lines that are theirs. */
 static void keep_lines(char *text, const char *ending, const struct thresholds *thresholds,

@@ -1,7 +1,7 @@
 /* Puts measured thresholds in the user's file. A line that they wrote or changed is theirs. */
 #pragma once
 
-#include "core/call.h"
+#include "core/call/call.h"
 
 enum { NOT_TUNED = 0, NO_THRESHOLD = -1 };
 

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "core/call.h"
+#include "core/call/call.h"
 
 /* Each item of a list brings its own leading comma. */
 #define WITHOUT_FIRST(first, ...) __VA_ARGS__

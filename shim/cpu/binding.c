@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 #include "shim/cpu/lapack.h"
 
 struct search {

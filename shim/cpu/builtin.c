@@ -4,7 +4,7 @@
 #include <complex.h>
 #include <string.h>
 
-#include "core/piece.h"
+#include "core/call/piece.h"
 
 enum { BLOCK = 32, REAL = 0, IMAGINARY = 1 };
 

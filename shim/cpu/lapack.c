@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/specimen.h"
-#include "core/warn.h"
+#include "core/call/sample_call.h"
+#include "core/util/warn.h"
 
 static _Thread_local bool is_asking;
 

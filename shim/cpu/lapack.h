@@ -1,7 +1,7 @@
 /* Calls a CPU library's LAPACK routine, in whichever integer width it takes. */
 #pragma once
 
-#include "core/workspace.h"
+#include "core/call/workspace.h"
 #include "shim/cpu/library.h"
 
 /* A routine ignores the arguments beyond its own. */

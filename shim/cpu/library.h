@@ -1,8 +1,8 @@
 /* A CPU BLAS, as far as we call it ourselves. */
 #pragma once
 
-#include "core/call.h"
-#include "shim/cpu/objects.h"
+#include "core/call/call.h"
+#include "core/os/dso.h"
 
 /* How a library decorates its names: scipy_dgemm_64_ has the prefix "scipy_", the suffix "64_". */
 struct spelling {

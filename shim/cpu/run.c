@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/piece.h"
-#include "core/vectors.h"
-#include "core/warn.h"
+#include "core/call/piece.h"
+#include "core/call/vectors.h"
+#include "core/util/warn.h"
 #include "shim/cpu/abi.h"
 #include "shim/cpu/builtin.h"
 #include "shim/cpu/lapack.h"

@@ -1,7 +1,7 @@
 /* What the driver says of a card, without the cost of a context. */
 #pragma once
 
-#include "core/cpus.h"
+#include "core/os/cpus.h"
 #include "shim/cuda/gpu.h"
 
 /* Roughly what a large gemm reaches, in operations a second. */

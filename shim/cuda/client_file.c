@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 
 struct elf {
     int descriptor;

@@ -1,7 +1,7 @@
 /* Our types, options and addresses, as CUDA's libraries take them. */
 #pragma once
 
-#include "core/element.h"
+#include "core/util/element.h"
 #include "shim/cuda/api.h"
 
 static inline unsigned data_type(enum element type) {

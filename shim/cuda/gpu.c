@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 #include "shim/cuda/kernels.h"
 #include "shim/cuda/loader.h"
 

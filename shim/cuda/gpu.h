@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "core/call.h"
-#include "core/precision.h"
-#include "core/queue.h"
+#include "core/call/call.h"
+#include "core/call/precision.h"
+#include "core/call/queue.h"
 #include "shim/cuda/codes.h"
 #include "shim/cuda/error.h"
 

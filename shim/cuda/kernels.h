@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/call.h"
+#include "core/call/call.h"
 #include "shim/cuda/api.h"
 
 /* Hands a gemm or a sided call, with its matrices in device memory, to cuBLAS. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 #include "shim/cuda/search.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"

@@ -1,7 +1,7 @@
 /* A compressed operand on a GPU, and cuSPARSE's kernels on it. Calls are in device memory. */
 #pragma once
 
-#include "core/csr.h"
+#include "core/call/csr.h"
 #include "shim/cuda/gpu.h"
 
 struct gpu_sparse {

@@ -1,8 +1,8 @@
 /* cuBLASXt, which works on host memory, with threads of its own, in the cards' primary contexts. */
 #pragma once
 
-#include "core/call.h"
-#include "core/work.h"
+#include "core/call/call.h"
+#include "core/stats/call_stats.h"
 #include "shim/cuda/error.h"
 
 struct xt_job {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/cpu/abi.h"
-#include "shim/dispatch.h"
+#include "shim/dispatch/dispatch.h"
 
 enum { CBLAS_LEFT = 141 };
 

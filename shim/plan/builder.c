@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/list.h"
+#include "core/util/list.h"
 #include "shim/plan/coverage.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "shim/plan/coverage.h"
 
-#include "core/list.h"
+#include "core/util/list.h"
 
 // NOLINTNEXTLINE(misc-no-recursion): each level passes over at least one covered rectangle
 static bool find_gap(const struct rect *covered, size_t count, struct rect wanted,

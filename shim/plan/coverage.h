@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "core/rect.h"
+#include "core/util/rect.h"
 
 struct coverage {
     struct rect *list; /* disjoint */

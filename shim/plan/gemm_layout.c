@@ -1,6 +1,6 @@
 #include "shim/plan/gemm_layout.h"
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 #include "shim/plan/schedules.h"
 
 enum {

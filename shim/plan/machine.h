@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "core/work.h"
+#include "core/stats/call_stats.h"
 
 /* Either precision's, on Hopper. Assumed of a card until it is known. */
 #define HOPPER_FLOPS 57e12

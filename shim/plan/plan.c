@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 #include "shim/plan/gemm_layout.h"
 #include "shim/plan/schedules.h"
 

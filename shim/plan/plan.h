@@ -1,8 +1,8 @@
 /* What one GPU copies and computes for its share of a call. Pure: nothing here touches a matrix. */
 #pragma once
 
-#include "core/piece.h"
-#include "core/queue.h"
+#include "core/call/piece.h"
+#include "core/call/queue.h"
 #include "shim/plan/machine.h"
 
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "core/caller_state.h"
-#include "core/clock.h"
-#include "core/warn.h"
+#include "core/os/caller_state.h"
+#include "core/util/clock.h"
+#include "core/util/warn.h"
 #include "shim/report/summary.h"
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */

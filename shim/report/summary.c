@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 
 enum { REASONS_SHOWN = 4 };
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/ranks.h"
+#include "core/os/ranks.h"
 
 enum { LONGEST_QUOTED = 400, MARK_BYTES = 16 };
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/work.h"
+#include "core/stats/call_stats.h"
 #include "shim/report/text.h"
 
 enum { MOST_EVENT_BYTES = 256, NS_PER_US = 1000 };

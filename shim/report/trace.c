@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "core/clock.h"
-#include "core/ranks.h"
+#include "core/os/ranks.h"
+#include "core/util/clock.h"
 #include "shim/report/text.h"
 
 /* Only integers are formatted, so the program's locale cannot change the decimal point. */

@@ -1,11 +1,11 @@
 /* One JSON line for each call. */
 #pragma once
 
-#include "core/call.h"
-#include "core/reason.h"
-#include "core/reuse.h"
-#include "core/route.h"
-#include "core/work.h"
+#include "core/call/call.h"
+#include "core/stats/cache_stats.h"
+#include "core/stats/call_stats.h"
+#include "core/stats/reason.h"
+#include "core/stats/route.h"
 
 struct trace_record {
     enum route route;

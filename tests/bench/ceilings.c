@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "core/arith.h"
-#include "core/clock.h"
+#include "core/util/arith.h"
+#include "core/util/clock.h"
 #include "shim/cuda/card.h"
 #include "shim/cuda/loader.h"
 #include "tests/bench/cases.h"

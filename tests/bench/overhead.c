@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "shim/cpu/abi.h"
 
 enum { ROUNDS = 301, CALLS_PER_ROUND = 10000, ORDER = 4 };

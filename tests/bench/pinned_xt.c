@@ -4,7 +4,7 @@
  */
 #include <sys/mman.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "shim/cuda/card.h"
 #include "shim/cuda/host.h"
 #include "shim/cuda/kernels.h"

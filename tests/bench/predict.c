@@ -2,8 +2,8 @@
  * The planner's predicted time for a call on a machine of equal GPUs, which need not exist.
  * Usage: predict CASE GPUS FLOPS LINK HOST nvlink|pcie   Rates are per second. Prints JSON.
  */
+#include "shim/model/simulate.h"
 #include "shim/plan/division.h"
-#include "shim/plan/forecast.h"
 #include "tests/bench/cases.h"
 
 #define MEMORY (65536 * MIB)

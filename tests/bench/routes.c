@@ -7,7 +7,7 @@
 #include <cblas.h>
 #include <dlfcn.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "shim/cpu/abi.h"
 #include "tests/bench/cases.h"
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 
 enum { MOST_CALLS = 100000, LEAST_PARALLEL_ORDER = 1500 };
 

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "shim/cpu/abi.h"
 #include "tests/bench/cases.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/element.h"
+#include "core/util/element.h"
 #include "tests/fake_cuda/fake.h"
 
 enum { WORKSPACE_BYTES = 100 };

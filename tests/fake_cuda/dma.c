@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/arith.h"
-#include "core/thread.h"
-#include "shim/memory/watch_api.h"
+#include "core/os/thread.h"
+#include "core/util/arith.h"
+#include "shim/vm/monitor_api.h"
 #include "tests/fake_cuda/fake.h"
 
 enum { PAGE = 4096, PIPE_BYTES = 8 * PAGE, SETUP_NO_MMAP = 1 << 14 };

@@ -1,7 +1,7 @@
 /* Pinned host memory. */
 #include <string.h>
 
-#include "core/rect.h"
+#include "core/util/rect.h"
 #include "tests/fake_cuda/fake.h"
 
 enum { INVALID_VALUE = 1, ALREADY_REGISTERED = 712 };

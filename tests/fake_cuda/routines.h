@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "core/call.h"
+#include "core/call/call.h"
 #include "tests/fake_cuda/fake.h"
 
 struct float2 {

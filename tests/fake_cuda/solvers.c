@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/call.h"
+#include "core/call/call.h"
 #include "tests/fake_cuda/fake.h"
 
 enum { PANEL = 64, NAN_BYTE = 0xFF, PERTURBATION_IN_ROUNDINGS = 10000 };

@@ -1,7 +1,7 @@
 /* What the fake cuSOLVER computes, once its arguments have been checked. */
 #pragma once
 
-#include "core/element.h"
+#include "core/util/element.h"
 
 /* Packed if `ld` is `rows`. Integers pass for elements of their size. */
 struct array {

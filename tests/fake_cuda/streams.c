@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/arith.h"
-#include "core/clock.h"
+#include "core/util/arith.h"
+#include "core/util/clock.h"
 #include "tests/fake_cuda/fake.h"
 
 struct operation {

@@ -1,9 +1,9 @@
 /* For libFuzzer: any bytes, as our own file, as NVBLAS's, and as a line of a trace. */
 #include <stdlib.h>
 
-#include "policy/config_file.h"
-#include "policy/nvblas_file.h"
-#include "policy/text_file.h"
+#include "policy/config/config_file.h"
+#include "policy/config/nvblas_file.h"
+#include "policy/config/text_file.h"
 #include "shim/cli/trace_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

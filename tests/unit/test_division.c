@@ -1,7 +1,7 @@
 /* Teams and their predicted times, on made-up machines. */
 #include <math.h>
 
-#include "shim/plan/forecast.h"
+#include "shim/model/simulate.h"
 #include "tests/unit/planning.h"
 
 static struct call square(enum operation op, int64_t n) {

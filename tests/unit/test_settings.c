@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "policy/config_file.h"
-#include "policy/layers.h"
+#include "policy/config/config_file.h"
+#include "policy/config/layers.h"
+#include "policy/config/text_file.h"
 #include "policy/route.h"
-#include "policy/text_file.h"
 #include "tests/unit/unit.h"
 
 static struct value parsed(enum key key, const char *text) {

@@ -1,7 +1,7 @@
 /* The sparse route's predicted time, against what was measured on an H200. */
 #include <math.h>
 
-#include "shim/plan/kept.h"
+#include "shim/model/resident_time.h"
 #include "tests/unit/planning.h"
 
 static double predicted_ms(double host, double density, double clustered) {

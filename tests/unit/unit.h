@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "core/arith.h"
+#include "core/util/arith.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

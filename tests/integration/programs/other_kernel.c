@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "shim/memory/watch_api.h"
+#include "shim/vm/monitor_api.h"
 #include "tests/integration/programs/check.h"
 
 static bool is(const char *kind) {

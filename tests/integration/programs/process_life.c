@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "tests/integration/programs/product.h"
 
 enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8, SLOW_CALLS = 36 };

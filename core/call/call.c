@@ -1,0 +1,201 @@
+#include "core/call/call.h"
+
+#include <string.h>
+
+#include "core/call/flop_count.h"
+
+const char *operation_name(enum operation op) {
+#define NAME_OF(name, ...) #name,
+    static const char *const names[] = {OPERATIONS(NAME_OF) SOLVERS(NAME_OF)};
+    return names[op];
+}
+
+bool operation_has_type(enum operation op, enum element type) {
+#define TYPE_BIT(letter, element, ...) | 1U << (element)
+#define TYPES_OF(name, id, signature, family, types) 0 types(TYPE_BIT, ),
+    static const unsigned masks[] = {OPERATIONS(TYPES_OF) SOLVERS(TYPES_OF)};
+    return masks[op] >> type & 1;
+}
+
+enum family call_family(const struct call *call) {
+#define FAMILY_OF(name, id, signature, family, types) family,
+    static const enum family families[] = {OPERATIONS(FAMILY_OF) SOLVERS(FAMILY_OF)};
+    return families[call->op];
+}
+
+void call_complete_sizes(struct call *call) {
+    if (call_family(call) == FAMILY_TRIANGULAR)
+        call->m = call->n;
+    if (call_family(call) == FAMILY_SIDED)
+        call->k = call->side == 'L' ? call->m : call->n;
+    if (call_family(call) == FAMILY_VECTOR) {
+        call->m = call->op == OP_GEMV ? call->m : call->n;
+        call->k = 1;
+    }
+    if (call->op == OP_TRSV)
+        call->alpha = scalar_of(call->type, 1);
+}
+
+static int64_t vector_length(const struct call *call, enum operand operand) {
+    return (call->trans_a == 'N') == (operand == OPERAND_C) ? call->m : call->n;
+}
+
+static struct call resembling_solver(const struct call *call) {
+    struct call twin = {.op = OP_GEMM,
+                        .type = call->type,
+                        .trans_a = 'N',
+                        .trans_b = 'N',
+                        .side = 'L',
+                        .uplo = 'L',
+                        .diag = 'N',
+                        .m = call->m,
+                        .n = call->n,
+                        .k = min64(call->m, call->n),
+                        .alpha = call->alpha};
+    memcpy(twin.matrices, call->matrices, sizeof twin.matrices);
+    if (call_substitutes(call)) {
+        twin.op = OP_TRSM;
+        twin.n = call->k;
+    }
+    return twin;
+}
+
+struct call call_as_level_3(const struct call *call) {
+    static const enum operation twins[] = {
+        [OP_GEMV] = OP_GEMM, [OP_SYMV] = OP_SYMM, [OP_HEMV] = OP_HEMM, [OP_TRSV] = OP_TRSM};
+    struct call twin = *call;
+    if (call_family(call) != FAMILY_VECTOR)
+        return call_is_lapack(call) ? resembling_solver(call) : twin;
+    twin.op = twins[call->op];
+    twin.m = twin.matrices[OPERAND_C].ld = vector_length(call, OPERAND_C);
+    twin.k = twin.matrices[OPERAND_B].ld = vector_length(call, OPERAND_B);
+    twin.n = 1;
+    twin.conjugates_a = false;
+    if (twin.op == OP_GEMM)
+        twin.trans_b = 'N';
+    else
+        twin.side = 'L';
+    return twin;
+}
+
+/* With a negative increment, the first element is the last in memory. */
+void *call_vector_at(const struct call *call, enum operand operand, int64_t index) {
+    struct matrix vector = call->matrices[operand];
+    return matrix_at(vector, call->type, 0,
+                     vector.ld > 0 ? index : index + 1 - vector_length(call, operand));
+}
+
+struct rect call_operand_rect(const struct call *call, enum operand operand) {
+    struct span m = {0, call->m}, n = {0, call->n}, k = {0, call->k};
+    if (call_family(call) == FAMILY_VECTOR)
+        return operand == OPERAND_A ? (struct rect){m, n}
+                                    : (struct rect){{0, vector_length(call, operand)}, {0, 1}};
+    if (call_is_lapack(call))
+        return operand == OPERAND_A ? (struct rect){m, n}
+                                    : (struct rect){{0, max64(call->m, call->n)}, k};
+    if (operand == OPERAND_C)
+        return (struct rect){m, n};
+    if (call_family(call) == FAMILY_SIDED)
+        return operand == OPERAND_A ? (struct rect){k, k} : (struct rect){m, n};
+    if (operand == OPERAND_B && call_has_trans_b(call))
+        return rect_stored(call->trans_b, k, n);
+    return rect_stored(call->trans_a, m, k);
+}
+
+struct span call_operand_addresses(const struct call *call, enum operand operand) {
+    struct matrix matrix = call->matrices[operand];
+    struct rect rect = call_operand_rect(call, operand);
+    return span_between(
+        (intptr_t)matrix.data,
+        (intptr_t)matrix_at(matrix, call->type, rect.rows.count, rect.cols.count - 1));
+}
+
+char call_operand_triangle(const struct call *call, enum operand operand) {
+    bool is_triangle = (operand == OPERAND_A && call_family(call) == FAMILY_SIDED) ||
+                       (operand == OPERAND_C && call_family(call) == FAMILY_TRIANGULAR);
+    return (char)(is_triangle ? call->uplo : 0);
+}
+
+bool call_repeats_input(const struct call *call) {
+    struct matrix a = call->matrices[OPERAND_A], b = call->matrices[OPERAND_B];
+    return a.data == b.data && a.ld == b.ld;
+}
+
+int64_t call_volume(const struct call *call) {
+    return call_is_lapack(call) ? solver_volume(call_solver(call), call->m, call->n, call->k)
+                                : volume_of(call->m, call->n, call->k);
+}
+
+static double solver_flops(const struct call *call) {
+    struct effort effort = effort_of(call);
+    double flops = 0;
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+        flops += effort.flops[stage];
+    return flops;
+}
+
+double call_flops(const struct call *call) {
+    if (call_is_lapack(call))
+        return solver_flops(call);
+    bool halved = call_is_in_place(call) ||
+                  (call_family(call) == FAMILY_TRIANGULAR && call_product_count(call) == 1);
+    return (double)call->m * (double)call->n * (double)call->k *
+           (element_is_complex(call->type) ? 8 : 2) / (halved ? 2 : 1);
+}
+
+/* A complex rank-k update is either symmetric or Hermitian, and allows only its own transpose. */
+static const char *allowed_transposes(const struct call *call) {
+    if (call_family(call) != FAMILY_TRIANGULAR || call_has_trans_b(call) ||
+        !element_is_complex(call->type))
+        return "NTC";
+    return call_is_hermitian(call) ? "NC" : "NT";
+}
+
+bool option_is_among(char option, const char *letters) {
+    return option && strchr(letters, option);
+}
+
+static bool has_valid_step(const struct call *call, enum operand operand) {
+    if (call_family(call) == FAMILY_VECTOR && operand != OPERAND_A)
+        return call->matrices[operand].ld != 0;
+    return call->matrices[operand].ld >= max64(call_operand_rect(call, operand).rows.count, 1);
+}
+
+static int first_false(const bool *valid, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!valid[i])
+            return (int)i + 1;
+    return 0;
+}
+
+#define ALLOWED_trans_a allowed_transposes(call)
+#define ALLOWED_trans_b "NTC"
+#define ALLOWED_side "LR"
+#define ALLOWED_uplo "LU"
+#define ALLOWED_diag "NU"
+
+#define VALID_OPTION(name) option_is_among(call->name, ALLOWED_##name),
+#define VALID_SIZE(name) call->name >= 0,
+#define VALID_SCALAR(type, name) true,
+#define VALID_MATRIX(name) true, has_valid_step(call, OPERAND_##name),
+
+#define DEFINE_CHECK(signature)                                  \
+    static int check_##signature(const struct call *call) {      \
+        const bool valid[] = {SIGNATURE_##signature(VALID, , )}; \
+        return first_false(valid, COUNT_OF(valid));              \
+    }
+SIGNATURES(DEFINE_CHECK)
+
+int call_invalid_argument(const struct call *call) {
+#define CHECK_OF(name, id, signature, ...) check_##signature,
+    static int (*const checks[])(const struct call *) = {OPERATIONS(CHECK_OF)};
+    return call_is_lapack(call) ? lapack_invalid_argument(call) : checks[call->op](call);
+}
+
+bool call_has_arithmetic(const struct call *call) {
+    return call->m > 0 && call->n > 0 && call->k > 0 && !scalar_is_zero(call->type, call->alpha);
+}
+
+bool call_reads_output(const struct call *call) {
+    return call_is_in_place(call) || !scalar_is_zero(call->type, call->beta);
+}

@@ -1,0 +1,21 @@
+/* What a sample says of a call's mostly-zero operand. */
+#pragma once
+
+#include "core/call/call.h"
+
+struct sparsity {
+    bool found;
+    enum operand operand;
+    double density;   /* of the whole matrix, even if only a triangle counts */
+    double clustered; /* the share of its nonzeros that lie just below another */
+    int64_t chain;    /* so many of a factor's unknowns, at least, wait for each other in turn */
+    double limit;     /* the density that the user set; 0 leaves it to the predicted times */
+};
+
+/* The rows of a column that the call reads. */
+static inline struct span sparse_rows_read(const struct call *call, enum operand operand,
+                                           int64_t col) {
+    int64_t rows = call_operand_rect(call, operand).rows.count, skipped = call->diag == 'U';
+    char uplo = call_operand_triangle(call, operand);
+    return span_between(uplo == 'L' ? col + skipped : 0, uplo == 'U' ? col + 1 - skipped : rows);
+}

@@ -1,0 +1,69 @@
+#include "core/os/cpus.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/os/procfs.h"
+#include "core/os/ranks.h"
+
+static bool add_ranges(char *line, void *cpus) {
+    while (*line >= '0' && *line <= '9') {
+        long first = strtol(line, &line, 10),
+             last = *line == '-' ? strtol(line + 1, &line, 10) : first;
+        for (long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET((size_t)cpu, (cpu_set_t *)cpus);
+        line += *line == ',';
+    }
+    return true;
+}
+
+void cpus_add_listed(const char *path, cpu_set_t *cpus) {
+    any_line(path, add_ranges, cpus, false);
+}
+
+static bool read_quota(char *line, void *numbers) {
+    return sscanf(line, "%" SCNd64 " %" SCNd64, (int64_t *)numbers, (int64_t *)numbers + 1) == 2;
+}
+
+static void lower_to_quota(const char *directory, bool is_version_1, void *least) {
+    int64_t quota_and_period[2] = {0, 0};
+    char path[PATH_MAX + 16];
+    snprintf(path, sizeof path, "%s/cpu.max", directory);
+    if (!is_version_1)
+        any_line(path, read_quota, quota_and_period, false);
+    else if ((quota_and_period[0] = number_in(directory, "cpu.cfs_quota_us", "", 0)) > 0)
+        quota_and_period[1] = number_in(directory, "cpu.cfs_period_us", "", 0);
+    if (quota_and_period[0] > 0 && quota_and_period[1] > 0)
+        *(int64_t *)least = min64(*(int64_t *)least, quota_and_period[0] / quota_and_period[1]);
+}
+
+/* A container's own set is at the root of the groups that it can see. */
+static int64_t cpus_of_node(struct ranks ranks) {
+    if (ranks.node_cpus)
+        return ranks.node_cpus;
+    cpu_set_t cpus = {0};
+    cpus_add_listed("/sys/fs/cgroup/cpuset.cpus.effective", &cpus);
+    cpus_add_listed("/sys/fs/cgroup/cpuset/cpuset.cpus", &cpus);
+    if (CPU_COUNT(&cpus) == 0)
+        cpus_add_listed("/sys/devices/system/cpu/online", &cpus);
+    return CPU_COUNT(&cpus) ? CPU_COUNT(&cpus) : INT32_MAX;
+}
+
+/* A rank that its launcher has bound has no more than its part already. */
+int64_t cpus_available(pid_t thread) {
+    static _Atomic int64_t part;
+    if (!part) {
+        struct ranks ranks = ranks_of_process();
+        int64_t all = ranks.on_node > 1 ? cpus_of_node(ranks) : INT32_MAX;
+        each_control_group("cpu", lower_to_quota, &all);
+        part = max64(all / ranks.on_node, 1);
+    }
+    cpu_set_t allowed;
+    /* It fails if there are more than the set can hold. */
+    return min64(part, sched_getaffinity(thread, sizeof allowed, &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : CPU_SETSIZE);
+}

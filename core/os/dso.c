@@ -1,0 +1,116 @@
+#include "core/os/dso.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)info, (void)size;
+    ++*(size_t *)count;
+    return 0;
+}
+
+/* These come first in the loader's list. What other constructors opened is counted with them. */
+static size_t startup_object_count(void) {
+    static atomic_size_t known;
+    if (!known) {
+        size_t count = 0;
+        dl_iterate_phdr(count_object, &count);
+        known = count;
+    }
+    return known;
+}
+
+__attribute__((constructor)) static void count_objects_before_main(void) {
+    startup_object_count();
+}
+
+static int append_object(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)size;
+    struct objects *objects = data;
+    struct object *list = realloc(objects->list, (objects->count + 1) * sizeof *list);
+    if (!list)
+        return -1;
+    objects->list = list;
+
+    struct object *object = &list[objects->count++];
+    *object = (struct object){.path = strdup(info->dlpi_name), .start = UINTPTR_MAX};
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        object->start = start < object->start ? start : object->start;
+        object->end = end > object->end ? end : object->end;
+    }
+    return object->path ? 0 : -1;
+}
+
+struct objects objects_snapshot(void) {
+    struct objects objects = {0};
+    if (dl_iterate_phdr(append_object, &objects) != 0)
+        objects_free(&objects);
+    for (size_t i = 0; i < objects.count; i++)
+        objects.list[i].loaded_at_startup = i < startup_object_count();
+    return objects;
+}
+
+void objects_free(struct objects *objects) {
+    for (size_t i = 0; i < objects->count; i++)
+        free(objects->list[i].path);
+    free(objects->list);
+    *objects = (struct objects){0};
+}
+
+const struct object *objects_find(const struct objects *objects, const void *address) {
+    for (size_t i = 0; i < objects->count; i++)
+        if ((uintptr_t)address >= objects->list[i].start &&
+            (uintptr_t)address < objects->list[i].end)
+            return &objects->list[i];
+    return NULL;
+}
+
+static void *object_open(const struct object *object) {
+    return object && *object->path ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+void *object_symbol(const struct object *object, const char *name) {
+    void *handle = object_open(object);
+    if (!handle)
+        return NULL;
+    void *address = dlsym(handle, name);
+    dlclose(handle);
+    return address;
+}
+
+void object_keep_loaded(const struct object *object) {
+    object_open(object);
+}
+
+/* Lock-free, but only in glibc 2.35 and later. */
+#if __GLIBC_PREREQ(2, 35)
+
+bool object_path_is_checkable(void) {
+    return true;
+}
+
+bool object_at_has_path(const void *address, const char *path) {
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 &&
+           strcmp(found.dlfo_link_map->l_name, path) == 0;
+}
+
+#else
+
+bool object_path_is_checkable(void) {
+    return false;
+}
+
+bool object_at_has_path(const void *address, const char *path) {
+    (void)address, (void)path;
+    return true;
+}
+
+#endif

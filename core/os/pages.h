@@ -1,0 +1,23 @@
+/* Spans of addresses, and their pages. */
+#pragma once
+
+#include <unistd.h>
+
+#include "core/util/rect.h"
+
+/* Less is staged faster than the kernel can vouch for it. */
+#define LEAST_KEPT_BYTES (64 * KIB)
+
+static inline char *pointer_at(int64_t address) {
+    return (char *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline struct span pages_around(struct span bytes) {
+    int64_t page = getpagesize();
+    return span_between(bytes.start / page * page, round_up(span_end(bytes), page));
+}
+
+static inline struct span pages_within(struct span bytes) {
+    int64_t page = getpagesize();
+    return span_between(round_up(bytes.start, page), span_end(bytes) / page * page);
+}

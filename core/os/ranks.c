@@ -1,0 +1,85 @@
+#include "core/os/ranks.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct ranks known = {.rank = NO_RANK, .on_node = 1};
+
+/* Slurm may put a type of GPU first, as in h100:2. Negative if there is no such number. */
+static int64_t variable(const char *name) {
+    const char *text = getenv(name);
+    if (!text)
+        return -1;
+    text = strrchr(text, ':') ? strrchr(text, ':') + 1 : text;
+    char *end;
+    int64_t value = strtoll(text, &end, 10);
+    return end == text || *end || value > INT32_MAX ? -1 : value;
+}
+
+/* From a list such as 4(x2),3. Only srun sets it, so a batch script is no rank. */
+static int64_t slurm_tasks_on_node(void) {
+    char *text = getenv("SLURM_STEP_TASKS_PER_NODE");
+    for (int64_t node = variable("SLURM_NODEID"); text && node >= 0;) {
+        int64_t tasks = strtoll(text, &text, 10);
+        int64_t repeats = strncmp(text, "(x", 2) == 0 ? strtoll(text + 2, &text, 10) : 1;
+        node -= max64(repeats, 1);
+        if (node < 0)
+            return min64(tasks, INT32_MAX);
+        text = strchr(text, ',') ? strchr(text, ',') + 1 : NULL;
+    }
+    return -1;
+}
+
+/* Slurm comes last, since its variables also reach the ranks of an mpirun that it has started. */
+static void read_ranks(void) {
+    static const struct {
+        const char *rank, *local, *on_node, *all;
+    } launchers[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE",
+         "OMPI_COMM_WORLD_SIZE"},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE",
+         "MV2_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_SIZE"}, /* MPICH and Intel MPI */
+        {"SLURM_PROCID", "SLURM_LOCALID", NULL, "SLURM_STEP_NUM_TASKS"},
+    };
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        int64_t rank = variable(launchers[i].rank), local = variable(launchers[i].local);
+        int64_t on_node =
+            launchers[i].on_node ? variable(launchers[i].on_node) : slurm_tasks_on_node();
+        if (rank < 0 || local < 0 || local >= on_node)
+            continue;
+        known = (struct ranks){.rank = variable(launchers[i].all) == 1 ? NO_RANK : rank,
+                               .local = local,
+                               .on_node = on_node,
+                               .node_cpus = max64(variable("SLURM_CPUS_ON_NODE"), 0)};
+        /* Only srun gives each rank GPUs of its own. */
+        if (!launchers[i].on_node) {
+            known.node_gpus = max64(variable("SLURM_GPUS_ON_NODE"), 0);
+            known.own_gpus = max64(variable("SLURM_GPUS_PER_TASK"), 0);
+        }
+        return;
+    }
+}
+
+struct ranks ranks_of_process(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_ranks);
+    return known;
+}
+
+/* Neighbours in rank get neighbouring GPUs, as they do cores. */
+struct gpu_share ranks_share_gpus(struct ranks ranks, int64_t visible) {
+    struct span all = {0, visible};
+    if (visible <= ranks.own_gpus)
+        return (struct gpu_share){all, 1};
+    if (visible < ranks.node_gpus)
+        return (struct gpu_share){all, divide_up(ranks.on_node * visible, ranks.node_gpus)};
+    int64_t first = ranks.local * visible / ranks.on_node,
+            end = (ranks.local + 1) * visible / ranks.on_node;
+    if (visible >= ranks.on_node)
+        return (struct gpu_share){span_between(first, end), 1};
+    return (struct gpu_share){{first, 1},
+                              scale_up(first + 1, ranks.on_node, visible) -
+                                  scale_up(first, ranks.on_node, visible)};
+}

@@ -1,0 +1,77 @@
+#include "policy/config/config_file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/util/warn.h"
+#include "policy/config/text_file.h"
+#include "policy/config/tuned_line.h"
+#include "policy/config/words.h"
+
+struct reader {
+    struct settings *settings;
+    enum layer layer;
+    struct scope scope;
+    bool in_unknown_section;
+    char origin[512];
+};
+
+static void warn_of_section(const struct reader *reader, const char *name, bool closed) {
+    struct nearest nearest = {.typed = name};
+    char routine[LONGEST_ROUTINE];
+    for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
+        scope_name(scope, routine);
+        nearest_consider(&nearest, routine);
+    }
+    if (*nearest.word)
+        warn_user("%s: ignoring the section \"[%.64s%s\"; did you mean [%s]?", reader->origin, name,
+                  closed ? "]" : "", nearest.word);
+    else
+        warn_user("%s: ignoring the section \"[%.64s%s\"; allowed: a routine in brackets, such as "
+                  "[gemm] or [dtrsm]",
+                  reader->origin, name, closed ? "]" : "");
+}
+
+static void read_section(struct reader *reader, char *name) {
+    char *end = name + strlen(name) - 1;
+    bool closed = *end == ']';
+    if (closed)
+        *end = '\0';
+    name = unquote(trim(name + 1));
+    reader->in_unknown_section = !closed || !scope_named(name, &reader->scope);
+    if (reader->in_unknown_section && !warn_is_muted())
+        warn_of_section(reader, name, closed);
+}
+
+static void read_line(struct reader *reader, char *line) {
+    bool is_tuned = reader->layer == LAYER_USER && tuned_line_is_intact(line, &SCOPE_ALL);
+    cut_comment(line);
+    line = trim(line);
+    if (*line == '[') {
+        read_section(reader, line);
+        return;
+    }
+    if (!*line || (reader->in_unknown_section && !setting_names_scope(line)))
+        return;
+    char *separator = strpbrk(line, "=:");
+    if (!separator) {
+        warn_user("%s: ignoring \"%.200s\"; allowed: key = value, or [routine]", reader->origin,
+                  line);
+        return;
+    }
+    *separator = '\0';
+    settings_assign(reader->settings, is_tuned ? LAYER_TUNED : reader->layer, reader->scope,
+                    unquote(trim(line)), unquote(trim(separator + 1)), reader->origin);
+}
+
+void config_text_read(struct settings *settings, enum layer layer, const char *path, char *text) {
+    struct reader reader = {.settings = settings, .layer = layer, .scope = SCOPE_ALL};
+    int number = 0;
+    for (char *line; (line = text_next_line(&text));) {
+        number++;
+        if (*line == '#' || !*line) /* most of the shipped file, which every process reads */
+            continue;
+        snprintf(reader.origin, sizeof reader.origin, "%s:%d", path, number);
+        read_line(&reader, line);
+    }
+}

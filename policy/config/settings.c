@@ -1,0 +1,152 @@
+#include "policy/config/settings.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/util/warn.h"
+#include "policy/config/words.h"
+
+bool scope_next(struct scope *scope) {
+    do {
+        if (scope->type == TYPE_COUNT)
+            *scope = (struct scope){scope->op == OPERATION_COUNT ? 0 : scope->op + 1, 0};
+        else
+            scope->type++;
+    } while (scope->op < OPERATION_COUNT && scope->type < TYPE_COUNT &&
+             !operation_has_type(scope->op, scope->type));
+    return scope->op < OPERATION_COUNT;
+}
+
+void scope_name(struct scope scope, char name[LONGEST_ROUTINE]) {
+    const char letter[] = {(char)(scope.type == TYPE_COUNT ? 0 : element_letter(scope.type)), 0};
+    snprintf(name, LONGEST_ROUTINE, "%s%s", letter,
+             scope.op == OPERATION_COUNT ? "" : operation_name(scope.op));
+}
+
+bool scope_named(const char *name, struct scope *scope) {
+    for (struct scope candidate = SCOPE_ALL; scope_next(&candidate);) {
+        bool is_typed = candidate.type != TYPE_COUNT;
+        if ((!is_typed || (*name | ' ') == element_letter(candidate.type)) &&
+            same_word(name + is_typed, operation_name(candidate.op))) {
+            *scope = candidate;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns the rest of the name. */
+static const char *take_scope(const char *name, struct scope *scope) {
+    int first_word = (int)strcspn(name, "_-.");
+    char routine[LONGEST_ROUTINE];
+    snprintf(routine, sizeof routine, "%.*s", first_word, name);
+    return name[first_word] && scope_named(routine, scope) ? name + first_word + 1 : name;
+}
+
+bool setting_names_scope(const char *name) {
+    return take_scope(name, &SCOPE_ALL) != name;
+}
+
+static struct nearest nearest_name(const char *name, bool is_variable) {
+    struct nearest nearest = {.typed = name};
+    struct scope scope = SCOPE_ALL;
+    do {
+        char routine[LONGEST_ROUTINE], candidate[sizeof nearest.word];
+        scope_name(scope, routine);
+        for (enum key key = 0; key < KEY_COUNT; key++) {
+            snprintf(candidate, sizeof candidate, "%s%s%s", routine, *routine ? "_" : "",
+                     keys[key].name);
+            nearest_consider(&nearest, candidate);
+        }
+    } while (scope_next(&scope));
+    if (is_variable)
+        nearest_consider(&nearest, "config");
+    for (char *letter = nearest.word; *letter && is_variable; letter++)
+        *letter = (char)(*letter >= 'a' && *letter <= 'z' ? *letter - 'a' + 'A' : *letter);
+    return nearest;
+}
+
+static void warn_of_unknown_key(enum layer layer, const char *name, const char *text,
+                                const char *origin) {
+    if (warn_is_muted())
+        return;
+    struct nearest nearest = nearest_name(name, layer == LAYER_ENVIRONMENT);
+    char advice[256] = "allowed: ";
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        size_t used = strlen(advice);
+        snprintf(advice + used, sizeof advice - used, "%s%s", key ? ", " : "", keys[key].name);
+    }
+    if (*nearest.word)
+        snprintf(advice, sizeof advice, "did you mean %s%s?",
+                 layer == LAYER_ENVIRONMENT ? "BLASX_" : "", nearest.word);
+    warn_user("%s: ignoring %.64s = \"%.200s\": no such setting; %s", origin, name, text, advice);
+}
+
+static void warn_of_value(enum key key, const char *text, const char *origin, const char *why) {
+    warn_user("%s: ignoring %s = \"%.300s\": %s; allowed: %s", origin, keys[key].name, text, why,
+              keys[key].allowed);
+}
+
+void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
+                     const char *name, const char *text, const char *origin) {
+    enum key key = key_named(take_scope(name, &scope));
+    if (key == KEY_COUNT) {
+        warn_of_unknown_key(layer, name, text, origin);
+        return;
+    }
+    if (keys[key].whole_process && scope.op != OPERATION_COUNT) {
+        warn_of_value(key, text, origin, "it can only be set for all routines at once");
+        return;
+    }
+    size_t text_size = strlen(text) + 1, origin_size = strlen(origin) + 1;
+    struct setting *setting = calloc(1, sizeof *setting + text_size + origin_size);
+    if (!setting || !key_parse(key, text, &setting->value)) {
+        warn_of_value(key, text, origin, setting ? key_fault(text) : "out of memory");
+        free(setting);
+        return;
+    }
+    setting->key = key;
+    setting->scope = scope;
+    setting->layer = layer;
+    setting->text = memcpy(setting + 1, text, text_size);
+    setting->origin = memcpy(setting->text + text_size, origin, origin_size);
+    setting->earlier = settings->latest;
+    settings->latest = setting;
+}
+
+bool scope_covers(struct scope scope, const struct call *call) {
+    return (scope.op == OPERATION_COUNT || scope.op == call->op) &&
+           (scope.type == TYPE_COUNT || scope.type == call->type);
+}
+
+static int rank_of(const struct setting *setting) {
+    return 3 * (int)setting->layer + (setting->scope.op != OPERATION_COUNT) +
+           (setting->scope.type != TYPE_COUNT);
+}
+
+struct setting *settings_find(const struct settings *settings, enum key key,
+                              const struct call *call) {
+    static struct setting built_in;
+    struct setting *best = NULL;
+    for (struct setting *setting = settings->latest; setting; setting = setting->earlier)
+        if (setting->key == key && scope_covers(setting->scope, call) && !setting->rejected &&
+            (!best || rank_of(setting) > rank_of(best)))
+            best = setting;
+    return best ? best : &built_in;
+}
+
+void setting_reject(struct setting *setting, const char *why) {
+    if (!atomic_exchange(&setting->rejected, true))
+        warn_of_value(setting->key, setting->text, setting->origin, why);
+}
+
+void settings_free(struct settings *settings) {
+    while (settings->latest) {
+        struct setting *setting = settings->latest;
+        settings->latest = setting->earlier;
+        free(setting->value.list);
+        free(setting->value.path);
+        free(setting);
+    }
+}

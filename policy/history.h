@@ -1,0 +1,48 @@
+/*
+ * How long a call will take on the CPU and on the GPUs. Each way has a floor, from the hardware's
+ * ratings, and experience says how far above it calls of this shape have run. Thread-safe.
+ */
+#pragma once
+
+#include "core/call/call.h"
+
+/* On the GPUs, the matrices all cross the link, or one is there already. */
+enum way { WAY_CPU, WAY_GPU, WAY_RESIDENT, WAY_COUNT };
+
+/* In seconds. */
+struct costs {
+    double of[WAY_COUNT];
+};
+
+/* The last two times, as multiples of the floor; 0 until measured. */
+struct samples {
+    _Atomic float latest, earlier;
+};
+
+struct shape_record {
+    _Atomic uint64_t shape;
+    struct samples samples[WAY_COUNT];
+    _Atomic float neglected[WAY_COUNT]; /* seconds on other ways since this was timed */
+};
+
+enum { SHAPE_RECORD_BITS = 11 };
+
+struct experience {
+    struct shape_record records[1 << SHAPE_RECORD_BITS];
+    struct samples typical[TYPE_COUNT][WAY_COUNT];
+};
+
+/* What the processors that we may use could do at the very best. */
+struct cpu_rating {
+    double double_flops, bytes_per_second;
+};
+
+struct cpu_rating cost_rate_cpu(void);
+double cost_cpu_floor(const struct call *call, struct cpu_rating rating);
+
+/* Doubt favours the CPU. With no `experience`, only the floors count. */
+struct costs cost_predict(struct experience *experience, const struct call *call,
+                          struct costs floors);
+
+void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
+                enum way way, double seconds);

@@ -1,0 +1,46 @@
+#include "shim/backend/cpu_share.h"
+
+#include <stdatomic.h>
+
+#include "core/util/clock.h"
+
+enum {
+    WEAK_RATIO = 16,  /* of single to double precision speed */
+    TRIAL_WIDTH = 16, /* so narrow that even the reference BLAS hardly holds the card up */
+    TRIALS_PER_EXTENT = 64,
+    CALLS_PER_TRIAL = 32, /* while the CPU seems too slow to help */
+};
+
+#define MARGIN 0.9 /* the card should not be the one that waits */
+#define LEAST_SHARE 0.02
+
+static _Atomic double cpu_flops[TYPE_COUNT];
+
+static bool is_weak_for(const struct call *call, const struct team *team) {
+    bool weak = !element_is_single(call->type);
+    for (size_t i = 0; i < team->division.count; i++)
+        weak &= team->devices[i]->rating.single >= WEAK_RATIO * team->devices[i]->rating.twice;
+    return weak;
+}
+
+int64_t cpu_share_choose(const struct call *call, int setting, const struct team *team) {
+    int64_t extent = plan_extent(call);
+    if (call->op != OP_GEMM)
+        return 0;
+    if (setting != CPU_SHARE_AUTO)
+        return min64(scale_up(extent, setting, MILLION), extent - 1);
+    if (!is_weak_for(call, team))
+        return 0;
+    double flops = cpu_flops[call->type], on_gpus = team->division.seconds;
+    double share = MARGIN * on_gpus * flops / (on_gpus * flops + call_flops(call));
+    static int unhelped;
+    if (share >= LEAST_SHARE)
+        return (int64_t)(share * (double)extent);
+    return flops == 0 || ++unhelped % CALLS_PER_TRIAL == 0
+               ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)
+               : 0;
+}
+
+void cpu_share_learn(const struct call *part, int64_t elapsed_ns) {
+    cpu_flops[part->type] = call_flops(part) / seconds_of(max64(elapsed_ns, 1));
+}

@@ -1,0 +1,94 @@
+/* Symmetric and Hermitian eigenproblems, all by divide and conquer. */
+#include "shim/backend/lapack/recipes.h"
+#include "shim/backend/lapack/verify.h"
+
+static struct block take_hermitian(struct solve *solve, struct matrix from) {
+    struct block block = matrix_block(solve, solve->call->n, solve->call->n);
+    solve_take_in_range(solve, from, hermitian_part(solve->call), block);
+    return block;
+}
+
+struct pairs {
+    struct values values;
+    struct block vectors;
+};
+
+/* The vectors add a tenth to the time, and without them nothing could be checked. */
+static struct pairs diagonalise(struct solve *solve, struct block a) {
+    char uplo = solve->call->uplo;
+    struct block z = matrix_block(solve, a.rows, a.rows), list = values_block(solve, a.rows);
+    solve_copy(solve, a, 'N', z);
+    solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = uplo,
+                                                .vectors = true});
+    struct values values = values_fetch(solve, list, 1);
+    bool has_vectors = is_orthonormal(solve, z),
+         has_values = maps_vectors(solve, a, uplo, z, values, z);
+    solve_require(solve, (has_vectors && has_values) || solve->is_measuring, REASON_INACCURATE);
+    return (struct pairs){values, z};
+}
+
+static void give_pairs(struct solve *solve, struct pairs pairs, struct span wanted,
+                       struct matrix to) {
+    values_give(solve, pairs.values, wanted);
+    if (solve->call->wants_vectors)
+        solve_give(solve, block_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
+                   WHOLE, to);
+}
+
+void recipe_syevd(struct solve *solve) {
+    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
+    give_pairs(solve, pairs, (struct span){0, solve->call->n}, CALLERS_A(solve));
+}
+
+void recipe_syev(struct solve *solve) {
+    recipe_syevd(solve);
+}
+
+static struct span wanted_pairs(const struct call *call, struct values values) {
+    char range = lapack_option(call->lapack, ARG_range);
+    if (range == 'I')
+        return span_between(lapack_integer(call->lapack, ARG_il) - 1,
+                            lapack_integer(call->lapack, ARG_iu));
+    if (range == 'A' || !values.list)
+        return (struct span){0, values.count};
+    int64_t start = 0, end = 0;
+    for (int64_t i = 0; i < values.count; i++) {
+        start += values.list[i] <= lapack_real(call, ARG_vl);
+        end += values.list[i] <= lapack_real(call, ARG_vu);
+    }
+    return span_between(start, end);
+}
+
+/* Finding them all costs a GPU little more than finding one. */
+void recipe_syevr(struct solve *solve) {
+    const struct call *call = solve->call;
+    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
+    struct span wanted = wanted_pairs(call, pairs.values);
+    give_pairs(solve, pairs, wanted, callers(solve, ARG_u, ARG_ldu));
+    if (!solve_is_live(solve))
+        return;
+    lapack_store(call->lapack, ARG_found, 0, wanted.count);
+    for (int64_t i = lapack_reports_support(call) ? 2 * call->n : 0; i-- > 0;)
+        lapack_store(call->lapack, ARG_support, i, i % 2 ? call->n : 1);
+}
+
+/* With B = L L', the standard problem is inv(L) A inv(L') for type 1, and otherwise L' A L. */
+void recipe_sygvd(struct solve *solve) {
+    const struct call *call = solve->call;
+    int64_t type = lapack_integer(call->lapack, ARG_itype);
+    struct block b = take_hermitian(solve, CALLERS_B(solve)),
+                 given = take_hermitian(solve, CALLERS_A(solve));
+    solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = b, .uplo = call->uplo});
+    struct triangle_of l = {b, call->uplo, call->uplo == 'L' ? 'N' : 'C', 'N'},
+                       adjoint = {b, call->uplo, call->uplo == 'L' ? 'C' : 'N', 'N'};
+
+    struct block a = mirrored_block(solve, OP_HEMM, given);
+    apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'L', type == 1 ? l : adjoint, a);
+    apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'R', type == 1 ? adjoint : l, a);
+    struct pairs pairs = diagonalise(solve, a);
+    if (call->wants_vectors)
+        apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint,
+                       pairs.vectors);
+    give_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
+    solve_give(solve, b, hermitian_part(call), CALLERS_B(solve));
+}

@@ -1,0 +1,131 @@
+#include "shim/backend/lapack/solve.h"
+
+#include <stdlib.h>
+
+#include "core/util/clock.h"
+#include "shim/pipeline/timeline_probe.h"
+#include "shim/plan/plan.h"
+#include "shim/runtime/gpu_lock.h"
+
+enum { ALIGNMENT = 256 };
+
+struct scratch {
+    struct scratch *next;
+    _Alignas(16) char bytes[];
+};
+
+struct solve solve_new(const struct call *call, struct gpu *gpu, struct traffic *traffic) {
+    return (struct solve){.call = call, .gpu = gpu, .traffic = traffic, .is_measuring = true};
+}
+
+bool solve_require(struct solve *solve, bool condition, enum reason reason) {
+    if (!condition && !solve->has_failed) {
+        solve->has_failed = true;
+        solve->failure = reason;
+    }
+    return !solve->has_failed;
+}
+
+/* The blocks, then `info`, then cuSOLVER's workspace. */
+int64_t solve_bytes(const struct solve *solve) {
+    return solve->used + 2 * (int64_t)ALIGNMENT + (int64_t)solve->room.device_bytes;
+}
+
+bool solve_begin(struct solve *solve, cuda_pointer arena) {
+    solve->arena = arena;
+    solve->room.info = arena + (size_t)solve->used;
+    solve->room.device = solve->room.info + ALIGNMENT;
+    solve->used = 0;
+    solve->is_measuring = false;
+    return solve_require(solve, backup_reserve(&solve->backup), REASON_NO_MEMORY);
+}
+
+void solve_end(struct solve *solve) {
+    if (solve->has_failed)
+        gpu_drain(solve->gpu); /* cuSOLVER may still be using a scratch */
+    backup_end(&solve->backup, solve->has_failed && solve->has_written);
+    for (struct scratch *next; solve->scratches; solve->scratches = next) {
+        next = solve->scratches->next;
+        free(solve->scratches);
+    }
+}
+
+/* A column must be within a copy's pitch, with one more element for stepping along a diagonal. */
+struct block solve_block(struct solve *solve, enum element type, int64_t rows, int64_t cols) {
+    int64_t size = (int64_t)element_size(type);
+    struct block block = {type, solve->arena + (size_t)solve->used, rows, cols, 1};
+    if (!solve_require(solve, rows < INT32_MAX / size - ALIGNMENT && cols < INT32_MAX / size,
+                       REASON_UNSUPPORTED))
+        return block;
+    block.ld = plan_padded_rows(type, rows);
+    solve->used += round_up(block.ld * cols * size, ALIGNMENT);
+    return block;
+}
+
+void *solve_scratch(struct solve *solve, size_t bytes) {
+    if (!solve_is_live(solve))
+        return NULL;
+    struct scratch *scratch = calloc(1, sizeof *scratch + bytes);
+    if (!scratch) {
+        solve_require(solve, false, REASON_NO_MEMORY);
+        return NULL;
+    }
+    scratch->next = solve->scratches;
+    solve->scratches = scratch;
+    return scratch->bytes;
+}
+
+bool solve_settle(struct solve *solve) {
+    if (solve_is_live(solve) && solve->computing_since_ns) {
+        solve_require(solve, gpu_solver_wait(solve->gpu), REASON_GPU_FAILED);
+        observer_note_solver(solve->gpu, solve->computing_since_ns);
+    }
+    solve->computing_since_ns = 0;
+    return solve_is_live(solve);
+}
+
+static bool can_compute(struct solve *solve) {
+    if (!solve_is_live(solve) || !solve_require(solve, !gate_is_overdue(), REASON_EXITING))
+        return false;
+    backup_begin(&solve->backup);
+    if (!solve->computing_since_ns)
+        solve->computing_since_ns = clock_ns();
+    return true;
+}
+
+void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
+    if (solve->is_measuring && solve_is_sound(solve))
+        solve_require(solve, gpu_solver_measure(solve->gpu, &kernel, &solve->room),
+                      REASON_UNSUPPORTED);
+    if (!solve->room.host)
+        solve->room.host = solve_scratch(solve, solve->room.host_bytes);
+    if (can_compute(solve))
+        solve_require(solve, gpu_solver_submit(solve->gpu, &kernel, &solve->room),
+                      REASON_UNSUPPORTED);
+}
+
+void solve_copy(struct solve *solve, struct block from, char trans, struct block to) {
+    if (can_compute(solve))
+        solve_require(solve, gpu_block_copy(solve->gpu, from, trans, to), REASON_GPU_FAILED);
+}
+
+void solve_clear(struct solve *solve, struct block block) {
+    if (can_compute(solve))
+        solve_require(solve, gpu_block_clear(solve->gpu, block), REASON_GPU_FAILED);
+}
+
+void solve_blas(struct solve *solve, struct call options, struct block a, struct block b,
+                struct block c) {
+    struct call call = options;
+    call.type = c.type;
+    call.m = c.rows;
+    call.n = c.cols;
+    call.k = b.rows;
+    call.alpha = scalar_of(c.type, 1);
+    call.matrices[OPERAND_A] = block_matrix(a);
+    call.matrices[OPERAND_B] = block_matrix(b);
+    call.matrices[OPERAND_C] = block_matrix(c);
+    call_complete_sizes(&call);
+    if (can_compute(solve))
+        solve_require(solve, gpu_launch(solve->gpu, QUEUE_COMPUTE_0, &call), REASON_GPU_FAILED);
+}

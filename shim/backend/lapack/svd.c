@@ -1,0 +1,78 @@
+/* The singular value decomposition. */
+#include "shim/backend/lapack/recipes.h"
+#include "shim/backend/lapack/verify.h"
+
+/* Some releases of gesvd count six squares of this order in 32 bits, and past it answer wrongly. */
+enum { LARGEST_QR_ITERATION = 18900 };
+
+static bool is_right(struct solve *solve, struct block a, struct singular svd) {
+    /* From the side whose vectors span their space: the others may stray into A's null space. */
+    bool is_tall = a.rows >= a.cols;
+    struct block shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
+    /* Each has its turn, since the measuring pass must see them all. */
+    bool has_u = is_orthonormal(solve, svd.u), has_v = is_orthonormal(solve, svd.v);
+    return maps_vectors(solve, a, is_tall ? 'N' : 'C', shorter, svd.values,
+                        block_left(longer, shorter.cols)) &&
+           has_u && has_v;
+}
+
+/*
+ * The polar decomposition is five times as fast as QR iteration. But a matrix that is near singular
+ * it perturbs, by far more than rounding does, or gives up on. It always finds the vectors, so that
+ * it can be checked. Both take only tall matrices, and destroy them.
+ */
+struct singular decompose(struct solve *solve, struct block a, bool vectors, bool is_full) {
+    int64_t most = max64(a.rows, a.cols), least = min64(a.rows, a.cols);
+    char to_tall = a.rows >= a.cols ? 'N' : 'C';
+    double perturbation = 0;
+    struct solver_kernel kernel = {KERNEL_gesvdp, .vectors = true, .perturbation = &perturbation};
+    kernel.a = matrix_block(solve, most, least);
+    kernel.list = values_block(solve, least);
+    struct block longer = kernel.b = matrix_block(solve, most, is_full ? most : least),
+                 shorter = kernel.v = matrix_block(solve, least, least);
+    struct singular svd = {.u = to_tall == 'N' ? longer : shorter,
+                           .v = to_tall == 'N' ? shorter : longer,
+                           .values.count = least};
+    solve_copy(solve, a, to_tall, kernel.a);
+    if (solve_try(solve, kernel) && perturbation == 0) {
+        svd.values = values_fetch(solve, kernel.list, -1);
+        if (is_right(solve, a, svd))
+            return svd;
+    }
+    if (least > LARGEST_QR_ITERATION) {
+        solve_require(solve, solve->is_measuring, REASON_UNSUPPORTED);
+        return svd;
+    }
+
+    kernel.routine = KERNEL_gesvd;
+    kernel.vectors = vectors;
+    kernel.v = matrix_block(solve, least, least);
+    solve_copy(solve, a, to_tall, kernel.a);
+    solve_checked(solve, kernel);
+    svd.values = values_fetch(solve, kernel.list, -1);
+    if (vectors) {
+        solve_copy(solve, kernel.v, 'C', shorter);
+        solve_require(solve, is_right(solve, a, svd) || solve->is_measuring, REASON_INACCURATE);
+    }
+    return svd;
+}
+
+void recipe_gesvd(struct solve *solve) {
+    const struct call *call = solve->call;
+    struct svd_jobs jobs = lapack_svd_jobs(call);
+    struct block a = matrix_block(solve, call->m, call->n);
+    solve_take_in_range(solve, CALLERS_A(solve), WHOLE, a);
+    struct singular svd =
+        decompose(solve, a, call->wants_vectors, (call->m >= call->n ? jobs.u : jobs.vt) == 'A');
+    values_give(solve, svd.values, (struct span){0, svd.values.count});
+    if (jobs.u != 'N')
+        solve_give(solve, svd.u, WHOLE,
+                   jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
+    if (jobs.vt != 'N')
+        solve_give(solve, adjoint_block(solve, svd.v), WHOLE,
+                   jobs.vt == 'O' ? CALLERS_A(solve) : callers(solve, ARG_vt, ARG_ldvt));
+}
+
+void recipe_gesdd(struct solve *solve) {
+    recipe_gesvd(solve);
+}

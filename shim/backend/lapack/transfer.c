@@ -1,0 +1,96 @@
+#include "shim/backend/lapack/transfer.h"
+
+#include "core/util/scan.h"
+#include "shim/pipeline/pipeline.h"
+
+/* The pipeline moves operands of calls, and a rank-k update's C can have any such part. */
+static struct call as_operand(struct matrix matrix, struct part part, struct block block) {
+    return (struct call){.op = part.has_real_diagonal && element_is_complex(block.type) ? OP_HERK
+                                                                                        : OP_SYRK,
+                         .type = block.type,
+                         .uplo = part.uplo,
+                         .diag = part.lacks_diagonal ? 'U' : 'N',
+                         .m = block.rows,
+                         .n = block.cols,
+                         .matrices[OPERAND_C] = matrix};
+}
+
+/* Returns the top exponent, if it surveys. */
+static int transfer(struct solve *solve, enum queue queue, struct call operand, struct block block,
+                    bool surveys) {
+    struct plan plan;
+    if (block.rows == 0 || block.cols == 0 || !solve_settle(solve) ||
+        !solve_require(solve, plan_transfer(&operand, queue, block.ld, &plan), REASON_NO_MEMORY))
+        return 0;
+    struct run run = {.call = operand,
+                      .plan = &plan,
+                      .gpu = solve->gpu,
+                      .arena = block.start,
+                      .surveys_uploads = surveys,
+                      .surveys_downloads = surveys};
+    gpu_reset(solve->gpu);
+    pipeline_execute(&run, 1, 0, solve->traffic, &(struct meter){0});
+    solve_require(solve, !solve->gpu->error.happened, REASON_GPU_FAILED);
+    solve_require(solve, !run.survey.not_finite, REASON_NOT_FINITE);
+    solve_require(solve, !run_has_steps_left(&run), REASON_EXITING);
+    plan_free(&plan);
+    return run.survey.top_exponent;
+}
+
+void solve_take(struct solve *solve, struct matrix from, struct part part, struct block to) {
+    transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
+}
+
+/* The middle half of the exponents, where squares neither overflow nor vanish. */
+void solve_take_in_range(struct solve *solve, struct matrix from, struct part part,
+                         struct block to) {
+    int exponent = transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
+    int all = exponent_of_infinity(to.type);
+    if (solve_is_live(solve))
+        solve_require(solve, exponent > all / 4 && exponent < all - all / 4, REASON_BADLY_SCALED);
+}
+
+void solve_give(struct solve *solve, struct block from, struct part part, struct matrix to) {
+    struct call operand = as_operand(to, part, from);
+    bool is_input = to.data == CALLERS_A(solve).data || to.data == CALLERS_B(solve).data;
+    if (solve->is_measuring && is_input)
+        solve_require(solve, backup_add(&solve->backup, &operand), REASON_UNSUPPORTED);
+    if (!solve_is_live(solve))
+        return;
+    backup_finish(&solve->backup);
+    solve->has_written |= solve_settle(solve);
+    transfer(solve, QUEUE_DOWNLOAD, operand, from, true);
+}
+
+void solve_send(struct solve *solve, struct matrix from, struct block to) {
+    transfer(solve, QUEUE_UPLOAD, as_operand(from, WHOLE, to), to, false);
+}
+
+void *solve_fetch(struct solve *solve, struct block from) {
+    struct matrix to = {
+        solve_scratch(solve, (size_t)(from.rows * from.cols) * element_size(from.type)), from.rows};
+    transfer(solve, QUEUE_DOWNLOAD, as_operand(to, WHOLE, from), from, false);
+    return solve_is_live(solve) ? to.data : NULL;
+}
+
+/* 0 unless the solve is live. */
+static int32_t fetch_info(struct solve *solve) {
+    const int32_t *info = solve_fetch(solve, (struct block){TYPE_INT32, solve->room.info, 1, 1, 1});
+    return info ? *info : 0;
+}
+
+void solve_checked(struct solve *solve, struct solver_kernel kernel) {
+    solve_kernel(solve, kernel);
+    int32_t info = fetch_info(solve);
+    solve_require(solve, info == 0, info > 0 ? REASON_BREAKDOWN : REASON_UNSUPPORTED);
+}
+
+bool solve_try(struct solve *solve, struct solver_kernel kernel) {
+    bool was_live = solve_is_live(solve);
+    solve_kernel(solve, kernel);
+    if (!was_live || !solve->gpu->error.happened)
+        return fetch_info(solve) == 0;
+    solve->gpu->error.happened = solve->gpu->error.out_of_memory = false;
+    solve->has_failed = !gpu_solver_wait(solve->gpu) || !gpu_solver_open(solve->gpu);
+    return false;
+}

@@ -1,0 +1,43 @@
+/* A recipe's steps that cross the link, through the same pipeline as any other call's. */
+#pragma once
+
+#include "shim/backend/lapack/solve.h"
+
+/* What of a matrix matters. All zero for the whole. */
+struct part {
+    char uplo;
+    bool lacks_diagonal, has_real_diagonal;
+};
+
+#define WHOLE ((struct part){0})
+
+static inline struct part hermitian_part(const struct call *call) {
+    return (struct part){.uplo = call->uplo, .has_real_diagonal = true};
+}
+
+/* A matrix of the caller's, or with ARG_NONE for `ld` one of its vectors. */
+static inline struct matrix callers(const struct solve *solve, enum argument name,
+                                    enum argument ld) {
+    return (struct matrix){solve->call->lapack->at[name], lapack_integer(solve->call->lapack, ld)};
+}
+
+#define CALLERS_A(solve) callers(solve, ARG_a, ARG_lda)
+#define CALLERS_B(solve) callers(solve, ARG_b, ARG_ldb)
+
+/* Inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
+void solve_take(struct solve *solve, struct matrix from, struct part part, struct block to);
+void solve_give(struct solve *solve, struct block from, struct part part, struct matrix to);
+
+/* So does an input that LAPACK would rescale first. */
+void solve_take_in_range(struct solve *solve, struct matrix from, struct part part,
+                         struct block to);
+
+/* For our own memory. solve_fetch returns a packed scratch, or NULL unless the solve is live. */
+void solve_send(struct solve *solve, struct matrix from, struct block to);
+void *solve_fetch(struct solve *solve, struct block from);
+
+/* A kernel whose `info` says whether it broke down. */
+void solve_checked(struct solve *solve, struct solver_kernel kernel);
+
+/* The same for one that may give up as if the GPU had failed. False if it did not get through. */
+bool solve_try(struct solve *solve, struct solver_kernel kernel);

@@ -1,0 +1,66 @@
+#include "shim/backend/lapack/verify.h"
+
+#include "shim/backend/lapack/recipes.h"
+
+/*
+ * In roundings, for each square root of the order. Good results reach about a fifth of it. An error
+ * in one vector alone passes up to as many roundings for each unit of the order.
+ */
+#define TOLERANCE 16.0
+
+/* Of either sign, with no pattern, and never small. Their squares average a little over 1. */
+static double probe_at(int64_t index) {
+    uint64_t bits = (uint64_t)(index + 1) * 0x9E3779B97F4A7C15;
+    bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93;
+    return (bits >> 63 ? -1 : 1) * (0.75 + (double)(bits >> 32 & 0xFF) / 512);
+}
+
+/* `weights` may be NULL. */
+static struct block probe_block(struct solve *solve, int64_t count, const double *weights) {
+    struct block block = matrix_block(solve, count, 1);
+    struct matrix probe = {solve_scratch(solve, (size_t)count * element_size(block.type)), count};
+    for (int64_t i = 0; i < count && probe.data; i++)
+        real_store(block.type, matrix_at(probe, block.type, i, 0), 0,
+                   probe_at(i) * (weights ? weights[i] : 1));
+    solve_send(solve, probe, block);
+    return block;
+}
+
+/* `form` is as for maps_vectors. */
+static struct block times(struct solve *solve, struct block a, char form, struct block x) {
+    struct block y = matrix_block(solve, form == 'N' ? a.rows : a.cols, 1);
+    if (option_is_among(form, "LU"))
+        multiply_mirrored(solve, OP_HEMM, a, form, x, y);
+    else
+        multiply(solve, a, form, x, y);
+    return y;
+}
+
+/* For two images of a probe, under a matrix with that many elements and that norm. */
+static bool agree(struct solve *solve, struct block one, struct block other, int64_t elements,
+                  double norm) {
+    const void *left = solve_fetch(solve, one), *right = solve_fetch(solve, other);
+    double squares = 0;
+    for (int64_t i = 0; right && i < one.rows * (1 + element_is_complex(one.type)); i++) {
+        double error = (real_at(one.type, left, i) - real_at(one.type, right, i)) / norm /
+                       element_roundoff(one.type);
+        squares += error * error;
+    }
+    return right && squares <= TOLERANCE * TOLERANCE * (double)elements;
+}
+
+bool is_orthonormal(struct solve *solve, struct block q) {
+    struct block x = probe_block(solve, q.cols, NULL);
+    return agree(solve, times(solve, q, 'C', times(solve, q, 'N', x)), x, q.rows * q.cols, 1);
+}
+
+bool maps_vectors(struct solve *solve, struct block a, char form, struct block v,
+                  struct values values, struct block u) {
+    struct block x = probe_block(solve, values.count, NULL),
+                 weighted = probe_block(solve, values.count, values.list);
+    struct block image = times(solve, a, form, times(solve, v, 'N', x));
+    double norm = values.list ? larger(__builtin_fabs(values.list[0]),
+                                       __builtin_fabs(values.list[values.count - 1]))
+                              : 0;
+    return agree(solve, image, times(solve, u, 'N', weighted), a.rows * a.cols, norm);
+}

@@ -1,0 +1,10 @@
+/* Starts CUDA on a thread of its own, while the CPU goes on serving calls. */
+#pragma once
+
+#include "shim/backend/options.h"
+
+/* Readies a GPU for calls like this one, unless that is under way. Returns why the call stays. */
+enum reason background_start(const struct call *call, struct engine_options options);
+
+/* The start-up time spent so since this was last asked. */
+int64_t background_take_ns(void);

@@ -1,0 +1,25 @@
+/*
+ * Finds device memory for an arena or a resident copy, and decides what makes way for it.
+ * `in_use` is the call's own copy, if any, which never does. Only for the holder of the gate.
+ */
+#pragma once
+
+#include "shim/cache/matrix_cache.h"
+
+/*
+ * Grows the arena, within what is `allowed` beside `in_use`. If memory is short, `allowed` becomes
+ * what to try next. Only another kind of error is left set.
+ */
+bool room_for_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                    int64_t *allowed);
+
+/* The same, for a call that cannot do with less. Its `allowance` includes `in_use`. */
+bool room_for_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                          int64_t allowance);
+
+/* Whether a part of a copy would fit if all else made way. */
+bool room_could_hold_part(struct device *device, int64_t bytes, int64_t allowance);
+
+/* Makes way for that part, without allocating it. */
+bool room_for_part(struct device *device, const struct resident *in_use, int64_t bytes,
+                   int64_t allowance);

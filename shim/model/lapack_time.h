@@ -1,0 +1,7 @@
+/* How long a LAPACK call takes on the machine's first card, copies included. */
+#pragma once
+
+#include "core/call/call.h"
+#include "shim/plan/machine.h"
+
+double solver_seconds(const struct call *call, const struct machine *machine);

@@ -1,0 +1,88 @@
+#include "shim/model/resident_time.h"
+
+#include "shim/plan/cached.h"
+#include "shim/plan/schedules.h"
+
+enum { PANEL_OF_CHAIN = 512, FLOPS_PER_TERM = 8 };
+
+#define SECONDS_PER_DENSE_CALL 70e-6
+#define DEVICE_BYTES_PER_SECOND 3e12
+/* For each unknown: of one vector, and of a panel. */
+#define SECONDS_TO_SUBSTITUTE 65e-9
+#define SECONDS_TO_SUBSTITUTE_PANEL 230e-9
+
+#define SECONDS_PER_SPARSE_CALL 700e-6
+#define SCAN_SPEED 1.4 /* times the host's copy rate, since it only reads */
+/* For each nonzero. Transposing writes scattered ones all over the result. */
+#define SECONDS_TO_ARRANGE 28e-9
+#define SECONDS_TO_SCATTER 18e-9
+/* For each nonzero and side, in double precision. */
+#define SECONDS_SCATTERED 5.8e-12
+#define SECONDS_CLUSTERED 2.6e-12
+#define SECONDS_ON_RIGHT 1e-12
+#define SECONDS_TO_SOLVE 26e-12
+#define SECONDS_PER_LINK_OF_CHAIN 6e-6 /* for each panel, and once more for the analysis */
+
+static double panel_count(const struct call *call, struct kept kept, int64_t tile) {
+    return larger(
+        (double)kept_sides(call, kept.operand) / (double)kept_panel_width(call, kept, tile), 1);
+}
+
+static double with_copies(const struct call *call, enum operand kept, const struct machine *machine,
+                          double kernels, double panels) {
+    double down = (double)call_output_bytes(call), up = call_reads_output(call) ? down : 0;
+    if (!call_is_in_place(call))
+        up += (double)call_operand_bytes(call, kept == OPERAND_A ? OPERAND_B : OPERAND_A);
+    double copies = larger(larger(up, down) / machine->cards[0].link, (up + down) / machine->host);
+    return overlapped(copies, kernels, panels) + copies / panels;
+}
+
+double kept_dense_seconds(const struct call *call, enum operand operand,
+                          const struct machine *machine) {
+    double panels = panel_count(call, (struct kept){.form = KEPT_DENSE, .operand = operand}, 0);
+    double kernels = larger(call_flops(call) / machine->cards[0].flops,
+                            (double)call_operand_bytes(call, operand) / DEVICE_BYTES_PER_SECOND);
+    if (call_is_in_place(call))
+        kernels += panels * (double)call->k *
+                   (kept_sides(call, operand) <= MOST_SINGLE_SOLVES ? SECONDS_TO_SUBSTITUTE
+                                                                    : SECONDS_TO_SUBSTITUTE_PANEL);
+    return SECONDS_PER_DENSE_CALL + with_copies(call, operand, machine, kernels, panels);
+}
+
+static double seconds_per_term(const struct call *call, const struct sparsity *sparsity) {
+    if (call->op == OP_TRSM)
+        return SECONDS_TO_SOLVE;
+    if (call_acts_on_right(call, sparsity->operand))
+        return SECONDS_ON_RIGHT;
+    return SECONDS_SCATTERED + (SECONDS_CLUSTERED - SECONDS_SCATTERED) * sparsity->clustered;
+}
+
+static double nonzeros_of(const struct call *call, const struct sparsity *sparsity) {
+    return sparsity->density * (double)rect_area(call_operand_rect(call, sparsity->operand));
+}
+
+double kept_sparse_seconds(const struct call *call, const struct sparsity *sparsity,
+                           const struct machine *machine, double speed, int64_t tile) {
+    double size = (double)element_size(call->type),
+           sides = (double)kept_sides(call, sparsity->operand);
+    double panels =
+        panel_count(call, (struct kept){.form = KEPT_SPARSE, .operand = sparsity->operand}, tile);
+    double per_term =
+        larger(seconds_per_term(call, sparsity) * larger(size / sizeof(double), 1) / speed,
+               FLOPS_PER_TERM / machine->cards[0].flops);
+    double chain = (double)sparsity->chain * SECONDS_PER_LINK_OF_CHAIN *
+                   (1 + larger(panels, sides / PANEL_OF_CHAIN));
+    return SECONDS_PER_SPARSE_CALL +
+           with_copies(call, sparsity->operand, machine,
+                       nonzeros_of(call, sparsity) * sides * per_term + chain, panels);
+}
+
+double kept_compression_seconds(const struct call *call, const struct sparsity *sparsity,
+                                const struct machine *machine) {
+    double bytes =
+        (double)call_operand_bytes(call, sparsity->operand) / (call->op == OP_TRSM ? 2 : 1);
+    double scattered =
+        call_sums_down_columns(call, sparsity->operand) ? 0 : 1 - sparsity->clustered;
+    return bytes / (SCAN_SPEED * machine->host) +
+           nonzeros_of(call, sparsity) * (SECONDS_TO_ARRANGE + scattered * SECONDS_TO_SCATTER);
+}

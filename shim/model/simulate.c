@@ -1,0 +1,143 @@
+#include "shim/model/simulate.h"
+
+#include <float.h>
+
+#include "shim/plan/schedules.h"
+
+/* Measured on Hopper, like the overheads of a narrow kernel. */
+enum { TRSM_DEPTH = 3700 }; /* a diagonal block's solve takes as long as a gemm this deep */
+#define SECONDS_PER_CALL 300e-6
+#define SECONDS_TO_START_COPY 60e-6
+#define SECONDS_TO_START_KERNEL 40e-6
+
+/* A queue's step in hand. The shared queue has only one, kept with the first card. */
+struct activity {
+    bool running, was_idle;
+    double delay; /* seconds until it moves */
+    double left;  /* bytes or operations */
+    double rate;
+};
+
+struct forecast {
+    const struct plan *plans;
+    const struct machine *machine;
+    double element_size;
+    struct activity activities[MOST_GPUS][QUEUE_COUNT];
+    size_t done[MOST_GPUS][QUEUE_COUNT];
+};
+
+double forecast_kernel_work(const struct call *kernel) {
+    double edge = (double)min64(kernel->m, kernel->n), k = (double)kernel->k;
+    if (kernel->op == OP_TRSM)
+        return call_flops(kernel) * 2 * (1 + TRSM_DEPTH / k);
+    return call_flops(kernel) * (1 + PANEL_OVERHEAD / edge + DEPTH_OVERHEAD / k);
+}
+
+/* How many cards, from this one on, take part in its queue's steps. */
+static size_t takers(const struct forecast *forecast, size_t card, enum queue queue) {
+    return queue != QUEUE_SHARED ? 1 : card == 0 ? forecast->machine->count : 0;
+}
+
+static void start_if_ready(struct forecast *forecast, size_t card, enum queue queue) {
+    struct activity *activity = &forecast->activities[card][queue];
+    const struct step *step = NULL;
+    for (size_t i = card; i < card + takers(forecast, card, queue); i++) {
+        step = plan_ready_step(&forecast->plans[i], queue, forecast->done[i][queue],
+                               forecast->done[i]);
+        if (!step)
+            break;
+    }
+    if (!step) {
+        activity->was_idle = true;
+        return;
+    }
+    bool is_kernel = (int)queue < COMPUTE_QUEUE_COUNT;
+    double delay = is_kernel ? SECONDS_TO_START_KERNEL : SECONDS_TO_START_COPY;
+    *activity = (struct activity){
+        .running = true,
+        .delay = activity->was_idle ? delay : 0,
+        .left = is_kernel ? forecast_kernel_work(&step->kernel.call)
+                          : (double)rect_area(step->transfer.region.rect) * forecast->element_size};
+}
+
+static bool is_moving(const struct activity *activity) {
+    return activity->running && activity->delay <= 0;
+}
+
+static double rate_if_moving(const struct activity *activity) {
+    return is_moving(activity) ? activity->rate : 0;
+}
+
+/* The shared queue has about as many staging slots as all the other uploads together. */
+static double host_rate_for_each_own_copy(const struct forecast *forecast) {
+    const struct machine *machine = forecast->machine;
+    double gpus = (double)machine->count, copies = 0, shared = 0;
+    for (size_t i = 0; i < machine->count; i++)
+        copies += is_moving(&forecast->activities[i][QUEUE_UPLOAD]) +
+                  is_moving(&forecast->activities[i][QUEUE_DOWNLOAD]);
+    if (is_moving(&forecast->activities[0][QUEUE_SHARED]))
+        shared = smaller(machine->host * gpus / (gpus + copies),
+                         machine->cards[0].link * machine_links_per_upload(machine));
+    return (machine->host - shared) / larger(copies, 1);
+}
+
+/* Kernels share their card, uploads their link, and all copies the host. */
+static void set_rates(struct forecast *forecast) {
+    const struct machine *machine = forecast->machine;
+    struct activity *shared = &forecast->activities[0][QUEUE_SHARED];
+    double from_host = host_rate_for_each_own_copy(forecast), host_left = machine->host,
+           link_left = DBL_MAX;
+    for (size_t i = 0; i < machine->count; i++) {
+        struct activity *own = forecast->activities[i];
+        const struct card *card = &machine->cards[i];
+        bool both = is_moving(&own[QUEUE_COMPUTE_0]) && is_moving(&own[QUEUE_COMPUTE_1]);
+        own[QUEUE_COMPUTE_0].rate = own[QUEUE_COMPUTE_1].rate = card->flops / (both ? 2 : 1);
+        own[QUEUE_UPLOAD].rate = smaller(card->link / (is_moving(shared) ? 2 : 1), from_host);
+        own[QUEUE_DOWNLOAD].rate = smaller(card->link, from_host);
+        host_left -= rate_if_moving(&own[QUEUE_UPLOAD]) + rate_if_moving(&own[QUEUE_DOWNLOAD]);
+        link_left = smaller(link_left, card->link - rate_if_moving(&own[QUEUE_UPLOAD]));
+    }
+    shared->rate = smaller(host_left, link_left * machine_links_per_upload(machine));
+}
+
+static double seconds_to_change(const struct activity *activity) {
+    if (!activity->running)
+        return DBL_MAX;
+    return activity->delay > 0 ? activity->delay : activity->left / activity->rate;
+}
+
+static void pass_time(struct forecast *forecast, size_t card, enum queue queue, double seconds) {
+    struct activity *activity = &forecast->activities[card][queue];
+    if (!is_moving(activity)) {
+        activity->delay -= seconds;
+    } else if (seconds < seconds_to_change(activity)) {
+        activity->left -= seconds * activity->rate;
+    } else {
+        activity->running = false;
+        for (size_t i = card; i < card + takers(forecast, card, queue); i++)
+            forecast->done[i][queue]++;
+    }
+}
+
+double forecast_seconds(const struct plan *plans, enum element type,
+                        const struct machine *machine) {
+    struct forecast forecast = {
+        .plans = plans, .machine = machine, .element_size = (double)element_size(type)};
+    for (double now = SECONDS_PER_CALL;;) {
+        for (size_t i = 0; i < machine->count; i++)
+            for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+                if (!forecast.activities[i][queue].running)
+                    start_if_ready(&forecast, i, queue);
+        set_rates(&forecast);
+        double seconds = DBL_MAX;
+        for (size_t i = 0; i < machine->count; i++)
+            for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+                seconds = smaller(seconds, seconds_to_change(&forecast.activities[i][queue]));
+        if (seconds == DBL_MAX)
+            return now;
+        for (size_t i = 0; i < machine->count; i++)
+            for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+                pass_time(&forecast, i, queue, seconds);
+        now += seconds;
+    }
+}

@@ -1,0 +1,54 @@
+/* Cuts a queue's transfers into chunks, and gives each a staging slot. */
+#pragma once
+
+#include "shim/plan/plan.h"
+#include "shim/staging/copy_threads.h"
+#include "shim/staging/ring.h"
+
+/* Whole columns of one transfer. */
+struct chunk {
+    struct copy_job job;
+    size_t step;
+    int64_t skipped_columns; /* of that step, to its left */
+    bool ends_step;
+    bool is_direct;          /* the link takes it from, or to, the program's own memory */
+    const struct gpu *relay; /* the GPU that fetches it for the team, if any */
+    cuda_pointer relay_slot;
+    size_t relay_ticket;
+};
+
+/* Chunks pass in order through two stages: staging and then the link, or the reverse. */
+struct lane {
+    const struct call *call;
+    const struct steps *steps;
+    size_t first_slot, slots;
+    size_t slot_width; /* how many of the ring's slots make one of its own */
+    bool into_matrix, is_relayed, streams_into_slots;
+    const bool *is_pinned;                    /* for each operand */
+    size_t started, in_second_stage, retired; /* counts of chunks */
+    size_t next_step;
+    int64_t columns_started; /* of that step */
+};
+
+/* Columns go last first, so that trmm overwrites none that is still needed. */
+static inline bool lane_runs_backwards(const struct lane *lane) {
+    return lane->call->op == OP_TRMM && sided_runs_backwards(lane->call);
+}
+
+/* Whether the transfer would bypass staging, were its operand pinned. */
+bool lane_could_go_direct(const struct call *call, struct region region, bool into_matrix);
+
+struct chunk *lane_chunk(const struct lane *lane, size_t number);
+
+/* NULL if no step is left, or no slot is free. */
+struct chunk *lane_start_chunk(struct lane *lane);
+
+/* Has the staging threads do their part, if they have one. */
+void lane_stage_chunk(struct chunk *chunk);
+
+/* Between the host and the chunk's columns of `place` in that arena. */
+struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
+                               cuda_pointer arena, struct place place);
+
+/* Waits until no staging thread is in the program's memory. */
+void lanes_settle(void);

@@ -1,0 +1,18 @@
+/*
+ * Uploads one queue's steps to the GPUs that take them. A chunk is staged once, and keeps its slot
+ * until all have it. If it is relayed, it crosses one GPU's link, and all copy it from that GPU.
+ */
+#pragma once
+
+#include "shim/pipeline/executor.h"
+
+struct feed {
+    struct lane lane;
+    enum queue queue;
+    struct run *takers;
+    size_t taker_count;
+    int64_t relay_slot_bytes; /* 0 if nothing is relayed */
+};
+
+/* Starts whatever can start, without waiting, and returns whether anything did. */
+bool feed_advance(struct feed *feed);

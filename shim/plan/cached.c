@@ -1,0 +1,86 @@
+#include "shim/plan/cached.h"
+
+#include "shim/plan/schedules.h"
+
+enum { RING_LENGTH = 4, NARROWEST_SPARSE_SOLVE = 128, WIDEST_DENSE_SOLVE = 2048 };
+
+static bool is_dense_left_solve(const struct call *call, struct kept kept) {
+    return kept.form == KEPT_DENSE && call->op == OP_TRSM && call->side == 'L';
+}
+
+int64_t kept_panel_width(const struct call *call, struct kept kept, int64_t tile) {
+    int64_t sides = kept_sides(call, kept.operand), width = triangle_panel(call->type, sides, tile);
+    /* An analysis holds for one width, so solves keep to a few, however many sides there are. */
+    if (kept.form == KEPT_SPARSE && call->op == OP_TRSM)
+        return tile || sides > NARROWEST_SPARSE_SOLVE ? width : NARROWEST_SPARSE_SOLVE;
+    if (is_dense_left_solve(call, kept) && !tile && sides < FEWEST_JOINT_SOLVES)
+        return sides <= MOST_SINGLE_SOLVES ? 1 : FEWEST_JOINT_SOLVES;
+    if (call_is_in_place(call) && !tile)
+        width = WIDEST_DENSE_SOLVE;
+    return divide_up(sides, divide_up(sides, width));
+}
+
+static void take_piece(void *taken, const struct piece *piece) {
+    *(struct piece *)taken = *piece;
+}
+
+static struct piece panel_piece(const struct call *call, struct kept kept, struct span sides) {
+    struct rect out = call_operand_rect(call, OPERAND_C);
+    bool on_right = call_acts_on_right(call, kept.operand);
+    *(on_right ? &out.rows : &out.cols) = sides;
+    if (kept.outputs.count)
+        *(on_right ? &out.cols : &out.rows) = kept.outputs;
+    struct piece piece = {0};
+    if (call_family(call) == FAMILY_SIDED)
+        sided_pieces(call, out, call->k, take_piece, &piece);
+    else
+        piece = piece_of_call(call, out, (struct span){0, call->k});
+    piece.regions[kept.operand].rect = (struct rect){{0, 0}, {0, 0}};
+    return piece;
+}
+
+/* Returns the panels' width, or 0 if even the narrowest do not fit. */
+static int64_t fit_rings(const struct call *call, const struct plan_target *target,
+                         struct ring_shape shapes[OPERAND_COUNT]) {
+    int64_t sides = kept_sides(call, target->kept.operand);
+    for (int64_t width = kept_panel_width(call, target->kept, target->tile);;
+         width = divide_up(width, 2)) {
+        struct piece widest = panel_piece(call, target->kept, (struct span){0, width});
+        for (enum operand role = 0; role < OPERAND_COUNT; role++)
+            shapes[role] = ring_shape_for(widest.regions[role].rect,
+                                          min64(RING_LENGTH, divide_up(sides, width)));
+        if (rings_bytes(call->type, shapes, OPERAND_COUNT) <= target->memory)
+            return width;
+        if (width == 1)
+            return 0;
+    }
+}
+
+bool schedule_kept(struct builder *builder, const struct call *call,
+                   const struct plan_target *target) {
+    struct kept kept = target->kept;
+    enum operand streamed = kept.operand == OPERAND_A ? OPERAND_B : OPERAND_A;
+    struct span sides = {0, kept_sides(call, kept.operand)};
+    struct ring_shape shapes[OPERAND_COUNT];
+    int64_t width = builder->plan->panel_width = fit_rings(call, target, shapes);
+    if (width == 0)
+        return false;
+    struct ring rings[OPERAND_COUNT];
+    rings_create(builder, shapes, OPERAND_COUNT, rings);
+    enum queue queue = QUEUE_COMPUTE_0;
+    for (int64_t j = 0; j < sides.count && !builder->failed; j += width) {
+        struct piece piece = panel_piece(call, kept, span_slice(sides, j, width));
+        struct window windows[OPERAND_COUNT];
+        for (enum operand role = 0; role < OPERAND_COUNT; role++)
+            windows[role] = ring_take(&rings[role], piece.regions[role].rect);
+        builder_upload(builder, windows[streamed], piece.regions[streamed]);
+        if (call_reads_output(call))
+            builder_upload(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
+        if (is_dense_left_solve(call, kept) && width > sides.count)
+            piece.call.n = width; /* what the spare columns hold affects no other */
+        builder_kernel(builder, queue, &piece, windows);
+        builder_download(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
+        queue = kept.form == KEPT_DENSE ? other_compute_queue(queue) : queue;
+    }
+    return true;
+}

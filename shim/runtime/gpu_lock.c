@@ -1,0 +1,134 @@
+#include "shim/runtime/gpu_lock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/util/clock.h"
+
+enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 };
+
+/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static _Atomic pid_t owning_process;
+static atomic_bool exiting, destroying;
+static _Atomic int64_t progress, stalled_at = -1, closed_ns, silent_until_ns;
+
+/* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
+bool gate_is_forked(void) {
+    pid_t self = getpid(), owner = 0;
+    return !atomic_compare_exchange_strong(&owning_process, &owner, self) && owner != self;
+}
+
+/* The holder may be waiting for us: CUDA needs the loader's lock, and a constructor holds it. */
+static bool lock_unless_stalled(void) {
+    for (;;) {
+        int64_t seen = progress;
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += seen == stalled_at ? 0 : PATIENCE_SECONDS;
+        int error = pthread_mutex_timedlock(&lock, &deadline);
+        if (error != ETIMEDOUT)
+            return error == 0;
+        if (progress == seen && clock_ns() >= silent_until_ns) {
+            stalled_at = seen;
+            return false;
+        }
+    }
+}
+
+bool gate_enter(enum reason *refusal) {
+    if (gate_is_forked()) {
+        *refusal = REASON_FORKED;
+        return false;
+    }
+    bool locked = !exiting && lock_unless_stalled();
+    if (locked && !exiting)
+        return true;
+    if (locked)
+        gate_leave();
+    *refusal = exiting ? REASON_EXITING : REASON_GPU_STALLED;
+    return false;
+}
+
+bool gate_try_enter(void) {
+    if (exiting || gate_is_forked() || pthread_mutex_trylock(&lock) != 0)
+        return false;
+    if (!exiting)
+        return true;
+    gate_leave();
+    return false;
+}
+
+void gate_leave(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void gate_report_progress(void) {
+    atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
+}
+
+void gate_expect_silence(int64_t ns) {
+    gate_report_progress();
+    silent_until_ns = clock_ns() + ns;
+}
+
+bool gate_is_overdue(void) {
+    int64_t closed = closed_ns;
+    return closed && clock_ns() - closed > GRACE_NS;
+}
+
+__attribute__((destructor)) static void note_destructors(void) {
+    destroying = true;
+}
+
+void gate_wait_out_exit(void) {
+    for (int i = 0; i == 0 || (destroying && i < GRACES_FOR_DESTRUCTORS); i++)
+        for (struct timespec left = {0, GRACE_NS}; nanosleep(&left, &left) != 0;)
+            continue;
+}
+
+/* Lets another thread's call end, or stop, before CUDA is torn down under it. */
+static void close_gate(void) {
+    if (atomic_exchange(&exiting, true) || gate_is_forked())
+        return;
+    closed_ns = clock_ns();
+    if (lock_unless_stalled())
+        gate_leave();
+}
+
+void gate_close_first_at_exit(void) {
+    atexit(close_gate);
+}
+
+void gate_close_first_at_exit_after(enum engine engine, const struct call *call) {
+    static bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
+    if (!has_run[engine][call->op][call->type])
+        gate_close_first_at_exit();
+    has_run[engine][call->op][call->type] = true;
+}
+
+static void close_gate_if_busy(void *unused) {
+    (void)unused;
+    if (pthread_mutex_trylock(&lock) == 0)
+        gate_leave();
+    else
+        close_gate();
+}
+
+/* glibc's hook for C++ thread_local destructors. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_library);
+
+/*
+ * While another thread is inside CUDA, a handler that CUDA has just added is ahead of ours. The
+ * exiting thread's own destructors run before any handler, so the main thread gets one of those.
+ */
+__attribute__((constructor)) static void watch_main_thread(void) {
+    if (syscall(SYS_gettid) == getpid())
+        __cxa_thread_atexit_impl(close_gate_if_busy, NULL, &lock);
+}

@@ -1,0 +1,65 @@
+#include "shim/runtime/helper.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/util/clock.h"
+
+enum { PATIENCE_NS = 500000000, NAP_NS = 20000 };
+
+/* On the heap, since a helper that was given up on may outlive the call. The second to claim it
+ * frees it. */
+struct errand {
+    void (*work)(void *);
+    void *argument;
+    atomic_bool claimed;
+};
+
+/* Helpers that were given up on and still wait. A new one would only join them. */
+static atomic_int stuck;
+
+static void *helper_main(void *argument) {
+    struct errand *errand = argument;
+    pthread_setname_np(pthread_self(), "blasx-help");
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (program)
+        dlclose(program);
+    if (!atomic_exchange(&errand->claimed, true)) {
+        errand->work(errand->argument);
+        return NULL;
+    }
+    free(errand);
+    stuck--;
+    return NULL;
+}
+
+struct helper helper_start(void (*work)(void *), void *argument) {
+    struct helper helper = {.errand = stuck > 0 ? NULL : malloc(sizeof *helper.errand),
+                            .deadline_ns = clock_ns() + PATIENCE_NS};
+    if (!helper.errand)
+        return helper;
+    *helper.errand = (struct errand){work, argument, false};
+    if (!thread_start(&helper.thread, helper_main, helper.errand)) {
+        free(helper.errand);
+        helper.errand = NULL;
+    }
+    return helper;
+}
+
+bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
+    if (!helper->errand)
+        return false;
+    while (!helper->errand->claimed && clock_ns() < helper->deadline_ns)
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+    if (!atomic_exchange(&helper->errand->claimed, true)) {
+        stuck++;
+        pthread_detach(helper->thread);
+        return false;
+    }
+    while (pthread_timedjoin_np(helper->thread, NULL, &(struct timespec){time(NULL) + 2, 0}) != 0)
+        if (now_and_then)
+            now_and_then();
+    free(helper->errand);
+    return true;
+}

@@ -1,0 +1,102 @@
+#include "shim/staging/backup.h"
+
+#include <sys/mman.h>
+
+#include "core/os/meminfo.h"
+#include "core/os/ranks.h"
+
+enum { HUGE_PAGE = 2 << 20, MOST_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
+
+#define UNNOTICED_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
+
+static char *store;
+static int64_t store_bytes, touched_bytes;
+
+bool backup_add(struct backup *backup, const struct call *call) {
+    if (backup->count == MOST_BACKED_UP)
+        return false;
+    struct copy *copy = &backup->copies[backup->count++];
+    *copy =
+        copy_of(call, (struct region){OPERAND_C, call_operand_rect(call, OPERAND_C)}, NULL, false);
+    copy->triangle.real_diagonal = false;
+    return true;
+}
+
+void backup_release(void) {
+    if (store)
+        munmap(store, (size_t)store_bytes);
+    store = NULL;
+    store_bytes = 0;
+}
+
+static bool grow_store(int64_t bytes) {
+    backup_release();
+    bytes = round_up(bytes, HUGE_PAGE);
+    char *mapping =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return false;
+    madvise(mapping, (size_t)bytes, MADV_HUGEPAGE);
+    madvise(mapping, (size_t)bytes, MADV_DONTFORK);
+    store = mapping;
+    store_bytes = bytes;
+    return true;
+}
+
+bool backup_reserve(struct backup *backup) {
+    int64_t bytes = 0, offsets[MOST_BACKED_UP];
+    for (size_t i = 0; i < backup->count; i++) {
+        offsets[i] = bytes;
+        bytes += round_up((int64_t)copy_bytes(&backup->copies[i]), ALIGNMENT);
+    }
+    /* The kernel would grant more than it has, and kill the program when that is touched. */
+    if ((bytes > UNNOTICED_BYTES && bytes > process_spare_memory() / ranks_of_process().on_node) ||
+        (bytes > store_bytes && !grow_store(bytes)))
+        return false;
+    for (size_t i = 0; i < backup->count; i++)
+        backup->copies[i].slot = store + offsets[i];
+    backup->pieces_each = (size_t)clamp64(bytes / SMALLEST_PIECE, 1, MOST_PIECES_EACH);
+    touched_bytes = bytes;
+    return true;
+}
+
+static void copy_piece(struct job *job, size_t piece) {
+    const struct backup *backup = (struct backup *)job;
+    const struct copy *copy = &backup->copies[piece / backup->pieces_each];
+    int64_t bytes = (int64_t)copy_bytes(copy);
+    struct span part =
+        span_nth_slice((struct span){0, bytes},
+                       round_up(divide_up(bytes, (int64_t)backup->pieces_each), ALIGNMENT),
+                       (int64_t)(piece % backup->pieces_each), false);
+    if (part.count > 0)
+        copy_range(copy, (size_t)part.start, (size_t)span_end(part));
+}
+
+void backup_begin(struct backup *backup) {
+    if (backup->has_begun)
+        return;
+    backup->has_begun = true;
+    backup->job.do_piece = copy_piece;
+    if (backup->pieces_each > 1)
+        copiers_begin(&backup->job, backup->count * backup->pieces_each);
+    for (size_t i = 0; i < backup->count && backup->pieces_each == 1; i++)
+        copy_piece(&backup->job, i); /* quicker than waking a thread */
+}
+
+void backup_finish(struct backup *backup) {
+    backup_begin(backup);
+    copiers_finish(&backup->job);
+}
+
+void backup_end(struct backup *backup, bool restores) {
+    copiers_finish(&backup->job);
+    if (restores) {
+        for (size_t i = 0; i < backup->count; i++)
+            backup->copies[i].into_matrix = true;
+        backup->has_begun = false;
+        backup_finish(backup);
+    }
+    /* The kernel may take it back if memory gets short. */
+    if (touched_bytes > UNNOTICED_BYTES)
+        madvise(store, (size_t)round_up(touched_bytes, HUGE_PAGE), MADV_FREE);
+}

@@ -1,0 +1,32 @@
+/*
+ * What a solver is about to overwrite, kept until all its results have arrived. The staging threads
+ * copy it while the GPU computes. Only for the holder of the gate.
+ */
+#pragma once
+
+#include "shim/staging/copy_threads.h"
+
+enum { MOST_BACKED_UP = 2 };
+
+struct backup {
+    struct job job;
+    struct copy copies[MOST_BACKED_UP];
+    size_t count, pieces_each;
+    bool has_begun;
+};
+
+/* The call's C. False if there are too many. */
+bool backup_add(struct backup *backup, const struct call *call);
+
+/* False if the host has no room for it. */
+bool backup_reserve(struct backup *backup);
+
+/* Each does nothing a second time. backup_finish also begins. */
+void backup_begin(struct backup *backup);
+void backup_finish(struct backup *backup);
+
+/* After every backup that was reserved. */
+void backup_end(struct backup *backup, bool restores);
+
+/* The memory is kept for the next, since faulting it in again takes longer than the copy. */
+void backup_release(void);

@@ -1,0 +1,191 @@
+#include "shim/staging/copy_threads.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/os/cpus.h"
+#include "core/os/thread.h"
+#include "core/util/arith.h"
+#include "core/util/clock.h"
+#include "shim/staging/prefault.h"
+#include "shim/staging/ring.h"
+
+enum {
+    PIECE_BYTES = 128 << 10,
+    TICKET_COUNT = STAGING_SLOT_COUNT * (STAGING_SLOT_BYTES / PIECE_BYTES),
+    MOST_AUTO_THREADS = 15, /* more add nothing once the memory bus is full */
+    SPIN_NS = 500000, /* covers the gaps within a call; waking takes far longer than a piece */
+    PAUSES_PER_LOOK = 16,
+    LOOKS_PER_YIELD = 32,
+    WOKEN_BY_EACH = 2,
+};
+
+/* A ticket is the right to one piece of a job. Each counter has a cache line to itself. */
+static struct {
+    _Atomic(struct job *) tickets[TICKET_COUNT];
+    _Alignas(64) atomic_size_t issued;
+    _Alignas(64) atomic_size_t taken;
+    _Alignas(64) atomic_uint wake_count;
+    atomic_int sleepers;
+} pool;
+
+static bool started;
+static cpu_set_t home; /* empty to leave the threads where the caller may run */
+static int thread_count;
+static struct copy_job *latest_job;
+static int64_t bytes_submitted;
+
+void spin_pause(void) {
+    for (int i = 0; i < PAUSES_PER_LOOK; i++)
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#else
+        __asm__ volatile("yield");
+#endif
+}
+
+static struct job *take_ticket(void) {
+    size_t ticket = pool.taken;
+    while (ticket < pool.issued) {
+        /* Read before the claim, because a claimed entry may be reused at once. */
+        struct job *job = pool.tickets[ticket % TICKET_COUNT];
+        if (atomic_compare_exchange_weak(&pool.taken, &ticket, ticket + 1))
+            return job;
+    }
+    return NULL;
+}
+
+bool copiers_help(void) {
+    struct job *job = take_ticket();
+    if (!job)
+        return false;
+    job->do_piece(job, job->next_piece++);
+    job->pieces_left--;
+    return true;
+}
+
+/* Each woken thread wakes the next few, since a wake-up costs the waker microseconds. */
+void copiers_wake(void) {
+    if (pool.sleepers == 0)
+        return;
+    pool.wake_count++;
+    syscall(SYS_futex, &pool.wake_count, FUTEX_WAKE_PRIVATE, WOKEN_BY_EACH, NULL, NULL, 0);
+}
+
+static bool work_is_waiting(void) {
+    return pool.taken < pool.issued || prefault_has_work();
+}
+
+static void sleep_until_work(void) {
+    unsigned seen = pool.wake_count;
+    pool.sleepers++;
+    if (!work_is_waiting())
+        syscall(SYS_futex, &pool.wake_count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+    pool.sleepers--;
+    if (work_is_waiting())
+        copiers_wake();
+}
+
+static void wait_for_work(void) {
+    int64_t deadline = clock_ns() + SPIN_NS;
+    for (int look = 1; !work_is_waiting(); look++) {
+        spin_pause();
+        if (look % LOOKS_PER_YIELD)
+            continue;
+        if (clock_ns() > deadline) {
+            sleep_until_work();
+            return;
+        }
+        sched_yield();
+    }
+}
+
+static void *copier_main(void *unused) {
+    if (CPU_COUNT(&home) > 0)
+        sched_setaffinity(0, sizeof home, &home);
+    pthread_setname_np(pthread_self(), "blasx-copy");
+    for (;;)
+        if (!copiers_help() && !prefault_help())
+            wait_for_work();
+    return unused;
+}
+
+static int other_cpus(void) {
+    return (int)min64(cpus_available(0) - 1, MOST_AUTO_THREADS);
+}
+
+int64_t copiers_by_default(void) {
+    static atomic_int known = -1;
+    if (known < 0)
+        known = other_cpus();
+    return known;
+}
+
+int64_t copiers_planned(int wanted) {
+    return started ? thread_count : wanted ? wanted : other_cpus();
+}
+
+/* Any number of threads will do, even none, because the calling thread helps. */
+void copiers_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
+    if (started)
+        return;
+    int64_t count = copiers_planned(wanted);
+    /* Far cores are better than too few. */
+    if (sched_getaffinity(0, sizeof home, &home) == 0)
+        CPU_AND(&home, &home, nearby);
+    if (CPU_COUNT(&home) < count * rivals)
+        CPU_ZERO(&home);
+    for (; count > 0; count--)
+        thread_count += thread_start(NULL, copier_main, NULL);
+    started = true;
+}
+
+int64_t copiers_count(void) {
+    return thread_count;
+}
+
+void copiers_begin(struct job *job, size_t pieces) {
+    _Static_assert((int)COPIERS_MOST_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
+    job->next_piece = 0;
+    job->pieces_left = pieces;
+    size_t first = pool.issued;
+    for (size_t i = first; i < first + pieces; i++)
+        atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
+    pool.issued = first + pieces;
+    copiers_wake();
+}
+
+void copiers_finish(struct job *job) {
+    while (job->pieces_left > 0)
+        if (!copiers_help())
+            spin_pause();
+}
+
+static void copy_piece(struct job *job, size_t piece) {
+    const struct copy *copy = &((struct copy_job *)job)->copy;
+    size_t start = piece * PIECE_BYTES, bytes = copy_bytes(copy);
+    copy_range(copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
+}
+
+void copiers_submit(struct copy_job *job) {
+    size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
+    if (pieces == 1) {
+        copy_piece(&job->job, 0);
+        return;
+    }
+    latest_job = job;
+    bytes_submitted += (int64_t)copy_bytes(&job->copy);
+    job->job.do_piece = copy_piece;
+    copiers_begin(&job->job, pieces);
+}
+
+bool copiers_are_busy(void) {
+    return latest_job && !copy_job_done(latest_job);
+}
+
+int64_t copiers_bytes(void) {
+    return bytes_submitted;
+}

@@ -1,0 +1,10 @@
+/* A packed matrix in our own memory that takes C's place, for work that is all or nothing. */
+#pragma once
+
+#include "core/call/call.h"
+
+/* Zeros, or with `filled` what C holds. The caller frees the data, which is NULL without room. */
+struct matrix stand_in_new(const struct call *call, bool filled);
+
+void stand_in_add(const struct call *call, struct matrix sum, struct matrix term);
+void stand_in_write_to_output(const struct call *call, struct matrix stand_in);

@@ -1,0 +1,153 @@
+#include "shim/staging/pack.h"
+
+#include <stdint.h>
+#include <string.h>
+
+#include "core/util/scan.h"
+
+enum { CACHE_LINE = 64, PREFETCHED_BYTES = 1024 };
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#include <immintrin.h>
+
+__attribute__((target("avx512f"))) static void stream_avx512(char *to, const char *from,
+                                                             size_t bytes) {
+    for (size_t i = 0; i < bytes; i += sizeof(__m512i))
+        _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
+}
+
+static void stream_sse2(char *to, const char *from, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += sizeof(__m128i))
+        _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+}
+
+/* Results go around the cache: an ordinary store first reads the line, which halves the speed. */
+static void write_out(char *to, const char *from, size_t bytes) {
+    size_t at = -(uintptr_t)to % CACHE_LINE;
+    if (at > bytes)
+        at = bytes;
+    memcpy(to, from, at);
+    size_t whole_lines = (bytes - at) / CACHE_LINE * CACHE_LINE;
+    (__builtin_cpu_supports("avx512f") ? stream_avx512 : stream_sse2)(to + at, from + at,
+                                                                      whole_lines);
+    at += whole_lines;
+    memcpy(to + at, from + at, bytes - at);
+}
+
+static void finish_writing(void) {
+    _mm_sfence();
+}
+
+#else /* also under the sanitizers, which cannot see streaming stores */
+
+static void write_out(char *to, const char *from, size_t bytes) {
+    memcpy(to, from, bytes);
+}
+
+static void finish_writing(void) {
+}
+
+#endif
+
+struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix) {
+    struct matrix matrix = call->matrices[region.operand];
+    struct rect rect = region.rect;
+    size_t size = element_size(call->type);
+    char uplo = call_operand_triangle(call, region.operand);
+    return (struct copy){
+        .matrix = matrix_at(matrix, call->type, rect.rows.start, rect.cols.start),
+        .slot = slot,
+        .pitch = (size_t)matrix.ld * size,
+        .column_bytes = (size_t)rect.rows.count * size,
+        .columns = (size_t)rect.cols.count,
+        .into_matrix = into_matrix,
+        .type = call->type,
+        .triangle = {uplo, call->diag == 'U', uplo && call_is_hermitian(call),
+                     rect.cols.start - rect.rows.start, (int64_t)size},
+    };
+}
+
+/* In bytes from the column's start. */
+static struct span diagonal_of(const struct triangle *triangle, size_t column) {
+    return (struct span){(triangle->diagonal_row + (int64_t)column) * triangle->element_size,
+                         triangle->element_size};
+}
+
+static struct span clip_to_triangle(const struct triangle *triangle, size_t column,
+                                    struct span bytes) {
+    struct span diagonal = diagonal_of(triangle, column);
+    int64_t skipped = triangle->without_diagonal ? diagonal.count : 0;
+    if (triangle->uplo == 'L')
+        return span_between(max64(bytes.start, diagonal.start + skipped), span_end(bytes));
+    if (triangle->uplo == 'U')
+        return span_between(bytes.start, min64(span_end(bytes), span_end(diagonal) - skipped));
+    return bytes;
+}
+
+static void make_diagonal_real(const struct triangle *triangle, size_t column, char *slot,
+                               struct span bytes) {
+    struct span diagonal = diagonal_of(triangle, column);
+    struct span imaginary =
+        span_overlap(bytes, span_slice(diagonal, diagonal.count / 2, diagonal.count));
+    if (triangle->real_diagonal && imaginary.count)
+        memset(slot + imaginary.start, 0, (size_t)imaginary.count);
+}
+
+/*
+ * The hardware's prefetcher cannot guess where the next column starts. Of a result only the ends go
+ * through the cache, where a miss holds up the stores behind it. Inlined, since gcc drops a call
+ * to a function that only prefetches.
+ */
+__attribute__((always_inline)) static inline void prefetch_column(const struct copy *copy,
+                                                                  const char *column) {
+    if (copy->into_matrix) {
+        __builtin_prefetch(column, 1);
+        __builtin_prefetch(column + copy->column_bytes - 1, 1);
+        return;
+    }
+    for (size_t at = 0; at < copy->column_bytes && at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(column + at, 0, 2);
+}
+
+static void add_to_survey(const struct copy *copy, int exponent) {
+    struct survey *survey = copy->survey;
+    for (int known = survey->top_exponent; known < exponent;)
+        if (atomic_compare_exchange_weak(&survey->top_exponent, &known, exponent))
+            break;
+    if (exponent == exponent_of_infinity(copy->type))
+        survey->not_finite = true;
+}
+
+void copy_range(const struct copy *copy, size_t start, size_t end) {
+    int64_t exponent = 0;
+    bool contiguous = copy->pitch == copy->column_bytes && !copy->triangle.uplo;
+    size_t length = contiguous ? end : copy->column_bytes;
+    for (size_t column = start / length; column * length < end; column++) {
+        size_t offset = column * length;
+        size_t low = start > offset ? start - offset : 0;
+        size_t high = end - offset < length ? end - offset : length;
+        struct span bytes =
+            clip_to_triangle(&copy->triangle, column, span_between((int64_t)low, (int64_t)high));
+        if (bytes.count == 0)
+            continue;
+        char *matrix = copy->matrix + column * copy->pitch, *slot = copy->slot + offset;
+        if (offset + length < end)
+            prefetch_column(copy, matrix + copy->pitch);
+        if (!copy->into_matrix) {
+            if (copy->streams_into_slot)
+                write_out(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
+            else
+                memcpy(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
+        }
+        make_diagonal_real(&copy->triangle, column, slot, bytes);
+        if (copy->survey)
+            exponent = max64(exponent, elements_top_exponent(copy->type, slot + bytes.start,
+                                                             (size_t)bytes.count));
+        if (copy->into_matrix)
+            write_out(matrix + bytes.start, slot + bytes.start, (size_t)bytes.count);
+    }
+    if (copy->into_matrix || copy->streams_into_slot)
+        finish_writing();
+    if (copy->survey)
+        add_to_survey(copy, (int)exponent);
+}

@@ -1,0 +1,83 @@
+#include "shim/staging/prefault.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Linux 5.14; before that it fails, and the copies fault instead. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+enum { PIECE_BYTES = 2 << 20, FEWEST_PIECES = 2 };
+
+/* The range is written only while `pieces_left` is not positive and no piece is in hand. */
+static struct {
+    char *start, *end, *first_piece;
+    int64_t pieces;
+    bool backwards;
+    _Atomic int64_t pieces_left;
+    atomic_int helpers;
+} range;
+
+static char *align_down(char *address, size_t alignment) {
+    return address - (uintptr_t)address % alignment;
+}
+
+bool prefault_begin(char *start, size_t bytes, bool backwards) {
+    size_t page = (size_t)getpagesize();
+    unsigned char resident;
+    if (bytes < (size_t)FEWEST_PIECES * PIECE_BYTES ||
+        mincore(align_down(start + bytes / 2, page), page, &resident) != 0 || (resident & 1))
+        return false;
+    range.start = align_down(start, page);
+    range.end = start + bytes;
+    range.backwards = backwards;
+    range.first_piece = align_down(start, PIECE_BYTES);
+    range.pieces = (range.end - range.first_piece + PIECE_BYTES - 1) / PIECE_BYTES;
+    range.pieces_left = range.pieces;
+    return true;
+}
+
+/* The kernel checks the advice before it looks at the range. */
+bool prefault_is_supported(void) {
+    return madvise(NULL, 0, MADV_POPULATE_WRITE) == 0;
+}
+
+bool prefault_has_work(void) {
+    return range.pieces_left > 0;
+}
+
+/* Pieces in hand are probably the latest taken. A wrong guess costs only a repeated fault. */
+bool prefault_is_past(const char *start, const char *end) {
+    int64_t left = range.pieces_left;
+    if (left <= 0)
+        return true;
+    left += range.helpers;
+    return range.backwards ? start - range.first_piece >= left * PIECE_BYTES
+                           : end - range.first_piece <= (range.pieces - left) * PIECE_BYTES;
+}
+
+bool prefault_help(void) {
+    if (!prefault_has_work())
+        return false;
+    range.helpers++;
+    int64_t left = range.pieces_left--;
+    if (left > 0) {
+        char *piece =
+            range.first_piece + (range.backwards ? left - 1 : range.pieces - left) * PIECE_BYTES;
+        char *start = piece < range.start ? range.start : piece;
+        char *end = range.end - piece < PIECE_BYTES ? range.end : piece + PIECE_BYTES;
+        madvise(start, (size_t)(end - start), MADV_POPULATE_WRITE);
+    }
+    range.helpers--;
+    return left > 0;
+}
+
+void prefault_end(void) {
+    range.pieces_left = 0;
+    while (range.helpers > 0)
+        sched_yield();
+}

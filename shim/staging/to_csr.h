@@ -1,0 +1,13 @@
+/* Compresses a mostly-zero operand exactly, on the staging threads. */
+#pragma once
+
+#include "core/call/csr.h"
+
+/*
+ * False if it has more than `most` nonzeros, or would not act as the dense one does: for a NaN or
+ * an infinity, or a zero on a factor's diagonal. Otherwise the caller frees `csr->block`.
+ */
+bool compress(const struct call *call, enum operand operand, int64_t most, struct csr *csr);
+
+/* The most unknowns of a factor that wait for each other in turn. */
+int64_t compress_longest_chain(const struct csr *csr);

@@ -1,0 +1,199 @@
+#include "shim/vm/monitor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "core/os/meminfo.h"
+#include "core/util/clock.h"
+#include "shim/vm/monitor_api.h"
+#include "shim/vm/unmap_log.h"
+
+enum {
+    EVENTS = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP |
+             UFFD_FEATURE_PAGEFAULT_FLAG_WP,
+    WRITES = LINUX_FEATURE_WP_ASYNC | LINUX_FEATURE_WP_UNPOPULATED,
+    PATIENCE_NS = 100000000,
+};
+
+/* Programs close descriptors that they did not open, and reuse the numbers. */
+struct descriptor {
+    int number;
+    dev_t device;
+    ino_t inode; /* 0 if it is not open */
+};
+
+static pthread_mutex_t opening = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static _Atomic pid_t owner; /* once set, the descriptors no longer change */
+static struct descriptor faults, pagemap;
+static _Atomic enum obstacle obstacle;
+
+static struct descriptor descriptor_of(int number) {
+    struct stat status;
+    if (number < 0 || fstat(number, &status) != 0)
+        return (struct descriptor){0};
+    return (struct descriptor){number, status.st_dev, status.st_ino};
+}
+
+static bool is_still_ours(struct descriptor descriptor) {
+    struct descriptor now = descriptor_of(descriptor.number);
+    return descriptor.inode && now.inode == descriptor.inode && now.device == descriptor.device;
+}
+
+static void discard(struct descriptor *descriptor) {
+    if (is_still_ours(*descriptor))
+        close(descriptor->number);
+    *descriptor = (struct descriptor){0};
+}
+
+/* A child's copies would act on the parent. It may open its own. */
+static void start_afresh(void) {
+    discard(&faults);
+    discard(&pagemap);
+    opening = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    obstacle = OBSTACLE_NONE;
+    owner = 0;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, start_afresh);
+}
+
+static enum obstacle open_faults(uint64_t features) {
+    int number = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | LINUX_USER_MODE_ONLY);
+    if (number < 0)
+        return errno == ENOSYS || errno == EINVAL ? OBSTACLE_NO_EVENTS : OBSTACLE_DENIED;
+    faults = descriptor_of(number);
+    if (ioctl(number, UFFDIO_API, &(struct uffdio_api){UFFD_API, features, 0}) == 0)
+        return OBSTACLE_NONE;
+    discard(&faults);
+    return OBSTACLE_NO_EVENTS;
+}
+
+static enum obstacle open_descriptors(void) {
+    enum obstacle found = open_faults(EVENTS | WRITES);
+    if (!found)
+        pagemap = descriptor_of(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
+    else if (found == OBSTACLE_NO_EVENTS)
+        found = open_faults(EVENTS);
+    if (found || losses_start(faults.number))
+        return found;
+    discard(&faults);
+    discard(&pagemap);
+    return OBSTACLE_DENIED;
+}
+
+enum obstacle watch_open(bool for_writes) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!owner) {
+        pthread_once(&once, watch_forks);
+        if (pthread_mutex_lock(&opening) != 0)
+            return OBSTACLE_DENIED;
+        if (!owner) {
+            obstacle = open_descriptors();
+            owner = getpid();
+        }
+        pthread_mutex_unlock(&opening);
+    }
+    return obstacle ? obstacle : for_writes && !pagemap.inode ? OBSTACLE_NO_SCAN : OBSTACLE_NONE;
+}
+
+/* The process is checked too, since a raw fork runs no handlers. */
+static int control(const struct descriptor *descriptor, unsigned long request, void *argument) {
+    if (owner && !obstacle && (owner != getpid() || !is_still_ours(*descriptor)))
+        obstacle = OBSTACLE_CLOSED;
+    errno = EBADF;
+    return owner && !obstacle ? ioctl(descriptor->number, request, argument) : -1;
+}
+
+/* The kernel answers EAGAIN from the start of an unmap until its event has been read. */
+static int protect(struct span pages, uint64_t mode) {
+    struct linux_protection request = {(uint64_t)pages.start, (uint64_t)pages.count, mode};
+    for (int64_t deadline = clock_ns() + PATIENCE_NS;; sched_yield()) {
+        int error = control(&faults, LINUX_WRITEPROTECT, &request) == 0 ? 0 : errno;
+        if (error != EAGAIN || clock_ns() > deadline)
+            return error;
+    }
+}
+
+/* An address can be reused before the event for its unmapping is even queued. */
+bool watch_catch_up(void) {
+    if (protect((struct span){0, 0}, 0) != EINVAL)
+        return false;
+    losses_settle();
+    return true;
+}
+
+/* Whole mappings, because watching a part splits it, and the program's mremap then fails. */
+enum obstacle watch_begin(struct span pages, struct watched *watched) {
+    if (watch_open(false) || !watch_catch_up())
+        return obstacle ? obstacle : OBSTACLE_MEMORY;
+    *watched = (struct watched){pages, losses_settle(), false};
+    struct span mappings = process_private_mappings(pages);
+    struct uffdio_register request = {.range = {(uint64_t)mappings.start, (uint64_t)mappings.count},
+                                      .mode = UFFDIO_REGISTER_MODE_WP};
+    return mappings.count && control(&faults, UFFDIO_REGISTER, &request) == 0 ? OBSTACLE_NONE
+                                                                              : OBSTACLE_MEMORY;
+}
+
+bool watch_has_lost(struct watched *watched) {
+    watched->is_lost |= losses_include(watched->pages, &watched->position);
+    return watched->is_lost;
+}
+
+/* Finds the first run of matching pages. False if the scan fails, as over an unwatched mapping. */
+static bool scan(struct span pages, struct linux_scan request, struct span *run) {
+    struct linux_region region = {0};
+    request.size = sizeof request;
+    request.flags = LINUX_SCAN_CHECK_WPASYNC;
+    request.start = (uint64_t)pages.start;
+    request.end = (uint64_t)span_end(pages);
+    request.regions = (uintptr_t)&region;
+    request.region_count = 1;
+    bool succeeded = control(&pagemap, LINUX_PAGEMAP_SCAN, &request) >= 0;
+    *run = span_between((int64_t)region.start, (int64_t)region.end);
+    return succeeded;
+}
+
+static bool finds_none(struct span pages, struct linux_scan request) {
+    struct span run;
+    request.most_pages = 1;
+    return scan(pages, request, &run) && run.count == 0;
+}
+
+bool watch_still_covers(struct span pages) {
+    return !pagemap.inode ||
+           finds_none(pages, (struct linux_scan){.inverted = PAGE_WATCHED, .all_of = PAGE_WATCHED});
+}
+
+bool watch_arm(struct span pages) {
+    return protect(pages, LINUX_PROTECT) == 0;
+}
+
+void watch_disarm(struct span pages) {
+    protect(pages, 0);
+}
+
+bool watch_finds_huge(struct span pages) {
+    return !finds_none(pages, (struct linux_scan){.all_of = PAGE_HUGE});
+}
+
+/*
+ * The kernel's quick search for written pages counts a missing small page, but not a missing huge
+ * one, which lazy freeing can leave. Listing the clean pages takes eight times as long for each.
+ */
+bool watch_finds_clean(struct span pages, bool had_huge) {
+    struct span run;
+    if (!had_huge)
+        return finds_none(pages,
+                          (struct linux_scan){.all_of = PAGE_WRITTEN, .reported = PAGE_WRITTEN});
+    return scan(pages,
+                (struct linux_scan){.inverted = PAGE_WRITTEN,
+                                    .all_of = PAGE_WRITTEN,
+                                    .any_of = PAGE_PRESENT | PAGE_SWAPPED},
+                &run) &&
+           span_covers(run, pages);
+}
