@@ -3,15 +3,15 @@
 #include "core/util/scan.h"
 
 enum {
-    MOST_COLUMNS = 32,
-    FEWEST_COLUMNS = 4,
+    MAX_COLUMNS = 32,
+    MIN_COLUMNS = 4,
     COLUMNS_PER_SAMPLE = 64,
     RUN = 512,   /* elements between two chances to give up */
     CHANCE = 16, /* nonzeros beyond the limit that may be bad luck */
 };
 
-#define LEAST_AUTO_BYTES (8 * MIB) /* a smaller operand's upload is cheaper than compressing it */
-#define MOST_AUTO_DENSITY 0.02
+#define MIN_AUTO_BYTES (8 * MIB) /* a smaller operand's upload is cheaper than compressing it */
+#define MAX_AUTO_DENSITY 0.02
 
 struct tally {
     int64_t nonzeros, clustered;
@@ -35,9 +35,8 @@ static void tally_column(const struct call *call, enum operand operand, int64_t 
 /* Whole columns, which is fair to bands and blocks, from even stretches, at no regular step. */
 static struct sparsity sample(const struct call *call, enum operand operand, double limit) {
     struct rect rect = call_operand_rect(call, operand);
-    int64_t count =
-        min64(clamp64(rect.cols.count / COLUMNS_PER_SAMPLE, FEWEST_COLUMNS, MOST_COLUMNS),
-              rect.cols.count);
+    int64_t count = min64(clamp64(rect.cols.count / COLUMNS_PER_SAMPLE, MIN_COLUMNS, MAX_COLUMNS),
+                          rect.cols.count);
     int64_t stretch = rect.cols.count / count, elements = count * rect.rows.count;
     int64_t most = (int64_t)(limit * (double)elements) + CHANCE;
     struct tally tally = {0, 0};
@@ -75,10 +74,10 @@ struct sparsity density_sample(const struct settings *settings, const struct cal
     for (enum operand operand = OPERAND_A; operand <= (call->op == OP_GEMM ? OPERAND_B : OPERAND_A);
          operand++) {
         if (!setting->is_set && rect_area(call_operand_rect(call, operand)) <
-                                    LEAST_AUTO_BYTES / (int64_t)element_size(call->type))
+                                    MIN_AUTO_BYTES / (int64_t)element_size(call->type))
             continue;
         struct sparsity found =
-            sample(call, operand, setting->is_set ? 2 * limit : MOST_AUTO_DENSITY);
+            sample(call, operand, setting->is_set ? 2 * limit : MAX_AUTO_DENSITY);
         if (found.found && (!best.found || found.density < best.density))
             best = found;
     }

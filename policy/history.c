@@ -7,8 +7,8 @@
 #include "core/os/cpus.h"
 
 enum {
-    PATIENCE = 50,            /* a way is tried again after so many of its calls' worth of time */
-    LEAST_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
+    RETRY_AFTER_CALLS = 50, /* a way is tried again after so many of its calls' worth of time */
+    MIN_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
 };
 
 #define WIDE_CORE_FLOPS 64e9 /* for each hardware thread, with AVX-512 */
@@ -16,8 +16,8 @@ enum {
 #define CORE_BYTES_PER_SECOND 30e9 /* from its caches */
 
 /* What an untimed shape is taken to need: times its floor, and times what other shapes needed. */
-static const double at_best[] = {[WAY_CPU] = 1, [WAY_GPU] = 1.25, [WAY_RESIDENT] = 1.25};
-static const double of_typical[] = {[WAY_CPU] = 0.5, [WAY_GPU] = 1, [WAY_RESIDENT] = 1};
+static const double at_best[] = {[PATH_CPU] = 1, [PATH_GPU] = 1.25, [PATH_RESIDENT] = 1.25};
+static const double of_typical[] = {[PATH_CPU] = 0.5, [PATH_GPU] = 1, [PATH_RESIDENT] = 1};
 
 struct cpu_rating cost_rate_cpu(void) {
     static atomic_long cpus;
@@ -38,12 +38,12 @@ static double solver_floor(const struct call *call, struct cpu_rating rating) {
         [STAGE_LU] = 0.7,       [STAGE_CHOLESKY] = 0.7,     [STAGE_INDEFINITE] = 0.4,
         [STAGE_QR] = 0.4,       [STAGE_INVERSE] = 0.6,      [STAGE_SUBSTITUTION] = 1,
         [STAGE_PRODUCTS] = 0.5, [STAGE_TRIDIAGONAL] = 0.09, [STAGE_BIDIAGONAL] = 0.07};
-    struct effort effort = effort_of(call);
+    struct flop_count flop_count = flop_count_of(call);
     double flops = 0;
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-        flops += effort.flops[stage] / of_peak[stage];
+        flops += flop_count.flops[stage] / of_peak[stage];
     return larger(flops / rating.double_flops / (element_is_single(call->type) ? 2 : 1),
-                  (effort.bytes_in + effort.bytes_out) / rating.bytes_per_second);
+                  (flop_count.bytes_in + flop_count.bytes_out) / rating.bytes_per_second);
 }
 
 static double level_3_floor(const struct call *call, struct cpu_rating rating) {
@@ -83,8 +83,8 @@ static uint64_t shape_of(const struct call *call) {
     return shape;
 }
 
-static struct shape_record *record_for(struct experience *experience, uint64_t shape) {
-    return &experience->records[shape * 0x9E3779B97F4A7C15 >> (64 - SHAPE_RECORD_BITS)];
+static struct shape_record *record_for(struct timing_history *history, uint64_t shape) {
+    return &history->records[shape * 0x9E3779B97F4A7C15 >> (64 - SHAPE_RECORD_BITS)];
 }
 
 /* One slow call may be chance, so the faster of the two counts. */
@@ -93,27 +93,29 @@ static double ratio_of(const struct samples *samples, double if_untimed) {
     return smaller(latest > 0 ? latest : if_untimed, earlier > 0 ? earlier : if_untimed);
 }
 
-static double predicted_ratio(struct experience *experience, const struct call *call, enum way way,
-                              double floor) {
-    const struct samples *typical = &experience->typical[call->type][way];
+static double predicted_ratio(struct timing_history *history, const struct call *call,
+                              enum path path, double floor) {
+    const struct samples *typical = &history->typical[call->type][path];
     double usual =
-        call_is_lapack(call) ? 0 : ratio_of(typical, way == WAY_CPU ? typical->latest : 0);
-    double ratio = larger(at_best[way], of_typical[way] * usual);
+        call_is_lapack(call) ? 0 : ratio_of(typical, path == PATH_CPU ? typical->latest : 0);
+    double ratio = larger(at_best[path], of_typical[path] * usual);
     uint64_t shape = shape_of(call);
-    const struct shape_record *record = record_for(experience, shape);
+    const struct shape_record *record = record_for(history, shape);
     if (record->shape != shape)
         return ratio;
-    ratio = ratio_of(&record->samples[way], ratio);
-    return record->neglected[way] > PATIENCE * ratio * floor ? smaller(ratio, at_best[way]) : ratio;
+    ratio = ratio_of(&record->samples[path], ratio);
+    return record->seconds_since_timed[path] > RETRY_AFTER_CALLS * ratio * floor
+               ? smaller(ratio, at_best[path])
+               : ratio;
 }
 
-struct costs cost_predict(struct experience *experience, const struct call *call,
-                          struct costs floors) {
+struct costs history_predict(struct timing_history *history, const struct call *call,
+                             struct costs floors) {
     struct costs costs;
-    for (enum way way = 0; way < WAY_COUNT; way++)
-        costs.of[way] =
-            floors.of[way] *
-            (experience ? predicted_ratio(experience, call, way, floors.of[way]) : at_best[way]);
+    for (enum path path = 0; path < PATH_COUNT; path++)
+        costs.of[path] =
+            floors.of[path] *
+            (history ? predicted_ratio(history, call, path, floors.of[path]) : at_best[path]);
     return costs;
 }
 
@@ -121,18 +123,19 @@ static void add_sample(struct samples *samples, double ratio) {
     samples->earlier = atomic_exchange(&samples->latest, (float)ratio);
 }
 
-void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
-                enum way way, double seconds) {
+void history_add(struct timing_history *history, const struct call *call, struct costs floors,
+                 enum path path, double seconds) {
     uint64_t shape = shape_of(call);
-    struct shape_record *record = record_for(experience, shape);
+    struct shape_record *record = record_for(history, shape);
     if (atomic_exchange(&record->shape, shape) != shape)
-        for (enum way each = 0; each < WAY_COUNT; each++)
-            record->samples[each].latest = record->samples[each].earlier = record->neglected[each] =
-                0;
-    add_sample(&record->samples[way], seconds / floors.of[way]);
-    for (enum way each = 0; each < WAY_COUNT; each++)
-        record->neglected[each] = each == way ? 0 : record->neglected[each] + (float)seconds;
+        for (enum path each = 0; each < PATH_COUNT; each++)
+            record->samples[each].latest = record->samples[each].earlier =
+                record->seconds_since_timed[each] = 0;
+    add_sample(&record->samples[path], seconds / floors.of[path]);
+    for (enum path each = 0; each < PATH_COUNT; each++)
+        record->seconds_since_timed[each] =
+            each == path ? 0 : record->seconds_since_timed[each] + (float)seconds;
     /* A solver's speed depends too much on its size to say anything of other calls. */
-    if (!call_is_lapack(call) && min64(call->m, min64(call->n, call->k)) >= LEAST_TYPICAL_EDGE)
-        add_sample(&experience->typical[call->type][way], seconds / floors.of[way]);
+    if (!call_is_lapack(call) && min64(call->m, min64(call->n, call->k)) >= MIN_TYPICAL_EDGE)
+        add_sample(&history->typical[call->type][path], seconds / floors.of[path]);
 }

@@ -7,11 +7,11 @@
 #include "core/call/call.h"
 
 /* On the GPUs, the matrices all cross the link, or one is there already. */
-enum way { WAY_CPU, WAY_GPU, WAY_RESIDENT, WAY_COUNT };
+enum path { PATH_CPU, PATH_GPU, PATH_RESIDENT, PATH_COUNT };
 
 /* In seconds. */
 struct costs {
-    double of[WAY_COUNT];
+    double of[PATH_COUNT];
 };
 
 /* The last two times, as multiples of the floor; 0 until measured. */
@@ -21,15 +21,15 @@ struct samples {
 
 struct shape_record {
     _Atomic uint64_t shape;
-    struct samples samples[WAY_COUNT];
-    _Atomic float neglected[WAY_COUNT]; /* seconds on other ways since this was timed */
+    struct samples samples[PATH_COUNT];
+    _Atomic float seconds_since_timed[PATH_COUNT]; /* seconds on other ways since this was timed */
 };
 
 enum { SHAPE_RECORD_BITS = 11 };
 
-struct experience {
+struct timing_history {
     struct shape_record records[1 << SHAPE_RECORD_BITS];
-    struct samples typical[TYPE_COUNT][WAY_COUNT];
+    struct samples typical[TYPE_COUNT][PATH_COUNT];
 };
 
 /* What the processors that we may use could do at the very best. */
@@ -40,9 +40,9 @@ struct cpu_rating {
 struct cpu_rating cost_rate_cpu(void);
 double cost_cpu_floor(const struct call *call, struct cpu_rating rating);
 
-/* Doubt favours the CPU. With no `experience`, only the floors count. */
-struct costs cost_predict(struct experience *experience, const struct call *call,
-                          struct costs floors);
+/* Doubt favours the CPU. With no `history`, only the floors count. */
+struct costs history_predict(struct timing_history *history, const struct call *call,
+                             struct costs floors);
 
-void cost_learn(struct experience *experience, const struct call *call, struct costs floors,
-                enum way way, double seconds);
+void history_add(struct timing_history *history, const struct call *call, struct costs floors,
+                 enum path path, double seconds);

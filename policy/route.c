@@ -9,14 +9,14 @@
 #define STALL_SECONDS 0.15
 #define STALLS_BEFORE_STARTING 20
 
-int64_t route_least_volume(const struct settings *settings, const struct call *call) {
+int64_t route_min_volume(const struct settings *settings, const struct call *call) {
     int64_t mode = settings_value(settings, KEY_MODE, call)->number;
     if (mode != MODE_AUTO)
         return mode == MODE_GPU ? 0 : INT64_MAX;
     const struct value *min_size = settings_value(settings, KEY_MIN_SIZE, call);
     int64_t size = min_size->number;
     return min_size->is_set ? volume_of(size, size, call_family(call) == FAMILY_VECTOR ? 1 : size)
-                            : ROUTE_LEAST_AUTO_VOLUME;
+                            : ROUTE_MIN_AUTO_VOLUME;
 }
 
 static struct decision on_cpu(enum reason reason) {
@@ -34,7 +34,7 @@ struct decision route_decide(const struct settings *settings, const struct call 
         return on_cpu(REASON_MODE_CPU);
     if (!call_has_arithmetic(call))
         return on_cpu(REASON_TRIVIAL);
-    if (call_volume(call) < route_least_volume(settings, call))
+    if (call_volume(call) < route_min_volume(settings, call))
         return on_cpu(REASON_SMALL);
     if (!rounds_to_nearest)
         return on_cpu(REASON_ROUNDING);
@@ -45,8 +45,8 @@ struct decision route_decide(const struct settings *settings, const struct call 
                                  !settings_value(settings, KEY_MIN_SIZE, call)->is_set};
 }
 
-struct decision route_weigh(struct costs costs, struct start_up start_up) {
-    double saving = costs.of[WAY_CPU] - GPU_MARGIN * costs.of[WAY_GPU];
+struct decision route_by_cost(struct costs costs, struct start_up start_up) {
+    double saving = costs.of[PATH_CPU] - GPU_MARGIN * costs.of[PATH_GPU];
     if (saving <= 0)
         return on_cpu(REASON_CPU_FASTER);
     double wait = (start_up.has_cublas ? 0 : START_UP_SECONDS) +
@@ -56,6 +56,6 @@ struct decision route_weigh(struct costs costs, struct start_up start_up) {
     return (struct decision){.reason = REASON_START_UP,
                              .starts_cuda = start_up.readiness == CUDA_COLD &&
                                             start_up.forgone_seconds + saving >= STALL_SECONDS &&
-                                            start_up.process_seconds + costs.of[WAY_CPU] >=
+                                            start_up.process_seconds + costs.of[PATH_CPU] >=
                                                 STALLS_BEFORE_STARTING * STALL_SECONDS};
 }

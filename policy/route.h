@@ -7,7 +7,7 @@
 #include "policy/history.h"
 
 /* No smaller call is worth timing: any CPU is done before a GPU has begun. */
-#define ROUTE_LEAST_AUTO_VOLUME ((int64_t)128 * 128 * 128)
+#define ROUTE_MIN_AUTO_VOLUME ((int64_t)128 * 128 * 128)
 
 /* Nor is one, up to the size of a call that the CPU has done this quickly. */
 #define ROUTE_TOO_QUICK_NS 60000
@@ -15,7 +15,7 @@
 struct decision {
     bool offload;
     enum reason reason;
-    bool is_provisional; /* the settings leave it to route_weigh */
+    bool is_provisional; /* the settings leave it to route_by_cost */
     bool starts_cuda;    /* in the background */
 };
 
@@ -23,7 +23,7 @@ struct decision route_decide(const struct settings *settings, const struct call 
                              bool rounds_to_nearest);
 
 /* No call of this routine with a smaller call_volume is offloaded. */
-int64_t route_least_volume(const struct settings *settings, const struct call *call);
+int64_t route_min_volume(const struct settings *settings, const struct call *call);
 
 struct start_up {
     enum readiness readiness;
@@ -32,4 +32,4 @@ struct start_up {
     bool has_cublas, needs_cusolver; /* what makes up the wait, unless all is ready */
 };
 
-struct decision route_weigh(struct costs costs, struct start_up start_up);
+struct decision route_by_cost(struct costs costs, struct start_up start_up);

@@ -127,10 +127,10 @@ int64_t call_volume(const struct call *call) {
 }
 
 static double solver_flops(const struct call *call) {
-    struct effort effort = effort_of(call);
+    struct flop_count flop_count = flop_count_of(call);
     double flops = 0;
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-        flops += effort.flops[stage];
+        flops += flop_count.flops[stage];
     return flops;
 }
 

@@ -16,10 +16,10 @@ enum stage {
     STAGE_COUNT
 };
 
-struct effort {
+struct flop_count {
     double flops[STAGE_COUNT]; /* real operations, by LAPACK's algorithms */
     double bytes_in, bytes_out;
 };
 
 /* Also for a call that was read from a trace, and has no arguments. */
-struct effort effort_of(const struct call *call);
+struct flop_count flop_count_of(const struct call *call);

@@ -14,10 +14,10 @@ enum solver call_solver(const struct call *call) {
     return solvers[call->op];
 }
 
-size_t lapack_order(const struct call *call, enum argument order[LONGEST_LAPACK_CALL]) {
+size_t lapack_order(const struct call *call, enum argument order[MAX_LAPACK_ARGUMENTS]) {
 #define COMPLEX_ONLY(name) -ARG_##name,
 #define ORDER_OF(name) {LAPACK_##name(ARGUMENT_ENUMERATOR, ARGUMENT_ENUMERATOR, COMPLEX_ONLY)},
-    static const int16_t orders[SOLVER_COUNT][LONGEST_LAPACK_CALL] = {LAPACK_SIGNATURES(ORDER_OF)};
+    static const int16_t orders[SOLVER_COUNT][MAX_LAPACK_ARGUMENTS] = {LAPACK_SIGNATURES(ORDER_OF)};
     size_t count = 0;
     for (const int16_t *name = orders[call_solver(call)]; *name; name++)
         if (*name > 0 || element_is_complex(call->type))
@@ -26,7 +26,7 @@ size_t lapack_order(const struct call *call, enum argument order[LONGEST_LAPACK_
 }
 
 bool lapack_takes(const struct call *call, enum argument name) {
-    enum argument order[LONGEST_LAPACK_CALL];
+    enum argument order[MAX_LAPACK_ARGUMENTS];
     bool takes = false;
     for (size_t i = lapack_order(call, order); i-- > 0;)
         takes |= order[i] == name;
@@ -107,7 +107,7 @@ static bool is_valid(const struct call *call, enum argument name) {
 }
 
 int lapack_invalid_argument(const struct call *call) {
-    enum argument order[LONGEST_LAPACK_CALL];
+    enum argument order[MAX_LAPACK_ARGUMENTS];
     for (size_t i = 0, count = lapack_order(call, order); i < count; i++)
         if (!is_valid(call, order[i]))
             return (int)i + 1;

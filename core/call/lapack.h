@@ -13,11 +13,11 @@ enum argument { ARG_NONE, LAPACK_ARGUMENTS(ARGUMENT_ENUMERATOR) ARG_COUNT };
 /* What a routine does, whether it is named for real or for complex types. */
 enum solver { LAPACK_SIGNATURES(SOLVER_ENUMERATOR) SOLVER_COUNT };
 
-enum { LONGEST_LAPACK_CALL = 26 }; /* heevr, with its hidden lengths */
+enum { MAX_LAPACK_ARGUMENTS = 26 }; /* heevr, with its hidden lengths */
 
 struct lapack {
     void *at[ARG_COUNT]; /* NULL for what the routine does not take */
-    bool wide;           /* its integers have 64 bits */
+    bool ilp64;          /* its integers have 64 bits */
 };
 
 static inline bool argument_is_option(enum argument name) {
@@ -44,13 +44,13 @@ static inline bool argument_is_given_integer(enum argument name) {
 
 static inline int64_t lapack_element(const struct lapack *lapack, enum argument name,
                                      int64_t index) {
-    return lapack->wide ? ((const int64_t *)lapack->at[name])[index]
-                        : ((const int32_t *)lapack->at[name])[index];
+    return lapack->ilp64 ? ((const int64_t *)lapack->at[name])[index]
+                         : ((const int32_t *)lapack->at[name])[index];
 }
 
 static inline void lapack_store(const struct lapack *lapack, enum argument name, int64_t index,
                                 int64_t value) {
-    if (lapack->wide)
+    if (lapack->ilp64)
         ((int64_t *)lapack->at[name])[index] = value;
     else
         ((int32_t *)lapack->at[name])[index] = (int32_t)value;
@@ -80,7 +80,7 @@ static inline bool call_substitutes(const struct call *call) {
 }
 
 /* The routine's arguments in order, without the lengths. Returns how many. */
-size_t lapack_order(const struct call *call, enum argument order[LONGEST_LAPACK_CALL]);
+size_t lapack_order(const struct call *call, enum argument order[MAX_LAPACK_ARGUMENTS]);
 bool lapack_takes(const struct call *call, enum argument name);
 
 /* Fills in the rest of a call whose operation and type are set. It keeps pointing to `lapack`. */

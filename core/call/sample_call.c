@@ -21,18 +21,18 @@ static void set_scalars(int64_t scalars[ARG_COUNT], const struct call *sizes) {
     memcpy(scalars, values, sizeof values);
 }
 
-void specimen_describe(struct specimen *specimen, const struct call *sizes) {
-    *specimen =
-        (struct specimen){{.op = sizes->op, .type = sizes->type}, {.wide = true}, {0}, NULL};
-    set_scalars(specimen->scalars, sizes);
+void sample_call_describe(struct sample_call *sample_call, const struct call *sizes) {
+    *sample_call =
+        (struct sample_call){{.op = sizes->op, .type = sizes->type}, {.ilp64 = true}, {0}, NULL};
+    set_scalars(sample_call->scalars, sizes);
     for (enum argument name = 0; name < ARG_COUNT; name++)
         if (lapack_takes(sizes, name))
-            specimen->arguments.at[name] = &specimen->scalars[name];
-    lapack_describe(&specimen->call, &specimen->arguments);
-    struct workspace workspace = workspace_documented(&specimen->call);
-    specimen->scalars[ARG_lwork] = workspace.work;
-    specimen->scalars[ARG_lrwork] = workspace.rwork;
-    specimen->scalars[ARG_liwork] = workspace.iwork;
+            sample_call->arguments.at[name] = &sample_call->scalars[name];
+    lapack_describe(&sample_call->call, &sample_call->arguments);
+    struct workspace workspace = workspace_documented(&sample_call->call);
+    sample_call->scalars[ARG_lwork] = workspace.work;
+    sample_call->scalars[ARG_lrwork] = workspace.rwork;
+    sample_call->scalars[ARG_liwork] = workspace.iwork;
 }
 
 /* Symmetric, and so heavy on the diagonal that it also passes for any factorisation. */
@@ -45,20 +45,20 @@ static void fill_matrix(const struct call *call, struct matrix matrix, double sl
                     (double)call->n);
 }
 
-bool specimen_fill(struct specimen *specimen) {
+bool sample_call_fill(struct sample_call *sample_call) {
     static const enum argument arrays[] = {ARG_pivots, ARG_support, ARG_iwork, ARG_a,
                                            ARG_b,      ARG_u,       ARG_vt,    ARG_tau,
                                            ARG_values, ARG_work,    ARG_rwork};
-    struct call *call = &specimen->call;
-    void **at = specimen->arguments.at;
+    struct call *call = &sample_call->call;
+    void **at = sample_call->arguments.at;
     size_t bytes = (size_t)((call->n + SPARE_ROWS) * (call->n + SPARE_ROWS)) * SQUARES_PER_ARRAY *
                    element_size(call->type);
-    specimen->arrays = calloc(COUNT_OF(arrays), bytes);
-    if (!specimen->arrays)
+    sample_call->arrays = calloc(COUNT_OF(arrays), bytes);
+    if (!sample_call->arrays)
         return false;
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        at[arrays[i]] = at[arrays[i]] ? specimen->arrays + i * bytes : NULL;
-    lapack_describe(call, &specimen->arguments);
+        at[arrays[i]] = at[arrays[i]] ? sample_call->arrays + i * bytes : NULL;
+    lapack_describe(call, &sample_call->arguments);
     fill_matrix(call, call->matrices[OPERAND_A], 1);
     fill_matrix(call, call->matrices[OPERAND_C], 0);
     for (int64_t i = 0; i < call->n; i++) {

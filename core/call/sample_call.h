@@ -4,7 +4,7 @@
 #include "core/call/lapack.h"
 
 /* It points into itself, so it must not be copied. */
-struct specimen {
+struct sample_call {
     struct call call;
     struct lapack arguments;
     int64_t scalars[ARG_COUNT];
@@ -12,7 +12,7 @@ struct specimen {
 };
 
 /* Lower, not transposed, with the leading vectors. Its arrays are not there yet. */
-void specimen_describe(struct specimen *specimen, const struct call *sizes);
+void sample_call_describe(struct sample_call *sample_call, const struct call *sizes);
 
 /* For a small square one: a matrix that suits every routine. The caller frees `arrays`. */
-bool specimen_fill(struct specimen *specimen);
+bool sample_call_fill(struct sample_call *sample_call);

@@ -25,7 +25,7 @@ static void copy_vector(const struct call *call, const struct call *packed, enum
 }
 
 bool vectors_pack(const struct call *call, struct call *packed) {
-    bool has_room = true;
+    bool has_memory = true;
     *packed = call_as_level_3(call);
     packed->alpha = adjusted(call, call->alpha);
     packed->beta = adjusted(call, call->beta);
@@ -36,11 +36,11 @@ bool vectors_pack(const struct call *call, struct call *packed) {
         if (packed->matrices[operand].data)
             copy_vector(call, packed, operand, false);
         else
-            has_room = false;
+            has_memory = false;
     }
-    if (!has_room)
+    if (!has_memory)
         vectors_unpack(call, packed, false);
-    return has_room;
+    return has_memory;
 }
 
 void vectors_unpack(const struct call *call, const struct call *packed, bool has_run) {

@@ -29,14 +29,14 @@ __attribute__((constructor)) static void count_objects_before_main(void) {
 
 static int append_object(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
-    struct objects *objects = data;
-    struct object *list = realloc(objects->list, (objects->count + 1) * sizeof *list);
+    struct dso_list *objects = data;
+    struct dso *list = realloc(objects->list, (objects->count + 1) * sizeof *list);
     if (!list)
         return -1;
     objects->list = list;
 
-    struct object *object = &list[objects->count++];
-    *object = (struct object){.path = strdup(info->dlpi_name), .start = UINTPTR_MAX};
+    struct dso *object = &list[objects->count++];
+    *object = (struct dso){.path = strdup(info->dlpi_name), .start = UINTPTR_MAX};
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         uintptr_t start = info->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
@@ -48,23 +48,23 @@ static int append_object(struct dl_phdr_info *info, size_t size, void *data) {
     return object->path ? 0 : -1;
 }
 
-struct objects objects_snapshot(void) {
-    struct objects objects = {0};
+struct dso_list dso_snapshot(void) {
+    struct dso_list objects = {0};
     if (dl_iterate_phdr(append_object, &objects) != 0)
-        objects_free(&objects);
+        dso_list_free(&objects);
     for (size_t i = 0; i < objects.count; i++)
         objects.list[i].loaded_at_startup = i < startup_object_count();
     return objects;
 }
 
-void objects_free(struct objects *objects) {
+void dso_list_free(struct dso_list *objects) {
     for (size_t i = 0; i < objects->count; i++)
         free(objects->list[i].path);
     free(objects->list);
-    *objects = (struct objects){0};
+    *objects = (struct dso_list){0};
 }
 
-const struct object *objects_find(const struct objects *objects, const void *address) {
+const struct dso *dso_find(const struct dso_list *objects, const void *address) {
     for (size_t i = 0; i < objects->count; i++)
         if ((uintptr_t)address >= objects->list[i].start &&
             (uintptr_t)address < objects->list[i].end)
@@ -72,12 +72,12 @@ const struct object *objects_find(const struct objects *objects, const void *add
     return NULL;
 }
 
-static void *object_open(const struct object *object) {
+static void *dso_open(const struct dso *object) {
     return object && *object->path ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
-void *object_symbol(const struct object *object, const char *name) {
-    void *handle = object_open(object);
+void *dso_symbol(const struct dso *object, const char *name) {
+    void *handle = dso_open(object);
     if (!handle)
         return NULL;
     void *address = dlsym(handle, name);
@@ -85,18 +85,18 @@ void *object_symbol(const struct object *object, const char *name) {
     return address;
 }
 
-void object_keep_loaded(const struct object *object) {
-    object_open(object);
+void dso_keep_loaded(const struct dso *object) {
+    dso_open(object);
 }
 
 /* Lock-free, but only in glibc 2.35 and later. */
 #if __GLIBC_PREREQ(2, 35)
 
-bool object_path_is_checkable(void) {
+bool dso_path_is_checkable(void) {
     return true;
 }
 
-bool object_at_has_path(const void *address, const char *path) {
+bool dso_at_has_path(const void *address, const char *path) {
     struct dl_find_object found;
     return _dl_find_object((void *)address, &found) == 0 &&
            strcmp(found.dlfo_link_map->l_name, path) == 0;
@@ -104,11 +104,11 @@ bool object_at_has_path(const void *address, const char *path) {
 
 #else
 
-bool object_path_is_checkable(void) {
+bool dso_path_is_checkable(void) {
     return false;
 }
 
-bool object_at_has_path(const void *address, const char *path) {
+bool dso_at_has_path(const void *address, const char *path) {
     (void)address, (void)path;
     return true;
 }

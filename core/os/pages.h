@@ -6,7 +6,7 @@
 #include "core/util/rect.h"
 
 /* Less is staged faster than the kernel can vouch for it. */
-#define LEAST_KEPT_BYTES (64 * KIB)
+#define MIN_CACHED_BYTES (64 * KIB)
 
 static inline char *pointer_at(int64_t address) {
     return (char *)address; // NOLINT(performance-no-int-to-ptr)

@@ -12,9 +12,9 @@ bool any_line(const char *path, bool (*visit)(char *line, void *context), void *
     if (!file)
         return if_unreadable;
     char *line = NULL;
-    size_t room = 0;
+    size_t capacity = 0;
     bool found = false;
-    while (!found && getline(&line, &room, file) > 0)
+    while (!found && getline(&line, &capacity, file) > 0)
         found = visit(line, context);
     found |= if_unreadable && !feof(file);
     free(line);

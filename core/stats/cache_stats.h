@@ -6,7 +6,7 @@
 #include "core/stats/obstacle.h"
 
 /* X(enumerator, the trace's field) */
-#define REUSE_EVENTS(X)                      \
+#define CACHE_EVENTS(X)                      \
     X(PIN_HIT, "pin_hits")                   \
     X(PIN_MISS, "pin_misses")                \
     X(PIN_INVALIDATION, "pin_invalidations") \
@@ -14,18 +14,18 @@
     X(RESIDENT_MISS, "resident_misses")      \
     X(RESIDENT_INVALIDATION, "resident_invalidations")
 
-#define REUSE_ENUMERATOR(id, name) id,
-enum reuse_event { REUSE_EVENTS(REUSE_ENUMERATOR) REUSE_EVENT_COUNT };
+#define CACHE_EVENT_ENUMERATOR(id, name) id,
+enum cache_event { CACHE_EVENTS(CACHE_EVENT_ENUMERATOR) CACHE_EVENT_COUNT };
 
-struct reuse {
-    int64_t counts[REUSE_EVENT_COUNT];
+struct cache_stats {
+    int64_t counts[CACHE_EVENT_COUNT];
     enum obstacle obstacle; /* the latest */
 };
 
-const char *reuse_event_name(enum reuse_event event);
+const char *cache_event_name(enum cache_event event);
 
-void reuse_count(enum reuse_event event);
-void reuse_note(enum obstacle obstacle);
+void cache_stats_count(enum cache_event event);
+void cache_stats_note(enum obstacle obstacle);
 
 /* What has happened since this was last asked. */
-struct reuse reuse_take(void);
+struct cache_stats cache_stats_take(void);

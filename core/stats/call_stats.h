@@ -4,12 +4,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MOST_GPUS = 16 }; /* in one call */
+enum { MAX_GPUS = 16 }; /* in one call */
 
 enum engine { ENGINE_TILES, ENGINE_CUBLASXT, ENGINE_CUSPARSE, ENGINE_CUSOLVER, ENGINE_COUNT };
 
 struct gpu_list {
-    int indices[MOST_GPUS];
+    int indices[MAX_GPUS];
     size_t count;
 };
 
@@ -19,10 +19,10 @@ struct traffic {
     int64_t direct; /* of `read` and `down`, what bypassed staging */
 };
 
-struct work {
+struct call_stats {
     enum engine engine;
-    struct gpu_list gpus;  /* those whose results are in C */
-    int shares[MOST_GPUS]; /* of the call, in millionths, that each of those was given */
+    struct gpu_list gpus; /* those whose results are in C */
+    int shares[MAX_GPUS]; /* of the call, in millionths, that each of those was given */
     int cpu_share;
     struct traffic traffic;
     int64_t predicted_ns, floor_ns;
@@ -31,12 +31,12 @@ struct work {
 };
 
 /* Keeps the list in order of index. */
-static inline void work_add_gpu(struct work *work, int index, int share) {
-    size_t place = work->gpus.count++;
-    for (; place > 0 && work->gpus.indices[place - 1] > index; place--) {
-        work->gpus.indices[place] = work->gpus.indices[place - 1];
-        work->shares[place] = work->shares[place - 1];
+static inline void call_stats_add_gpu(struct call_stats *stats, int index, int share) {
+    size_t place = stats->gpus.count++;
+    for (; place > 0 && stats->gpus.indices[place - 1] > index; place--) {
+        stats->gpus.indices[place] = stats->gpus.indices[place - 1];
+        stats->shares[place] = stats->shares[place - 1];
     }
-    work->gpus.indices[place] = index;
-    work->shares[place] = share;
+    stats->gpus.indices[place] = index;
+    stats->shares[place] = share;
 }

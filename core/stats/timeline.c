@@ -2,16 +2,16 @@
 
 #include "core/util/list.h"
 
-enum { MOST_STRETCHES = 500000 }; /* viewers cannot open many more */
+enum { MAX_INTERVALS = 500000 }; /* viewers cannot open many more */
 
-void timeline_add(struct timeline *timeline, struct stretch stretch) {
-    struct stretch *list =
-        timeline->count == MOST_STRETCHES
-            ? NULL
-            : list_with_room(timeline->list, timeline->count, &timeline->capacity, sizeof stretch);
+void timeline_add(struct timeline *timeline, struct interval interval) {
+    struct interval *list = timeline->count == MAX_INTERVALS
+                                ? NULL
+                                : list_reserve_one(timeline->list, timeline->count,
+                                                   &timeline->capacity, sizeof interval);
     timeline->left_out += !list;
     if (!list)
         return;
     timeline->list = list;
-    list[timeline->count++] = stretch;
+    list[timeline->count++] = interval;
 }

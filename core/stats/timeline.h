@@ -7,7 +7,7 @@
 /* A GPU's queues, and then the staging threads' work for it. */
 enum { TRACK_STAGING_IN = QUEUE_COUNT, TRACK_STAGING_OUT, TRACK_COUNT };
 
-struct stretch {
+struct interval {
     int gpu, member; /* the GPU's index, and its place in the call's team */
     int track;
     int64_t start_ns, end_ns;
@@ -17,9 +17,9 @@ struct stretch {
 
 /* Zeroed to start with. The owner frees `list`. */
 struct timeline {
-    struct stretch *list;
+    struct interval *list;
     size_t count, capacity;
     int64_t left_out; /* for lack of room */
 };
 
-void timeline_add(struct timeline *timeline, struct stretch stretch);
+void timeline_add(struct timeline *timeline, struct interval interval);

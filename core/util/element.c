@@ -3,16 +3,16 @@
 #include <string.h>
 
 union scalar scalar_of(enum element type, int value) {
-    union scalar scalar = {.twice = {0, 0}};
+    union scalar scalar = {.f64 = {0, 0}};
     if (element_is_single(type))
-        scalar.single[0] = (float)value;
+        scalar.f32[0] = (float)value;
     else
-        scalar.twice[0] = value;
+        scalar.f64[0] = value;
     return scalar;
 }
 
 union scalar scalar_at(enum element type, const void *address) {
-    union scalar scalar = {.twice = {0, 0}};
+    union scalar scalar = {.f64 = {0, 0}};
     memcpy(&scalar, address, element_size(type));
     return scalar;
 }
@@ -26,8 +26,8 @@ bool scalar_is_zero(enum element type, union scalar value) {
 
 union scalar scalar_conjugate(enum element type, union scalar value) {
     if (type == TYPE_C)
-        value.single[1] = -value.single[1];
+        value.f32[1] = -value.f32[1];
     if (type == TYPE_Z)
-        value.twice[1] = -value.twice[1];
+        value.f64[1] = -value.f64[1];
     return value;
 }

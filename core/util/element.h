@@ -9,8 +9,8 @@ enum element { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT };
 
 /* Real part, then imaginary part, in the call's precision. */
 union scalar {
-    float single[2];
-    double twice[2];
+    float f32[2];
+    double f64[2];
 };
 
 static inline char element_letter(enum element type) {

@@ -4,21 +4,21 @@
 #include "core/util/arith.h"
 
 /* Zeroed until the first measurement. */
-struct gauge {
+struct ewma {
     double ratio;
     double seconds; /* of measurement behind it */
 };
 
-#define GAUGE_PRIOR_SECONDS 1e-3 /* what the expectation is worth */
-#define GAUGE_MEMORY_SECONDS 30e-3
+#define EWMA_PRIOR_SECONDS 1e-3 /* what the expectation is worth */
+#define EWMA_WINDOW_SECONDS 30e-3
 
-static inline double gauge_read(const struct gauge *gauge, double if_unmeasured) {
-    return gauge->seconds > 0 ? gauge->ratio : if_unmeasured;
+static inline double ewma_read(const struct ewma *ewma, double if_unmeasured) {
+    return ewma->seconds > 0 ? ewma->ratio : if_unmeasured;
 }
 
 /* Work that should have taken `expected` seconds took `taken`. */
-static inline void gauge_add(struct gauge *gauge, double expected, double taken) {
-    double before = larger(gauge->seconds, GAUGE_PRIOR_SECONDS);
-    gauge->ratio = (gauge_read(gauge, 1) * before + expected) / (before + taken);
-    gauge->seconds = smaller(before + taken, GAUGE_MEMORY_SECONDS);
+static inline void ewma_add(struct ewma *ewma, double expected, double taken) {
+    double before = larger(ewma->seconds, EWMA_PRIOR_SECONDS);
+    ewma->ratio = (ewma_read(ewma, 1) * before + expected) / (before + taken);
+    ewma->seconds = smaller(before + taken, EWMA_WINDOW_SECONDS);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Returns the list, which may have moved, with room for one more; NULL if there is none. */
-static inline void *list_with_room(void *list, size_t count, size_t *capacity, size_t item_size) {
+static inline void *list_reserve_one(void *list, size_t count, size_t *capacity, size_t item_size) {
     if (count < *capacity)
         return list;
     size_t larger = count + count / 2 + 8;

@@ -5,8 +5,8 @@
 enum { BLOCK_BYTES = 256 };
 
 /* A 32-bit word that holds a sign and an exponent is all of a float, or a double's upper half. */
-static uint64_t both_or_upper(enum element type, uint32_t single, uint32_t twice) {
-    return element_is_single(type) ? (uint64_t)single << 32 | single : (uint64_t)twice << 32;
+static uint64_t both_or_upper(enum element type, uint32_t f32, uint32_t f64) {
+    return element_is_single(type) ? (uint64_t)f32 << 32 | f32 : (uint64_t)f64 << 32;
 }
 
 /* Those bits of any of the words. */
@@ -60,7 +60,7 @@ int elements_top_exponent(enum element type, const void *start, size_t bytes) {
 }
 
 size_t elements_find_nonzeros(enum element type, const void *start, size_t count,
-                              int32_t *positions, size_t room) {
+                              int32_t *positions, size_t capacity) {
     uint64_t magnitude = ~both_or_upper(type, 0x80000000, 0x80000000);
     size_t size = element_size(type), per_block = BLOCK_BYTES / size, found = 0;
     for (size_t first = 0; first < count; first += per_block) {
@@ -70,7 +70,7 @@ size_t elements_find_nonzeros(enum element type, const void *start, size_t count
         for (size_t i = first; i < first + per_block && i < count; i++) {
             if (!any_bits(block + (i - first) * size, size, magnitude))
                 continue;
-            if (found < room)
+            if (found < capacity)
                 positions[found] = (int32_t)i;
             found++;
         }

@@ -14,6 +14,6 @@ static inline bool elements_are_finite(enum element type, const void *start, siz
     return elements_top_exponent(type, start, bytes) < exponent_of_infinity(type);
 }
 
-/* Returns how many are not zero, and notes the positions of the first `room`. */
+/* Returns how many are not zero, and notes the positions of the first `capacity`. */
 size_t elements_find_nonzeros(enum element type, const void *start, size_t count,
-                              int32_t *positions, size_t room);
+                              int32_t *positions, size_t capacity);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_WARNINGS = 32, LONGEST_LINE = 1024 };
+enum { MAX_WARNINGS = 32, LONGEST_LINE = 1024 };
 
 static atomic_int written;
 
@@ -14,7 +14,7 @@ int warn_count(void) {
 }
 
 bool warn_is_muted(void) {
-    return written > MOST_WARNINGS;
+    return written > MAX_WARNINGS;
 }
 
 static void write_line(const char *format, va_list arguments) {
@@ -23,7 +23,7 @@ static void write_line(const char *format, va_list arguments) {
 
     char line[LONGEST_LINE] = "blasx: ";
     size_t length = strlen(line);
-    if (written++ < MOST_WARNINGS)
+    if (written++ < MAX_WARNINGS)
         vsnprintf(line + length, sizeof line - length, format, arguments);
     else
         snprintf(line + length, sizeof line - length, "further warnings are not shown");

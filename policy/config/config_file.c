@@ -18,7 +18,7 @@ struct reader {
 
 static void warn_of_section(const struct reader *reader, const char *name, bool closed) {
     struct nearest nearest = {.typed = name};
-    char routine[LONGEST_ROUTINE];
+    char routine[MAX_ROUTINE_NAME];
     for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
         scope_name(scope, routine);
         nearest_consider(&nearest, routine);

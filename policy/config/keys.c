@@ -12,7 +12,7 @@
 #include "policy/config/number.h"
 #include "policy/config/words.h"
 
-enum { MOST_THREADS = 256, LARGEST_TILE = 65536 };
+enum { MAX_THREADS = 256, LARGEST_TILE = 65536 };
 
 static bool parse_count(const char *text, struct value *value, int64_t low, int64_t high) {
     struct number number;
@@ -84,7 +84,7 @@ static bool parse_tile(const char *text, struct value *value) {
 }
 
 static bool parse_threads(const char *text, struct value *value) {
-    return parse_count(text, value, 1, MOST_THREADS);
+    return parse_count(text, value, 1, MAX_THREADS);
 }
 
 static bool parse_gpus(const char *text, struct value *value) {

@@ -18,9 +18,9 @@ bool scope_next(struct scope *scope) {
     return scope->op < OPERATION_COUNT;
 }
 
-void scope_name(struct scope scope, char name[LONGEST_ROUTINE]) {
+void scope_name(struct scope scope, char name[MAX_ROUTINE_NAME]) {
     const char letter[] = {(char)(scope.type == TYPE_COUNT ? 0 : element_letter(scope.type)), 0};
-    snprintf(name, LONGEST_ROUTINE, "%s%s", letter,
+    snprintf(name, MAX_ROUTINE_NAME, "%s%s", letter,
              scope.op == OPERATION_COUNT ? "" : operation_name(scope.op));
 }
 
@@ -39,7 +39,7 @@ bool scope_named(const char *name, struct scope *scope) {
 /* Returns the rest of the name. */
 static const char *take_scope(const char *name, struct scope *scope) {
     int first_word = (int)strcspn(name, "_-.");
-    char routine[LONGEST_ROUTINE];
+    char routine[MAX_ROUTINE_NAME];
     snprintf(routine, sizeof routine, "%.*s", first_word, name);
     return name[first_word] && scope_named(routine, scope) ? name + first_word + 1 : name;
 }
@@ -52,7 +52,7 @@ static struct nearest nearest_name(const char *name, bool is_variable) {
     struct nearest nearest = {.typed = name};
     struct scope scope = SCOPE_ALL;
     do {
-        char routine[LONGEST_ROUTINE], candidate[sizeof nearest.word];
+        char routine[MAX_ROUTINE_NAME], candidate[sizeof nearest.word];
         scope_name(scope, routine);
         for (enum key key = 0; key < KEY_COUNT; key++) {
             snprintf(candidate, sizeof candidate, "%s%s%s", routine, *routine ? "_" : "",

@@ -31,11 +31,11 @@ struct settings {
     struct setting *latest;
 };
 
-enum { LONGEST_ROUTINE = 16 };
+enum { MAX_ROUTINE_NAME = 16 };
 
 /* Between a scope and its name: "gemm", "dgemm", or for all routines "". */
 bool scope_named(const char *name, struct scope *scope);
-void scope_name(struct scope scope, char name[LONGEST_ROUTINE]);
+void scope_name(struct scope scope, char name[MAX_ROUTINE_NAME]);
 
 /* Steps through every scope that names a routine, starting from SCOPE_ALL. False after the last. */
 bool scope_next(struct scope *scope);

@@ -12,7 +12,7 @@ void tuned_line_format(char *line, size_t size, struct scope scope, int64_t thre
 }
 
 bool tuned_line_is_intact(const char *line, struct scope *scope) {
-    char routine[LONGEST_ROUTINE], expected[128];
+    char routine[MAX_ROUTINE_NAME], expected[128];
     snprintf(routine, sizeof routine, "%.*s", (int)strcspn(line, "_"), line);
     const char *equals = strchr(line, '=');
     if (!equals || !scope_named(routine, scope) || scope->type == TYPE_COUNT)

@@ -18,20 +18,20 @@ static void run_plain(struct attempt *attempt) {
     const struct call *call = &attempt->call;
     const struct engine_options *options = &attempt->options;
     struct outcome *outcome = attempt->outcome;
-    struct team team;
-    if (!team_gather(&team, call, options, &outcome->failure))
+    struct device_group group;
+    if (!group_gather(&group, call, options, &outcome->failure))
         return;
     if (options->only_if_resident) {
         outcome->failure = REASON_NOT_RESIDENT;
         return;
     }
-    if (options->seconds_to_beat > 0 && team.division.seconds > options->seconds_to_beat) {
+    if (options->seconds_to_beat > 0 && group.division.seconds > options->seconds_to_beat) {
         outcome->failure = REASON_CPU_FASTER;
         return;
     }
-    attempt->for_cpu = cpu_share_choose(call, options->cpu_share, &team);
-    if (!attempt->for_cpu && !cublasxt_run(call, options, &team, outcome))
-        tiles_run(call, options, &team, outcome);
+    attempt->for_cpu = cpu_share_choose(call, options->cpu_share, &group);
+    if (!attempt->for_cpu && !cublasxt_run(call, options, &group, outcome))
+        tiles_run(call, options, &group, outcome);
 }
 
 static void run_blas(struct attempt *attempt) {
@@ -39,12 +39,12 @@ static void run_blas(struct attempt *attempt) {
     if (options->sparsity.found && options->engine == ENGINE_TILES &&
         sparse_run(&attempt->call, options, attempt->outcome))
         return;
-    if (options->habit.id && resident_run(&attempt->call, options, attempt->outcome))
+    if (options->reuse.id && resident_run(&attempt->call, options, attempt->outcome))
         return;
     run_plain(attempt);
 }
 
-static void attempt_inside_gate(struct attempt *attempt) {
+static void attempt_with_lock(struct attempt *attempt) {
     static atomic_bool warned;
     const struct engine_options *options = &attempt->options;
     if (options->let_program_start_cuda && cuda_awaits_program()) {
@@ -56,24 +56,24 @@ static void attempt_inside_gate(struct attempt *attempt) {
     attempt->lists_absent_gpu = devices_lack_one(options, visible);
     if (attempt->lists_absent_gpu)
         return;
-    if (gate_is_overdue()) {
+    if (gpu_lock_exit_is_overdue()) {
         attempt->outcome->failure = REASON_EXITING;
         return;
     }
 
-    struct gpu_visit visit;
-    if (visible && gpu_visit_begin(&visit)) {
-        if (visit.context)
-            clients_note();
+    struct context_guard guard;
+    if (visible && context_guard_begin(&guard)) {
+        if (guard.context)
+            foreign_cuda_note();
         nvtx_begin(&attempt->call);
-        janitor_before_call();
+        reaper_before_call();
         if (call_is_lapack(&attempt->call))
             solver_run(&attempt->call, options, attempt->outcome);
         else
             run_blas(attempt);
-        janitor_after_call(options->idle_ns);
+        reaper_after_call(options->idle_ns);
         nvtx_end();
-        gpu_visit_end(&visit);
+        context_guard_end(&guard);
         return;
     }
     attempt->outcome->failure = visible ? REASON_GPU_FAILED : REASON_NO_GPU;
@@ -86,19 +86,19 @@ static void attempt_inside_gate(struct attempt *attempt) {
 void attempt_on_gpus(void *argument) {
     struct attempt *attempt = argument;
     struct outcome *outcome = attempt->outcome;
-    if (!gate_enter(&outcome->failure))
+    if (!gpu_lock_acquire(&outcome->failure))
         return;
-    enum engine engine = start_up_engine(&attempt->call);
-    start_up_set(engine, CUDA_STARTING);
-    observer_attach(attempt->options.timeline);
-    attempt_inside_gate(attempt);
-    observer_attach(NULL);
-    attempt->start_up_ns += start_up_take_ns();
+    enum engine engine = init_engine_for(&attempt->call);
+    init_set_readiness(engine, CUDA_STARTING);
+    timeline_probe_attach(attempt->options.timeline);
+    attempt_with_lock(attempt);
+    timeline_probe_attach(NULL);
+    attempt->start_up_ns += init_take_ns();
     bool failed = outcome->progress != FINISHED_BY_GPU;
     bool opened_nothing = failed && (outcome->failure == REASON_PROGRAM_CUDA ||
                                      outcome->failure == REASON_CPU_FASTER);
-    start_up_set(engine, opened_nothing ? CUDA_COLD : CUDA_READY);
-    gate_leave();
+    init_set_readiness(engine, opened_nothing ? CUDA_COLD : CUDA_READY);
+    gpu_lock_release();
     if (failed && outcome->failure == REASON_EXITING)
-        gate_wait_out_exit();
+        gpu_lock_wait_for_exit();
 }

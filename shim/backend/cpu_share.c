@@ -12,29 +12,29 @@ enum {
 };
 
 #define MARGIN 0.9 /* the card should not be the one that waits */
-#define LEAST_SHARE 0.02
+#define MIN_SHARE 0.02
 
 static _Atomic double cpu_flops[TYPE_COUNT];
 
-static bool is_weak_for(const struct call *call, const struct team *team) {
+static bool is_weak_for(const struct call *call, const struct device_group *group) {
     bool weak = !element_is_single(call->type);
-    for (size_t i = 0; i < team->division.count; i++)
-        weak &= team->devices[i]->rating.single >= WEAK_RATIO * team->devices[i]->rating.twice;
+    for (size_t i = 0; i < group->division.count; i++)
+        weak &= group->devices[i]->rating.f32 >= WEAK_RATIO * group->devices[i]->rating.f64;
     return weak;
 }
 
-int64_t cpu_share_choose(const struct call *call, int setting, const struct team *team) {
+int64_t cpu_share_choose(const struct call *call, int setting, const struct device_group *group) {
     int64_t extent = plan_extent(call);
     if (call->op != OP_GEMM)
         return 0;
     if (setting != CPU_SHARE_AUTO)
         return min64(scale_up(extent, setting, MILLION), extent - 1);
-    if (!is_weak_for(call, team))
+    if (!is_weak_for(call, group))
         return 0;
-    double flops = cpu_flops[call->type], on_gpus = team->division.seconds;
+    double flops = cpu_flops[call->type], on_gpus = group->division.seconds;
     double share = MARGIN * on_gpus * flops / (on_gpus * flops + call_flops(call));
     static int unhelped;
-    if (share >= LEAST_SHARE)
+    if (share >= MIN_SHARE)
         return (int64_t)(share * (double)extent);
     return flops == 0 || ++unhelped % CALLS_PER_TRIAL == 0
                ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)

@@ -4,7 +4,7 @@
 #include "shim/backend/device_group.h"
 
 /* Of plan_extent, and never all of it. `setting` is the option of that name. */
-int64_t cpu_share_choose(const struct call *call, int setting, const struct team *team);
+int64_t cpu_share_choose(const struct call *call, int setting, const struct device_group *group);
 
 /* For any thread. */
 void cpu_share_learn(const struct call *part, int64_t elapsed_ns);

@@ -5,4 +5,4 @@
 
 /* False, with C's input intact, if it was not asked for, cannot serve this call, or failed. */
 bool cublasxt_run(const struct call *call, const struct engine_options *options,
-                  const struct team *team, struct outcome *outcome);
+                  const struct device_group *group, struct outcome *outcome);

@@ -25,7 +25,7 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
     attempt->options.cpu_share = 0;
     attempt->options.seconds_to_beat = 0;
     attempt->options.sparsity.found = false;
-    attempt->options.habit.id = 0;
+    attempt->options.reuse.id = 0;
 
     struct helper helper = helper_start(attempt_on_gpus, attempt);
     int64_t started = clock_ns();
@@ -39,9 +39,9 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
         cpu_run(library, &attempt->call);
         outcome->progress = FINISHED_BY_CPU;
     }
-    outcome->work.cpu_share = (int)scale_up(MILLION, extent - cut, extent);
-    for (size_t i = 0; i < outcome->work.gpus.count; i++)
-        outcome->work.shares[i] = (int)scale_up(outcome->work.shares[i], cut, extent);
+    outcome->stats.cpu_share = (int)scale_up(MILLION, extent - cut, extent);
+    for (size_t i = 0; i < outcome->stats.gpus.count; i++)
+        outcome->stats.shares[i] = (int)scale_up(outcome->stats.shares[i], cut, extent);
 }
 
 static bool run_on_matrices(const struct call *call, const struct cpu_library *library,
@@ -57,11 +57,11 @@ static bool run_on_matrices(const struct call *call, const struct cpu_library *l
     free(outcome->unfinished);
     outcome->unfinished = NULL;
     if (outcome->resident)
-        reuse_count(outcome->resident == RESIDENT_FOUND ? RESIDENT_HIT : RESIDENT_MISS);
-    else if (options->habit.id)
-        habits_give_up(options->habit.id);
-    outcome->work.start_up_ns = attempt.start_up_ns;
-    outcome->work.background_ns = background_take_ns();
+        cache_stats_count(outcome->resident == RESIDENT_FOUND ? RESIDENT_HIT : RESIDENT_MISS);
+    else if (options->reuse.id)
+        reuse_reset(options->reuse.id);
+    outcome->stats.start_up_ns = attempt.start_up_ns;
+    outcome->stats.background_ns = warm_up_take_ns();
     return !attempt.lists_absent_gpu;
 }
 

@@ -20,7 +20,7 @@ struct engine_options {
     struct memory_cap memory;
     enum precision precision;
     struct sparsity sparsity;
-    struct habit habit; /* of an input that is to be resident, if its id is not 0 */
+    struct reuse reuse; /* of an input that is to be resident, if its id is not 0 */
     bool only_if_resident;
     bool may_pin;
     int64_t idle_ns;        /* after which buffers are given back; 0 for never */
@@ -37,7 +37,7 @@ enum progress { C_UNTOUCHED, C_PARTLY_WRITTEN, FINISHED_BY_CPU, FINISHED_BY_GPU 
 struct outcome {
     enum progress progress;
     enum reason failure;
-    struct work work;
+    struct call_stats stats;
     enum { RESIDENT_UNUSED, RESIDENT_MADE, RESIDENT_FOUND } resident;
 
     /* While C is partly written: the rest, which still holds its input. */

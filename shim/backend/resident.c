@@ -12,19 +12,20 @@
 struct making {
     const struct call *call;
     const struct engine_options *options;
-    struct team *team;
+    struct device_group *group;
     struct rect rect;
     struct resident *resident;
 };
 
 /* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
-bool resident_seal(struct gpu *gpu, const struct call *call, const struct engine_options *options) {
-    struct span bytes = call_operand_addresses(call, options->habit.operand);
+bool resident_protect(struct gpu *gpu, const struct call *call,
+                      const struct engine_options *options) {
+    struct span bytes = call_operand_addresses(call, options->reuse.operand);
     pins_drop(pages_within(bytes));
-    if (!habits_seal(options->habit.id))
+    if (!reuse_protect(options->reuse.id))
         return false;
     bool is_programs = pins_belong_to_program(gpu, bytes);
-    reuse_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
+    cache_stats_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
     return !is_programs;
 }
 
@@ -33,28 +34,29 @@ static bool can_be_split(const struct call *call) {
 }
 
 static struct span columns_of(const struct making *making, size_t member) {
-    int64_t all = making->rect.cols.count, count = (int64_t)making->team->division.count;
+    int64_t all = making->rect.cols.count, count = (int64_t)making->group->division.count;
     return span_between(scale_up(all, (int64_t)member, count),
                         scale_up(all, (int64_t)member + 1, count));
 }
 
 /* The fewest GPUs that can hold it, with the plans that upload it. */
 static bool choose_members(const struct making *making) {
-    struct team *team = making->team;
+    struct device_group *group = making->group;
     int64_t most = can_be_split(making->call)
-                       ? min64((int64_t)team->machine.count, making->rect.cols.count)
+                       ? min64((int64_t)group->machine.count, making->rect.cols.count)
                        : 1;
-    for (team->division.count = 1; (int64_t)team->division.count <= most; team->division.count++) {
-        team_free_plans(team);
-        if (!team_open(team, making->call, making->options))
+    for (group->division.count = 1; (int64_t)group->division.count <= most;
+         group->division.count++) {
+        group_free_plans(group);
+        if (!group_open(group, making->call, making->options))
             return false;
         bool fits = true;
-        for (size_t i = 0; i < team->division.count && fits; i++) {
-            struct region region = {making->options->habit.operand,
+        for (size_t i = 0; i < group->division.count && fits; i++) {
+            struct region region = {making->options->reuse.operand,
                                     {making->rect.rows, columns_of(making, i)}};
-            fits = plan_upload(making->call->type, region, &team->plans[i]) &&
-                   room_could_hold_part(team->devices[i], team->plans[i].device_bytes,
-                                        team_allowance(team, i, making->options));
+            fits = plan_upload(making->call->type, region, &group->plans[i]) &&
+                   resident_part_could_fit(group->devices[i], group->plans[i].device_bytes,
+                                           group_allowance(group, i, making->options));
         }
         if (fits)
             return true;
@@ -63,85 +65,85 @@ static bool choose_members(const struct making *making) {
 }
 
 static bool allocate_part(const struct making *making, size_t member) {
-    struct device *device = making->team->devices[member];
-    const struct plan *plan = &making->team->plans[member];
+    struct device *device = making->group->devices[member];
+    const struct plan *plan = &making->group->plans[member];
     struct resident_part part = {device, columns_of(making, member), 0,
                                  plan->queues[QUEUE_UPLOAD].list[0].transfer.place.ld,
                                  plan->device_bytes};
-    return room_for_part(device, making->resident, part.bytes,
-                         team_allowance(making->team, member, making->options)) &&
+    return evict_for_resident_part(device, making->resident, part.bytes,
+                                   group_allowance(making->group, member, making->options)) &&
            resident_add_part(making->resident, part);
 }
 
 /* Both triangles go up, so that one copy serves both of an LU's factors. */
 static bool upload(const struct making *making, struct traffic *traffic) {
-    struct team *team = making->team;
-    struct run runs[MOST_GPUS];
-    for (size_t i = 0; i < team->division.count; i++) {
-        runs[i] = (struct run){.call = *making->call,
-                               .plan = &team->plans[i],
-                               .gpu = &team->devices[i]->gpu,
-                               .arena = making->resident->parts[i].start};
+    struct device_group *group = making->group;
+    struct executor executors[MAX_GPUS];
+    for (size_t i = 0; i < group->division.count; i++) {
+        executors[i] = (struct executor){.call = *making->call,
+                                         .plan = &group->plans[i],
+                                         .gpu = &group->devices[i]->gpu,
+                                         .arena = making->resident->parts[i].start};
         if (!call_is_hermitian(making->call))
-            runs[i].call.uplo = 0;
+            executors[i].call.uplo = 0;
     }
-    pipeline_execute(runs, team->division.count, 0, traffic, &(struct meter){0});
+    pipeline_execute(executors, group->division.count, 0, traffic, &(struct utilisation){0});
     bool is_whole = true;
-    for (size_t i = 0; i < team->division.count; i++)
-        is_whole &= run_is_alive(&runs[i]) && !run_has_steps_left(&runs[i]);
-    for (size_t i = 0; i < team->division.count && is_whole; i++)
-        gpu_reset(runs[i].gpu);
+    for (size_t i = 0; i < group->division.count; i++)
+        is_whole &= executor_is_alive(&executors[i]) && !executor_has_steps_left(&executors[i]);
+    for (size_t i = 0; i < group->division.count && is_whole; i++)
+        gpu_reset(executors[i].gpu);
     return is_whole;
 }
 
 static struct resident *make_copy(struct making making, struct outcome *outcome) {
-    struct team *team = making.team;
+    struct device_group *group = making.group;
     bool is_made = choose_members(&making) &&
-                   resident_seal(&team->devices[0]->gpu, making.call, making.options) &&
-                   (making.resident = resident_new(making.options->habit.id));
-    for (size_t i = 0; is_made && i < team->division.count; i++)
+                   resident_protect(&group->devices[0]->gpu, making.call, making.options) &&
+                   (making.resident = resident_new(making.options->reuse.id));
+    for (size_t i = 0; is_made && i < group->division.count; i++)
         is_made = allocate_part(&making, i);
-    is_made = is_made && upload(&making, &outcome->work.traffic);
-    team_free_plans(team);
+    is_made = is_made && upload(&making, &outcome->stats.traffic);
+    group_free_plans(group);
     if (is_made)
         return making.resident;
-    team_recover(team, &outcome->failure);
+    group_recover(group, &outcome->failure);
     if (making.resident)
         resident_free(making.resident);
     return NULL;
 }
 
 /* Puts the copy's GPUs first. False if this call may not use one of them. */
-static bool follow_copy(struct team *team, const struct resident *resident, bool over_k) {
-    team->division =
+static bool follow_copy(struct device_group *group, const struct resident *resident, bool over_k) {
+    group->division =
         (struct division){.count = resident->count, .over_k = over_k && resident->count > 1};
     for (size_t i = 0; i < resident->count; i++) {
         size_t place = i;
-        while (place < team->machine.count && team->devices[place] != resident->parts[i].device)
+        while (place < group->machine.count && group->devices[place] != resident->parts[i].device)
             place++;
-        if (place >= team->machine.count)
+        if (place >= group->machine.count)
             return false;
-        struct card card = team->machine.cards[place];
-        team->machine.cards[place] = team->machine.cards[i];
-        team->devices[place] = team->devices[i];
-        team->machine.cards[i] = card;
-        team->devices[i] = resident->parts[i].device;
-        team->division.parts[i] = resident->parts[i].columns;
+        struct card card = group->machine.cards[place];
+        group->machine.cards[place] = group->machine.cards[i];
+        group->devices[place] = group->devices[i];
+        group->machine.cards[i] = card;
+        group->devices[i] = resident->parts[i].device;
+        group->division.parts[i] = resident->parts[i].columns;
     }
-    team->resident = resident;
+    group->resident = resident;
     return true;
 }
 
 bool resident_obtain(const struct call *call, const struct engine_options *options,
-                     struct team *team, struct outcome *outcome) {
-    enum operand operand = options->habit.operand;
-    const struct resident *found = resident_find(options->habit.id), *resident = found;
+                     struct device_group *group, struct outcome *outcome) {
+    enum operand operand = options->reuse.operand;
+    const struct resident *found = resident_find(options->reuse.id), *resident = found;
     if (!resident)
         resident = make_copy(
-            (struct making){call, options, team, call_operand_rect(call, operand), NULL}, outcome);
-    team->kept = (struct kept){.form = KEPT_DENSE, .operand = operand};
+            (struct making){call, options, group, call_operand_rect(call, operand), NULL}, outcome);
+    group->cached = (struct cached_input){.form = CACHED_DENSE, .operand = operand};
     if (!resident || (resident->count > 1 && !can_be_split(call)) ||
-        !follow_copy(team, resident, !call_sums_down_columns(call, operand)))
+        !follow_copy(group, resident, !call_sums_down_columns(call, operand)))
         return false;
     outcome->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
     return true;
@@ -149,16 +151,16 @@ bool resident_obtain(const struct call *call, const struct engine_options *optio
 
 bool resident_run(const struct call *call, const struct engine_options *options,
                   struct outcome *outcome) {
-    struct team team;
-    if (!team_gather(&team, call, options, &outcome->failure))
+    struct device_group group;
+    if (!group_gather(&group, call, options, &outcome->failure))
         return true;
-    if (!resident_obtain(call, options, &team, outcome) ||
-        !team_prepare(&team, call, options, &outcome->failure)) {
+    if (!resident_obtain(call, options, &group, outcome) ||
+        !group_prepare(&group, call, options, &outcome->failure)) {
         outcome->resident = RESIDENT_UNUSED;
         return false;
     }
-    outcome->work.predicted_ns =
-        ns_of(kept_dense_seconds(call, options->habit.operand, &team.machine));
-    tiles_execute(call, &team, NULL, outcome);
+    outcome->stats.predicted_ns =
+        ns_of(resident_dense_seconds(call, options->reuse.operand, &group.machine));
+    tiles_execute(call, &group, NULL, outcome);
     return true;
 }

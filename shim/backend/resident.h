@@ -9,7 +9,8 @@ bool resident_run(const struct call *call, const struct engine_options *options,
 
 /* Only finds or makes the copy, and puts its GPUs first. On false, gather the team anew. */
 bool resident_obtain(const struct call *call, const struct engine_options *options,
-                     struct team *team, struct outcome *outcome);
+                     struct device_group *group, struct outcome *outcome);
 
 /* Seals the options' habit, before anything is read for a copy. False if that cannot be trusted. */
-bool resident_seal(struct gpu *gpu, const struct call *call, const struct engine_options *options);
+bool resident_protect(struct gpu *gpu, const struct call *call,
+                      const struct engine_options *options);

@@ -14,41 +14,41 @@
 
 enum { SHORT_CHAIN = 256, CHANCE = 4096 };
 
-#define SAMPLE_ERROR 2    /* by which the true density may exceed the sample's before we give up */
-#define MOST_OF_DENSE 0.9 /* that route tends to beat its forecast */
-#define SUNK_COST 1.25    /* once the operand is compressed, turning back wastes about this much */
+#define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
+#define MAX_SHARE_OF_DENSE_TIME 0.9 /* that route tends to beat its forecast */
+#define SUNK_COST 1.25 /* once the operand is compressed, turning back wastes about this much */
 
 struct choice {
     const struct call *call;
     const struct engine_options *options;
-    const struct team *team;
-    uint64_t habit; /* if the sparse operand has one */
+    const struct device_group *group;
+    uint64_t reuse; /* if the sparse operand has one */
     double dense_seconds;
 };
 
 const char *sparse_load(void) {
     static struct optional_library library = {.load = cuda_load_cusparse};
-    return start_up_load(&library);
+    return init_load_library(&library);
 }
 
 static double predict_dense(const struct call *call, const struct engine_options *options,
-                            struct team *team) {
-    if (options->habit.id)
-        return kept_dense_seconds(call, options->habit.operand, &team->machine);
-    struct machine machine = team_machine(team);
-    double seconds = team_draft(team, call, options)
-                         ? forecast_seconds(team->plans, call->type, &machine)
-                         : team->division.seconds;
-    team_free_plans(team);
+                            struct device_group *group) {
+    if (options->reuse.id)
+        return resident_dense_seconds(call, options->reuse.operand, &group->machine);
+    struct machine machine = group_machine(group);
+    double seconds = group_draft(group, call, options)
+                         ? simulate_plans(group->plans, call->type, &machine)
+                         : group->division.seconds;
+    group_free_plans(group);
     return seconds;
 }
 
 static double predict(const struct choice *choice, const struct sparsity *sparsity) {
-    const struct machine *machine = &choice->team->machine;
-    return kept_sparse_seconds(choice->call, sparsity, machine,
-                               choice->team->devices[0]->rating.single / HOPPER_FLOPS,
-                               choice->options->tile) +
-           (choice->habit ? 0 : kept_compression_seconds(choice->call, sparsity, machine));
+    const struct machine *machine = &choice->group->machine;
+    return resident_csr_seconds(choice->call, sparsity, machine,
+                                choice->group->devices[0]->rating.f32 / HOPPER_FLOPS,
+                                choice->options->tile) +
+           (choice->reuse ? 0 : csr_conversion_seconds(choice->call, sparsity, machine));
 }
 
 /* A density that the user set decides, unless a long chain would make the solve crawl. */
@@ -68,7 +68,7 @@ static bool can_load(const struct sparsity *sparsity) {
 }
 
 /* `origin` loses its habit unless the operand is sealed. */
-static bool recall_or_compress(const struct choice *choice, struct sparse_origin *origin,
+static bool recall_or_compress(const struct choice *choice, struct csr_origin *origin,
                                struct csr *csr, struct outcome *outcome) {
     const struct call *call = choice->call;
     const struct sparsity *sample = &choice->options->sparsity;
@@ -76,68 +76,68 @@ static bool recall_or_compress(const struct choice *choice, struct sparse_origin
     double most = sample->limit > 0
                       ? sample->limit * area + 0.5 / MILLION
                       : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k;
-    if (sparse_cache_recall(*origin, (int64_t)most, csr)) {
+    if (csr_cache_recall(*origin, (int64_t)most, csr)) {
         outcome->resident = RESIDENT_FOUND;
         return true;
     }
-    if (origin->habit && resident_seal(&choice->team->devices[0]->gpu, call, choice->options))
+    if (origin->reuse && resident_protect(&choice->group->devices[0]->gpu, call, choice->options))
         outcome->resident = RESIDENT_MADE;
     else
-        origin->habit = 0;
-    return compress(call, sample->operand, (int64_t)most, csr);
+        origin->reuse = 0;
+    return to_csr(call, sample->operand, (int64_t)most, csr);
 }
 
 static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct outcome *outcome) {
     const struct call *call = choice->call;
     struct sparsity exact = choice->options->sparsity;
-    struct sparse_origin origin = {choice->habit,
-                                   {(char)call_trans(call, exact.operand), call->uplo, call->diag,
-                                    (char)call_acts_on_right(call, exact.operand)}};
+    struct csr_origin origin = {choice->reuse,
+                                {(char)call_trans(call, exact.operand), call->uplo, call->diag,
+                                 (char)call_acts_on_right(call, exact.operand)}};
     struct csr csr;
     if (!recall_or_compress(choice, &origin, &csr, outcome))
         return NULL;
     exact.density =
         (double)csr.nonzeros / (double)rect_area(call_operand_rect(call, exact.operand));
-    exact.chain = csr.uplo ? compress_longest_chain(&csr) : 0;
+    exact.chain = csr.uplo ? csr_longest_chain(&csr) : 0;
     if (!is_worthwhile(choice, &exact, SUNK_COST)) {
         free(csr.block);
         return NULL;
     }
-    outcome->work = (struct work){.engine = ENGINE_CUSPARSE,
-                                  .nonzeros = csr.nonzeros,
-                                  .predicted_ns = ns_of(predict(choice, &exact))};
-    struct device *device = choice->team->devices[0];
-    return sparse_cache_get(
-        device, csr, origin, &choice->team->plans[0],
+    outcome->stats = (struct call_stats){.engine = ENGINE_CUSPARSE,
+                                         .nonzeros = csr.nonzeros,
+                                         .predicted_ns = ns_of(predict(choice, &exact))};
+    struct device *device = choice->group->devices[0];
+    return csr_cache_get(
+        device, csr, origin, &choice->group->plans[0],
         arena_cap_bytes(&device->gpu, choice->options->memory, devices_share().ranks_per_gpu),
-        &outcome->work.traffic);
+        &outcome->stats.traffic);
 }
 
 bool sparse_run(const struct call *call, const struct engine_options *options,
                 struct outcome *outcome) {
-    struct team team;
-    if (!team_gather(&team, call, options, &outcome->failure))
+    struct device_group group;
+    if (!group_gather(&group, call, options, &outcome->failure))
         return true;
     const struct sparsity *sparsity = &options->sparsity;
     struct rect rect = call_operand_rect(call, sparsity->operand);
-    uint64_t habit = options->habit.operand == sparsity->operand ? options->habit.id : 0;
-    if (max64(rect.rows.count, rect.cols.count) > PLAN_LONGEST_EDGE || resident_find(habit))
+    uint64_t reuse = options->reuse.operand == sparsity->operand ? options->reuse.id : 0;
+    if (max64(rect.rows.count, rect.cols.count) > PLAN_MAX_EDGE || resident_find(reuse))
         return false;
-    struct choice choice = {call, options, &team, habit, predict_dense(call, options, &team)};
-    if (!is_worthwhile(&choice, sparsity, MOST_OF_DENSE) || !can_load(sparsity))
+    struct choice choice = {call, options, &group, reuse, predict_dense(call, options, &group)};
+    if (!is_worthwhile(&choice, sparsity, MAX_SHARE_OF_DENSE_TIME) || !can_load(sparsity))
         return false;
 
-    team.kept = (struct kept){.form = KEPT_SPARSE, .operand = sparsity->operand};
-    team.machine.count = 1;
-    team.division = division_choose(call, &team.machine, 0, false);
-    if (!team_prepare(&team, call, options, &outcome->failure))
+    group.cached = (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand};
+    group.machine.count = 1;
+    group.division = division_choose(call, &group.machine, 0, false);
+    if (!group_prepare(&group, call, options, &outcome->failure))
         return false;
     struct gpu_sparse *sparse = compress_to_gpu(&choice, outcome);
     if (sparse)
-        tiles_execute(call, &team, sparse, outcome);
-    else if (team.devices[0]->gpu.error.happened)
-        outcome->failure = device_recover(team.devices[0]);
-    team_free_plans(&team);
+        tiles_execute(call, &group, sparse, outcome);
+    else if (group.devices[0]->gpu.error.happened)
+        outcome->failure = device_recover(group.devices[0]);
+    group_free_plans(&group);
     if (outcome->progress != C_UNTOUCHED || outcome->failure == REASON_EXITING)
         return true;
     free(outcome->unfinished);

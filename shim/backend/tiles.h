@@ -5,9 +5,9 @@
 #include "shim/cuda/sparse.h"
 
 /* The caller frees the outcome's `unfinished`. */
-void tiles_run(const struct call *call, const struct engine_options *options, struct team *team,
-               struct outcome *outcome);
+void tiles_run(const struct call *call, const struct engine_options *options,
+               struct device_group *group, struct outcome *outcome);
 
 /* The same for a team that is prepared, whose plans it frees. */
-void tiles_execute(const struct call *call, struct team *team, struct gpu_sparse *sparse,
+void tiles_execute(const struct call *call, struct device_group *group, struct gpu_sparse *sparse,
                    struct outcome *outcome);

@@ -9,78 +9,78 @@
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
 
-enum { REHEARSAL_ORDER = 512 };
+enum { WARM_UP_ORDER = 512 };
 
 static _Atomic int64_t background_ns;
 
 /* A product of zeros, or a solve with a unit diagonal. Returns its memory. */
 static void *set_up_blas(struct call *call) {
-    call->m = min64(call->m, REHEARSAL_ORDER);
-    call->n = min64(call->n, REHEARSAL_ORDER);
-    call->k = min64(call->k, REHEARSAL_ORDER);
+    call->m = min64(call->m, WARM_UP_ORDER);
+    call->n = min64(call->n, WARM_UP_ORDER);
+    call->k = min64(call->k, WARM_UP_ORDER);
     if (call_is_in_place(call))
         call->diag = 'U';
-    size_t bytes = element_size(call->type) * REHEARSAL_ORDER * REHEARSAL_ORDER;
+    size_t bytes = element_size(call->type) * WARM_UP_ORDER * WARM_UP_ORDER;
     char *zeros = calloc(2, bytes);
     for (enum operand operand = 0; operand < OPERAND_COUNT && zeros; operand++)
         call->matrices[operand] =
-            (struct matrix){zeros + (operand == OPERAND_C ? bytes : 0), REHEARSAL_ORDER};
+            (struct matrix){zeros + (operand == OPERAND_C ? bytes : 0), WARM_UP_ORDER};
     return zeros;
 }
 
-static void *set_up_solver(struct call *call, struct specimen *specimen) {
-    call->m = call->n = REHEARSAL_ORDER;
-    call->k = min64(call->k, REHEARSAL_ORDER);
-    specimen_describe(specimen, call);
-    if (specimen_fill(specimen))
-        *call = specimen->call;
-    return specimen->arrays;
+static void *set_up_solver(struct call *call, struct sample_call *sample_call) {
+    call->m = call->n = WARM_UP_ORDER;
+    call->k = min64(call->k, WARM_UP_ORDER);
+    sample_call_describe(sample_call, call);
+    if (sample_call_fill(sample_call))
+        *call = sample_call->call;
+    return sample_call->arrays;
 }
 
 /* A small call has the libraries load what the routine needs. */
-static void *rehearse(void *argument) {
+static void *warm_up(void *argument) {
     struct attempt *attempt = argument;
     struct call *call = &attempt->call;
     pthread_setname_np(pthread_self(), "blasx-start");
-    struct specimen specimen;
-    void *memory = call_is_lapack(call) ? set_up_solver(call, &specimen) : set_up_blas(call);
+    struct sample_call sample_call;
+    void *memory = call_is_lapack(call) ? set_up_solver(call, &sample_call) : set_up_blas(call);
     struct outcome outcome = {0};
     attempt->outcome = &outcome;
     if (memory)
         attempt_on_gpus(attempt);
     background_ns += attempt->start_up_ns;
-    start_up_set(start_up_engine(call),
-                 outcome.failure == REASON_PROGRAM_CUDA ? CUDA_COLD : CUDA_READY);
+    init_set_readiness(init_engine_for(call),
+                       outcome.failure == REASON_PROGRAM_CUDA ? CUDA_COLD : CUDA_READY);
     free(outcome.unfinished);
     free(memory);
     free(attempt);
-    start_up_release();
+    init_release();
     return NULL;
 }
 
-enum reason background_start(const struct call *call, struct engine_options options) {
-    if (gate_is_forked())
+enum reason warm_up_start(const struct call *call, struct engine_options options) {
+    if (gpu_lock_is_forked())
         return REASON_FORKED;
     if (cuda_awaits_program())
         return REASON_PROGRAM_CUDA;
-    if (!start_up_claim(start_up_engine(call)))
+    if (!init_claim(init_engine_for(call)))
         return REASON_START_UP;
     options.cpu_share = 0;
     struct attempt *attempt = malloc(sizeof *attempt);
     if (attempt)
         *attempt = (struct attempt){.call = call_is_lapack(call) ? *call : call_as_level_3(call),
                                     .options = options};
-    gate_close_first_at_exit();
+    gpu_lock_register_exit_handler();
 
-    start_up_hold();
-    if (!attempt || !thread_start(NULL, rehearse, attempt)) {
+    init_hold();
+    if (!attempt || !thread_start(NULL, warm_up, attempt)) {
         free(attempt);
-        start_up_set(start_up_engine(call), CUDA_COLD);
-        start_up_release();
+        init_set_readiness(init_engine_for(call), CUDA_COLD);
+        init_release();
     }
     return REASON_START_UP;
 }
 
-int64_t background_take_ns(void) {
+int64_t warm_up_take_ns(void) {
     return atomic_exchange(&background_ns, 0);
 }

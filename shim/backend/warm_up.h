@@ -4,7 +4,7 @@
 #include "shim/backend/options.h"
 
 /* Readies a GPU for calls like this one, unless that is under way. Returns why the call stays. */
-enum reason background_start(const struct call *call, struct engine_options options);
+enum reason warm_up_start(const struct call *call, struct engine_options options);
 
 /* The start-up time spent so since this was last asked. */
-int64_t background_take_ns(void);
+int64_t warm_up_take_ns(void);

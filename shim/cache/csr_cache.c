@@ -13,7 +13,7 @@ enum { KEPT = 4, CAP_SHARE = 2 * KEPT };
 struct entry {
     struct device *device; /* NULL if unused */
     struct gpu_sparse sparse;
-    struct sparse_origin origin;
+    struct csr_origin origin;
     struct call widest, last; /* the kernels that it was made ready for */
     int64_t bytes, used_ns;
 };
@@ -49,10 +49,10 @@ static void evict(struct entry *entry) {
     *entry = (struct entry){0};
 }
 
-static bool allocate(struct entry *entry, size_t bytes, int64_t room, cuda_pointer *pointer) {
+static bool allocate(struct entry *entry, size_t bytes, int64_t available, cuda_pointer *pointer) {
     struct gpu *gpu = &entry->device->gpu;
     cuda_pointer start;
-    if (entry->bytes + (int64_t)bytes > room)
+    if (entry->bytes + (int64_t)bytes > available)
         return false;
     while (!gpu_allocate(gpu, (int64_t)bytes, &start)) {
         if (!gpu->error.out_of_memory || !residents_evict(entry->device, NULL))
@@ -83,34 +83,33 @@ static bool upload(struct gpu *gpu, const struct gpu_sparse *sparse) {
 }
 
 /* The analysis may touch the panel, so it ends before anything is uploaded there. */
-static bool make_ready(struct entry *entry, int64_t room) {
+static bool make_ready(struct entry *entry, int64_t available) {
     struct gpu *gpu = &entry->device->gpu;
     struct gpu_sparse *sparse = &entry->sparse;
     size_t widest = 0, last = 0;
-    return allocate(entry, csr_bytes(&sparse->csr), room, &sparse->block) && upload(gpu, sparse) &&
-           gpu_sparse_describe(gpu, sparse) &&
+    return allocate(entry, csr_bytes(&sparse->csr), available, &sparse->block) &&
+           upload(gpu, sparse) && gpu_sparse_describe(gpu, sparse) &&
            (sparse->csr.uplo || gpu_sparse_workspace(gpu, sparse, &entry->last, &last)) &&
            gpu_sparse_workspace(gpu, sparse, &entry->widest, &widest) &&
-           allocate(entry, (widest > last ? widest : last) + 1, room, &sparse->workspace) &&
+           allocate(entry, (widest > last ? widest : last) + 1, available, &sparse->workspace) &&
            (!sparse->csr.uplo ||
             (gpu_sparse_analyse(gpu, sparse, &entry->widest) && gpu_drain(gpu)));
 }
 
 /* A routine's first use loads kernels, and may start threads and add exit handlers. */
-static bool make_ready_as_start_up(struct entry *entry, int64_t room) {
+static bool make_ready_as_init(struct entry *entry, int64_t available) {
     static bool has_run[OPERATION_COUNT][TYPE_COUNT];
     bool *known = &has_run[entry->widest.op][entry->widest.type];
     if (*known)
-        return make_ready(entry, room);
-    sigset_t mask = start_up_begin();
-    *known = make_ready(entry, room);
-    start_up_end(&mask);
+        return make_ready(entry, available);
+    sigset_t mask = init_begin();
+    *known = make_ready(entry, available);
+    init_end(&mask);
     return *known;
 }
 
-struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
-                                    struct sparse_origin origin, const struct plan *plan,
-                                    int64_t cap, struct traffic *traffic) {
+struct gpu_sparse *csr_cache_get(struct device *device, struct csr csr, struct csr_origin origin,
+                                 const struct plan *plan, int64_t cap, struct traffic *traffic) {
     const struct steps *kernels = &plan->queues[QUEUE_COMPUTE_0];
     struct entry wanted = {.device = device,
                            .sparse.csr = csr,
@@ -127,16 +126,16 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
         if (same_entry(entry, &wanted)) {
             free(csr.block);
             entry->used_ns = wanted.used_ns;
-            entry->origin = origin.habit ? origin : entry->origin;
+            entry->origin = origin.reuse ? origin : entry->origin;
             return &entry->sparse;
         }
         oldest = entry->used_ns < oldest->used_ns ? entry : oldest;
     }
     evict(oldest);
     *oldest = wanted;
-    if (make_ready_as_start_up(oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes -
-                                                                  device->resident_bytes -
-                                                                  device->arena.bytes))) {
+    if (make_ready_as_init(oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes -
+                                                              device->resident_bytes -
+                                                              device->arena.bytes))) {
         traffic->up += (int64_t)csr_bytes(&csr);
         return &oldest->sparse;
     }
@@ -145,10 +144,10 @@ struct gpu_sparse *sparse_cache_get(struct device *device, struct csr csr,
     return NULL;
 }
 
-bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *csr) {
-    for (const struct entry *entry = entries; entry < entries + KEPT && origin.habit; entry++) {
+bool csr_cache_recall(struct csr_origin origin, int64_t most, struct csr *csr) {
+    for (const struct entry *entry = entries; entry < entries + KEPT && origin.reuse; entry++) {
         const struct csr *kept = &entry->sparse.csr;
-        if (entry->origin.habit != origin.habit || kept->nonzeros > most ||
+        if (entry->origin.reuse != origin.reuse || kept->nonzeros > most ||
             memcmp(entry->origin.options, origin.options, sizeof origin.options) != 0)
             continue;
         *csr = *kept;
@@ -158,7 +157,7 @@ bool sparse_cache_recall(struct sparse_origin origin, int64_t most, struct csr *
     return false;
 }
 
-bool sparse_cache_evict(const struct device *device) {
+bool csr_cache_evict(const struct device *device) {
     for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
         if (entry->device && entry->device->gpu.index == device->gpu.index) {
             evict(entry);
@@ -168,7 +167,7 @@ bool sparse_cache_evict(const struct device *device) {
     return false;
 }
 
-void sparse_cache_clear(void) {
+void csr_cache_clear(void) {
     for (struct entry *entry = entries; entry < entries + KEPT; entry++)
         evict(entry);
 }

@@ -4,36 +4,36 @@
 
 enum { SPARE_SHARE = 8 }; /* of a GPU's allowance, left for what streams past the copies */
 
-bool room_for_arena(struct device *device, const struct resident *in_use, int64_t needed,
-                    int64_t *allowed) {
+bool reserve_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                   int64_t *allowed) {
     struct gpu *gpu = &device->gpu;
-    int64_t room, own = resident_bytes_on(in_use, device);
+    int64_t available, own = resident_bytes_on(in_use, device);
     if (needed <= device->arena.bytes)
         return true;
     do {
-        if (!arena_room(&device->arena, gpu, &room))
+        if (!arena_max_bytes(&device->arena, gpu, &available))
             return false;
-    } while ((needed > room || needed + device->resident_bytes - own > *allowed) &&
+    } while ((needed > available || needed + device->resident_bytes - own > *allowed) &&
              residents_evict(device, in_use));
-    if (needed <= room && arena_resize(&device->arena, gpu, needed))
+    if (needed <= available && arena_resize(&device->arena, gpu, needed))
         return true;
     if (gpu->error.out_of_memory)
         gpu_reset(gpu);
-    if (!residents_evict(device, in_use) && !sparse_cache_evict(device))
-        *allowed = needed > room ? room : needed / 2;
+    if (!residents_evict(device, in_use) && !csr_cache_evict(device))
+        *allowed = needed > available ? available : needed / 2;
     return false;
 }
 
-bool room_for_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
-                          int64_t allowance) {
-    int64_t room, allowed = allowance - resident_bytes_on(in_use, device);
+bool reserve_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                         int64_t allowance) {
+    int64_t available, allowed = allowance - resident_bytes_on(in_use, device);
     /* Nothing should make way in vain. */
     if (needed > device->arena.bytes &&
-        (!arena_room(&device->arena, &device->gpu, &room) ||
-         needed > room + device->resident_bytes + device->sparse_bytes))
+        (!arena_max_bytes(&device->arena, &device->gpu, &available) ||
+         needed > available + device->resident_bytes + device->sparse_bytes))
         return false;
     while (needed <= allowed && !device->gpu.error.happened)
-        if (room_for_arena(device, in_use, needed, &allowed))
+        if (reserve_arena(device, in_use, needed, &allowed))
             return true;
     return false;
 }
@@ -42,26 +42,26 @@ static int64_t most_resident_bytes(int64_t allowance) {
     return allowance - allowance / SPARE_SHARE;
 }
 
-bool room_could_hold_part(struct device *device, int64_t bytes, int64_t allowance) {
-    int64_t room;
+bool resident_part_could_fit(struct device *device, int64_t bytes, int64_t allowance) {
+    int64_t available;
     return bytes <= most_resident_bytes(allowance) &&
-           arena_room(&device->arena, &device->gpu, &room) &&
-           bytes + bytes / SPARE_SHARE <= room + device->resident_bytes;
+           arena_max_bytes(&device->arena, &device->gpu, &available) &&
+           bytes + bytes / SPARE_SHARE <= available + device->resident_bytes;
 }
 
 /* The arena goes first, since it costs little to make again. */
-bool room_for_part(struct device *device, const struct resident *in_use, int64_t bytes,
-                   int64_t allowance) {
-    int64_t room;
+bool evict_for_resident_part(struct device *device, const struct resident *in_use, int64_t bytes,
+                             int64_t allowance) {
+    int64_t available;
     do {
-        if (!arena_room(&device->arena, &device->gpu, &room))
+        if (!arena_max_bytes(&device->arena, &device->gpu, &available))
             return false;
         bool is_tight =
-            bytes + device->arena.bytes > min64(room, allowance - device->resident_bytes);
+            bytes + device->arena.bytes > min64(available, allowance - device->resident_bytes);
         if (is_tight && !arena_resize(&device->arena, &device->gpu, 0))
             return false;
-    } while ((bytes + bytes / SPARE_SHARE > room ||
+    } while ((bytes + bytes / SPARE_SHARE > available ||
               bytes + device->resident_bytes > most_resident_bytes(allowance)) &&
              residents_evict(device, in_use));
-    return bytes <= room;
+    return bytes <= available;
 }

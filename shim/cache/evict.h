@@ -10,16 +10,16 @@
  * Grows the arena, within what is `allowed` beside `in_use`. If memory is short, `allowed` becomes
  * what to try next. Only another kind of error is left set.
  */
-bool room_for_arena(struct device *device, const struct resident *in_use, int64_t needed,
-                    int64_t *allowed);
+bool reserve_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                   int64_t *allowed);
 
 /* The same, for a call that cannot do with less. Its `allowance` includes `in_use`. */
-bool room_for_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
-                          int64_t allowance);
+bool reserve_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
+                         int64_t allowance);
 
 /* Whether a part of a copy would fit if all else made way. */
-bool room_could_hold_part(struct device *device, int64_t bytes, int64_t allowance);
+bool resident_part_could_fit(struct device *device, int64_t bytes, int64_t allowance);
 
 /* Makes way for that part, without allocating it. */
-bool room_for_part(struct device *device, const struct resident *in_use, int64_t bytes,
-                   int64_t allowance);
+bool evict_for_resident_part(struct device *device, const struct resident *in_use, int64_t bytes,
+                             int64_t allowance);

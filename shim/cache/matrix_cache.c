@@ -15,9 +15,9 @@ static void unlink_resident(const struct resident *resident) {
     *link = resident->next;
 }
 
-struct resident *resident_find(uint64_t habit) {
+struct resident *resident_find(uint64_t reuse) {
     struct resident *resident = latest;
-    while (resident && resident->habit != habit)
+    while (resident && resident->reuse != reuse)
         resident = resident->next;
     if (resident && resident != latest) {
         unlink_resident(resident);
@@ -27,10 +27,10 @@ struct resident *resident_find(uint64_t habit) {
     return resident;
 }
 
-struct resident *resident_new(uint64_t habit) {
+struct resident *resident_new(uint64_t reuse) {
     struct resident *resident = malloc(sizeof *resident);
     if (resident) {
-        *resident = (struct resident){.habit = habit, .next = latest};
+        *resident = (struct resident){.reuse = reuse, .next = latest};
         latest = resident;
         count++;
     }
@@ -58,7 +58,7 @@ void resident_free(struct resident *resident) {
         gpu_release_quietly(&part->device->gpu, part->start);
         part->device->resident_bytes -= part->bytes;
     }
-    habits_give_up(resident->habit);
+    reuse_reset(resident->reuse);
     unlink_resident(resident);
     free(resident);
     count--;
@@ -75,10 +75,10 @@ bool residents_evict(const struct device *device, const struct resident *spared)
     return oldest;
 }
 
-void residents_tidy(void) {
+void matrix_cache_reap(void) {
     for (struct resident *resident = latest, *next; resident; resident = next) {
         next = resident->next;
-        bool is_useful = habits_is_sealed(resident->habit);
+        bool is_useful = reuse_is_protected(resident->reuse);
         for (size_t i = 0; i < resident->count; i++)
             is_useful &=
                 !resident->parts[i].device->dropped && !resident->parts[i].device->ran_short;

@@ -12,15 +12,15 @@ struct resident_part {
 };
 
 struct resident {
-    uint64_t habit;
-    struct resident_part parts[MOST_GPUS];
+    uint64_t reuse;
+    struct resident_part parts[MAX_GPUS];
     size_t count;
     struct resident *next;
 };
 
 /* Either makes it the most recently used. A new one has no parts; NULL if memory is short. */
-struct resident *resident_find(uint64_t habit);
-struct resident *resident_new(uint64_t habit);
+struct resident *resident_find(uint64_t reuse);
+struct resident *resident_new(uint64_t reuse);
 
 /* Allocates it. On false, see the GPU's error. */
 bool resident_add_part(struct resident *resident, struct resident_part part);
@@ -35,7 +35,7 @@ void resident_free(struct resident *resident);
 bool residents_evict(const struct device *device, const struct resident *spared);
 
 /* Frees those whose matrix has changed, or whose GPU has failed or run short. */
-void residents_tidy(void);
+void matrix_cache_reap(void);
 
 /* For any thread. */
 bool residents_exist(void);

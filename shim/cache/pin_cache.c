@@ -13,9 +13,9 @@ enum {
     PIN_COUNT = 128,
     MEMORY_SHARE = 4,
     /* Registering costs what so many calls save. A large one overlaps its staging better. */
-    USES_TO_EARN = 4,
-    USES_TO_EARN_IF_LARGE = 8,
-    MOST_SETBACKS = 8,
+    USES_TO_PIN = 4,
+    USES_TO_PIN_IF_LARGE = 8,
+    MAX_BACKOFF = 8,
 };
 
 #define LARGE_BYTES (64 * MIB)
@@ -23,11 +23,11 @@ enum {
 
 /* An address that recurs need not be the same memory, so it is watched before it is pinned. */
 struct pin {
-    struct watched watched;
+    struct monitored monitored;
     struct gpu *owner; /* once registered */
     int64_t uses, used;
-    int setbacks;
-    bool is_watched;
+    int backoff;
+    bool is_monitored;
 };
 
 static struct pin pins[PIN_COUNT];
@@ -39,37 +39,37 @@ int64_t pins_bytes(void) {
     return pinned_bytes;
 }
 
-static int64_t uses_to_earn(const struct pin *pin) {
-    return (int64_t)(pin->watched.pages.count > LARGE_BYTES ? USES_TO_EARN_IF_LARGE : USES_TO_EARN)
-           << pin->setbacks;
+static int64_t uses_to_pin(const struct pin *pin) {
+    return (int64_t)(pin->monitored.pages.count > LARGE_BYTES ? USES_TO_PIN_IF_LARGE : USES_TO_PIN)
+           << pin->backoff;
 }
 
 static void release(struct pin *pin) {
     if (pin->owner) {
-        has_leaked |= !host_unpin(pin->owner, pin->watched.pages);
-        pinned_bytes -= pin->watched.pages.count;
+        has_leaked |= !host_unpin(pin->owner, pin->monitored.pages);
+        pinned_bytes -= pin->monitored.pages.count;
     }
     pin->owner = NULL;
-    pin->is_watched = false;
+    pin->is_monitored = false;
     pin->uses = 0;
 }
 
 /* One that did not last as long again as it took to earn must wait twice as long next time. */
-static void set_back(struct pin *pin) {
-    bool has_repaid = pin->owner && pin->uses >= 2 * uses_to_earn(pin);
-    pin->setbacks = has_repaid ? 0 : (int)min64(pin->setbacks + 1, MOST_SETBACKS);
+static void back_off(struct pin *pin) {
+    bool has_repaid = pin->owner && pin->uses >= 2 * uses_to_pin(pin);
+    pin->backoff = has_repaid ? 0 : (int)min64(pin->backoff + 1, MAX_BACKOFF);
     release(pin);
 }
 
 static void invalidate(struct pin *pin) {
     if (pin->owner)
-        reuse_count(PIN_INVALIDATION);
-    set_back(pin);
+        cache_stats_count(PIN_INVALIDATION);
+    back_off(pin);
 }
 
 void pins_drop(struct span pages) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->owner && spans_meet(pin->watched.pages, pages))
+        if (pin->owner && spans_meet(pin->monitored.pages, pages))
             release(pin);
 }
 
@@ -80,12 +80,12 @@ void pins_drop_all(void) {
 
 static void drop_lost(bool has_caught_up) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->is_watched && (!has_caught_up || watch_has_lost(&pin->watched)))
+        if (pin->is_monitored && (!has_caught_up || monitor_has_lost(&pin->monitored)))
             invalidate(pin);
 }
 
-void pins_tidy(void) {
-    if (pinned_bytes > 0 && (clients_exist() || watch_open(false)))
+void pin_cache_reap(void) {
+    if (pinned_bytes > 0 && (foreign_cuda_exists() || monitor_open(false)))
         pins_drop_all();
     if (pinned_bytes > 0)
         drop_lost(true);
@@ -93,7 +93,7 @@ void pins_tidy(void) {
 
 static struct pin *registered_at(struct span bytes) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->owner && span_covers(pin->watched.pages, bytes))
+        if (pin->owner && span_covers(pin->monitored.pages, bytes))
             return pin;
     return NULL;
 }
@@ -109,23 +109,24 @@ static struct pin *least_recent(bool registered) {
 
 static struct pin *candidate_for(struct span pages) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->watched.pages.start == pages.start && pin->watched.pages.count == pages.count)
+        if (pin->monitored.pages.start == pages.start && pin->monitored.pages.count == pages.count)
             return pin;
     struct pin *oldest = least_recent(false);
     oldest = oldest ? oldest : least_recent(true);
     release(oldest);
-    *oldest = (struct pin){.watched.pages = pages};
+    *oldest = (struct pin){.monitored.pages = pages};
     return oldest;
 }
 
 /* CUDA refuses a registration that overlaps another, and a copy that spans two. */
-static struct watched with_overlapping(struct watched own) {
-    struct watched all = own;
+static struct monitored with_overlapping(struct monitored own) {
+    struct monitored all = own;
     for (const struct pin *pin = pins; pin < pins + PIN_COUNT; pin++) {
-        if (!pin->owner || !spans_meet(pin->watched.pages, own.pages))
+        if (!pin->owner || !spans_meet(pin->monitored.pages, own.pages))
             continue;
-        all.pages = span_around(all.pages, pin->watched.pages);
-        all.position = pin->watched.position < all.position ? pin->watched.position : all.position;
+        all.pages = span_around(all.pages, pin->monitored.pages);
+        all.position =
+            pin->monitored.position < all.position ? pin->monitored.position : all.position;
     }
     return all;
 }
@@ -133,17 +134,17 @@ static struct watched with_overlapping(struct watched own) {
 static void register_pin(struct gpu *gpu, struct pin *pin) {
     static int64_t limit;
     limit = limit ? limit : process_memory_limit() / MEMORY_SHARE / ranks_of_process().on_node;
-    struct watched merged = with_overlapping(pin->watched);
+    struct monitored merged = with_overlapping(pin->monitored);
     struct span pages = merged.pages;
     if (pages.count <= limit)
         pins_drop(pages);
     while (pages.count <= limit && pinned_bytes + pages.count > limit)
-        set_back(least_recent(true));
+        back_off(least_recent(true));
     if (pages.count > limit || !host_pin(gpu, pages)) {
-        set_back(pin);
+        back_off(pin);
         return;
     }
-    pin->watched = merged;
+    pin->monitored = merged;
     pin->owner = gpu;
     pinned_bytes += pages.count;
 }
@@ -151,16 +152,16 @@ static void register_pin(struct gpu *gpu, struct pin *pin) {
 static void count_use(struct gpu *gpu, struct span bytes) {
     struct pin *pin = candidate_for(pages_around(bytes));
     pin->used = ++ticks;
-    if (++pin->uses >= uses_to_earn(pin) && pin->is_watched) {
+    if (++pin->uses >= uses_to_pin(pin) && pin->is_monitored) {
         register_pin(gpu, pin);
-    } else if (pin->uses >= uses_to_earn(pin) - 1) {
-        struct watched watched;
-        enum obstacle obstacle = watch_begin(pin->watched.pages, &watched);
-        reuse_note(obstacle);
+    } else if (pin->uses >= uses_to_pin(pin) - 1) {
+        struct monitored monitored;
+        enum obstacle obstacle = monitor_begin(pin->monitored.pages, &monitored);
+        cache_stats_note(obstacle);
         if (obstacle)
-            set_back(pin);
+            back_off(pin);
         else
-            *pin = (struct pin){watched, NULL, pin->uses, pin->used, pin->setbacks, true};
+            *pin = (struct pin){monitored, NULL, pin->uses, pin->used, pin->backoff, true};
     }
 }
 
@@ -177,7 +178,7 @@ static bool is_pinned_by_program(struct gpu *gpu, struct span bytes) {
     if (has_leaked || registered_at(span_slice(bytes, 0, 1)) ||
         host_kind_at(gpu, bytes.start, &range) != HOST_PINNED)
         return false;
-    clients_note();
+    foreign_cuda_note();
     return span_covers(range, bytes);
 }
 
@@ -188,15 +189,15 @@ static bool confirm(struct span bytes) {
         return false;
     pin->uses++;
     pin->used = ++ticks;
-    if (!watch_still_covers(pages_around(bytes)))
+    if (!monitor_still_covers(pages_around(bytes)))
         invalidate(pin);
     return pin->owner;
 }
 
-static bool any_is_watched(void) {
+static bool any_is_monitored(void) {
     bool any = false;
     for (const struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        any |= pin->is_watched;
+        any |= pin->is_monitored;
     return any;
 }
 
@@ -205,11 +206,11 @@ static bool prepare_operand(struct gpu *gpu, const struct call *call, enum opera
                             bool may_add) {
     struct span bytes = call_operand_addresses(call, operand);
     bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(gpu, bytes);
-    reuse_count(is_ours || is_programs ? PIN_HIT : PIN_MISS);
+    cache_stats_count(is_ours || is_programs ? PIN_HIT : PIN_MISS);
     if (is_ours || is_programs || !may_add || has_leaked || !holds_every_page(call, operand))
         return is_programs;
-    if (clients_exist())
-        reuse_note(OBSTACLE_CLIENT);
+    if (foreign_cuda_exists())
+        cache_stats_note(OBSTACLE_CLIENT);
     else
         count_use(gpu, bytes);
     return false;
@@ -219,9 +220,9 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
                   bool is_pinned[OPERAND_COUNT]) {
     bool is_programs[OPERAND_COUNT], has_caught_up = false;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        is_pinned[i] = is_pinned[i] && call_operand_bytes(call, i) >= LEAST_KEPT_BYTES;
-        if (is_pinned[i] && !has_caught_up && any_is_watched())
-            drop_lost(watch_catch_up());
+        is_pinned[i] = is_pinned[i] && call_operand_bytes(call, i) >= MIN_CACHED_BYTES;
+        if (is_pinned[i] && !has_caught_up && any_is_monitored())
+            drop_lost(monitor_catch_up());
         has_caught_up |= is_pinned[i];
         is_programs[i] =
             is_pinned[i] &&
@@ -236,7 +237,7 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
 
 /* Asking costs as much as pinning, so every page is asked about only if there is another client. */
 bool pins_belong_to_program(struct gpu *gpu, struct span bytes) {
-    int64_t step = clients_exist() ? getpagesize() : SPARSE_PROBE_BYTES;
+    int64_t step = foreign_cuda_exists() ? getpagesize() : SPARSE_PROBE_BYTES;
     for (int64_t at = 0; at < bytes.count + step; at += step) {
         struct span byte = {bytes.start + min64(at, bytes.count - 1), 1}, range;
         if (host_kind_at(gpu, byte.start, &range) != HOST_ORDINARY && !registered_at(byte))

@@ -18,7 +18,7 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
 bool pins_belong_to_program(struct gpu *gpu, struct span bytes);
 
 /* Drops those whose memory has gone, and all if the program uses CUDA. */
-void pins_tidy(void);
+void pin_cache_reap(void);
 void pins_drop(struct span pages); /* all that meet them */
 void pins_drop_all(void);
 

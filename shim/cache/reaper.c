@@ -16,59 +16,59 @@
 
 enum {
     ROUND_NS = 10000000,
-    REST_PER_SWEEP = 50, /* so that scanning takes 2% of one core at most */
-    FORK_NAP_NS = 200000,
-    MOST_FORK_NAPS = 50000,
+    PAUSE_PER_SCAN = 50, /* so that scanning takes 2% of one core at most */
+    FORK_SLEEP_NS = 200000,
+    MAX_FORK_SLEEPS = 50000,
 };
 
 /* A fork copies every pinned page at once. */
-#define MOST_PINNED_AT_FORK (64 * MIB)
+#define MAX_PINNED_AT_FORK (64 * MIB)
 
 static _Atomic int64_t release_ns = INT64_MAX, next_round_ns;
 static atomic_uint wake_count;
 static atomic_int forks_waiting;
 
 static bool keeps_anything(void) {
-    return pins_bytes() > 0 || residents_exist() || habits_any_sealed();
+    return pins_bytes() > 0 || residents_exist() || reuse_any_protected();
 }
 
-static void tidy(void) {
+static void reap(void) {
     if (forks_waiting > 0)
         pins_drop_all();
-    pins_tidy();
-    residents_tidy();
+    pin_cache_reap();
+    matrix_cache_reap();
 }
 
 static void release_all(void) {
     release_ns = INT64_MAX;
-    habits_give_up_all();
+    reuse_reset_all();
     pins_drop_all();
-    sparse_cache_clear();
+    csr_cache_clear();
     devices_release_buffers();
     backup_release();
 }
 
 /* A call in progress sees to these things itself. */
-static void tidy_between_calls(void) {
-    struct gpu_visit visit;
-    if (!gate_try_enter())
+static void reap_between_calls(void) {
+    struct context_guard guard;
+    if (!gpu_lock_try_acquire())
         return;
-    if (gpu_visit_begin(&visit)) {
+    if (context_guard_begin(&guard)) {
         if (clock_ns() >= release_ns)
             release_all();
-        tidy();
-        gpu_visit_end(&visit);
+        reap();
+        context_guard_end(&guard);
     }
-    gate_leave();
+    gpu_lock_release();
 }
 
 static int64_t next_need_ns(void) {
     return max64(keeps_anything() ? 0 : release_ns, clock_ns() + ROUND_NS);
 }
 
-static void *janitor_main(void *unused) {
+static void *reaper_main(void *unused) {
     pthread_setname_np(pthread_self(), "blasx-tidy");
-    for (int64_t next_sweep_ns = 0;;) {
+    for (int64_t next_scan_ns = 0;;) {
         unsigned seen = wake_count;
         next_round_ns = INT64_MAX; /* so that a call that ends just now wakes us */
         int64_t until = next_need_ns();
@@ -78,41 +78,41 @@ static void *janitor_main(void *unused) {
                 FUTEX_BITSET_MATCH_ANY);
 
         int64_t started = clock_ns();
-        if (habits_any_sealed() && started >= next_sweep_ns) {
-            habits_sweep();
-            next_sweep_ns = started + REST_PER_SWEEP * (clock_ns() - started);
+        if (reuse_any_protected() && started >= next_scan_ns) {
+            reuse_rescan();
+            next_scan_ns = started + PAUSE_PER_SCAN * (clock_ns() - started);
         }
         if (keeps_anything() || started >= release_ns)
-            tidy_between_calls();
+            reap_between_calls();
     }
     return unused;
 }
 
 static void before_fork(void) {
-    if (pins_bytes() <= MOST_PINNED_AT_FORK || gate_is_forked())
+    if (pins_bytes() <= MAX_PINNED_AT_FORK || gpu_lock_is_forked())
         return;
     struct caller_state state;
     caller_state_save(&state);
     forks_waiting++;
-    for (int naps = 0; pins_bytes() > MOST_PINNED_AT_FORK && naps < MOST_FORK_NAPS; naps++) {
-        tidy_between_calls();
-        nanosleep(&(struct timespec){0, FORK_NAP_NS}, NULL);
+    for (int sleeps = 0; pins_bytes() > MAX_PINNED_AT_FORK && sleeps < MAX_FORK_SLEEPS; sleeps++) {
+        reap_between_calls();
+        nanosleep(&(struct timespec){0, FORK_SLEEP_NS}, NULL);
     }
     forks_waiting--;
     caller_state_restore(&state);
 }
 
-void janitor_before_call(void) {
-    tidy();
+void reaper_before_call(void) {
+    reap();
 }
 
-void janitor_after_call(int64_t idle_ns) {
+void reaper_after_call(int64_t idle_ns) {
     static bool has_started;
-    tidy();
+    reap();
     int64_t now = clock_ns();
     release_ns = idle_ns && idle_ns < INT64_MAX - now ? now + idle_ns : INT64_MAX;
     if (!has_started && next_need_ns() < INT64_MAX) {
-        has_started = thread_start(NULL, janitor_main, NULL);
+        has_started = thread_start(NULL, reaper_main, NULL);
         if (has_started)
             pthread_atfork(before_fork, NULL, NULL);
         else

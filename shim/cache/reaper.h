@@ -4,5 +4,5 @@
 #include <stdint.h>
 
 /* For the holder of the gate, on a visit. `idle_ns` is 0 to keep buffers for ever. */
-void janitor_before_call(void);
-void janitor_after_call(int64_t idle_ns);
+void reaper_before_call(void);
+void reaper_after_call(int64_t idle_ns);

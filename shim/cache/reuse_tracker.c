@@ -10,7 +10,7 @@
 
 enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 
-#define PRICES_TO_EARN 2
+#define PAYBACK_FACTOR 2
 #define DEBT_FORGIVEN 0.02 /* of each missed saving, so that wasted copies cost about so much */
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15
 
@@ -24,34 +24,34 @@ struct view {
 struct record {
     struct view view;
     uint64_t id, sample, used;
-    enum habit_stage stage;
-    struct seal *seal; /* on one page, or once sealed on all */
-    double price, earned, earned_when_sealed, surcharge;
+    enum reuse_stage stage;
+    struct write_guard *guard; /* on one page, or once sealed on all */
+    double price, saved, saved_when_protected, surcharge;
 };
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct record records[RECORD_COUNT];
 static uint64_t ticks;
-static atomic_int sealed_count;
+static atomic_int protected_count;
 static double debt; /* what copies have cost and not yet saved, which makes the next ones dearer */
 
 static void start_afresh(void) {
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     memset(records, 0, sizeof records);
-    sealed_count = 0;
+    protected_count = 0;
     debt = 0;
-    seals_forget();
-    reuse_take();
+    write_guards_forget();
+    cache_stats_take();
 }
 
-static void watch_forks(void) {
+static void register_fork_handler(void) {
     pthread_atfork(NULL, NULL, start_afresh);
 }
 
 static bool enter(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    pthread_once(&once, register_fork_handler);
     return pthread_mutex_lock(&lock) == 0;
 }
 
@@ -78,23 +78,24 @@ static uint64_t sample_of(const struct call *call, enum operand operand) {
 
 /* After an attempt in vain, it must last twice as long as it just did before the next. */
 static void restart(struct record *record) {
-    bool was_sealed = record->stage == HABIT_SEALED;
-    if (was_sealed && record->earned - record->earned_when_sealed >= PRICES_TO_EARN * record->price)
+    bool was_protected = record->stage == REUSE_PROTECTED;
+    if (was_protected &&
+        record->saved - record->saved_when_protected >= PAYBACK_FACTOR * record->price)
         record->surcharge = 0;
-    else if (record->seal || record->stage >= HABIT_STEADY)
-        record->surcharge = 2 * record->earned;
-    if (record->seal)
-        seal_free(record->seal);
-    sealed_count -= was_sealed;
-    record->seal = NULL;
-    record->stage = HABIT_NEW;
-    record->earned = 0;
+    else if (record->guard || record->stage >= REUSE_PROBED)
+        record->surcharge = 2 * record->saved;
+    if (record->guard)
+        write_guard_free(record->guard);
+    protected_count -= was_protected;
+    record->guard = NULL;
+    record->stage = REUSE_NEW;
+    record->saved = 0;
     record->id = ++ticks;
 }
 
 static void invalidate(struct record *record) {
-    if (record->stage == HABIT_SEALED)
-        reuse_count(RESIDENT_INVALIDATION);
+    if (record->stage == REUSE_PROTECTED)
+        cache_stats_count(RESIDENT_INVALIDATION);
     restart(record);
 }
 
@@ -110,8 +111,9 @@ static struct record *record_for(const struct view *view) {
     for (struct record *record = records; record < records + RECORD_COUNT; record++) {
         if (same_view(&record->view, view))
             return record;
-        bool is_sealed = record->stage == HABIT_SEALED;
-        if (is_sealed == (oldest->stage == HABIT_SEALED) ? record->used < oldest->used : !is_sealed)
+        bool is_protected = record->stage == REUSE_PROTECTED;
+        if (is_protected == (oldest->stage == REUSE_PROTECTED) ? record->used < oldest->used
+                                                               : !is_protected)
             oldest = record;
         if (!record->used)
             break;
@@ -122,36 +124,36 @@ static struct record *record_for(const struct view *view) {
 }
 
 static void note_repeat(struct record *record, double saving) {
-    record->earned += saving;
-    debt = larger(debt - saving * (record->stage == HABIT_SEALED ? 1 : DEBT_FORGIVEN), 0);
-    if (record->seal && record->stage != HABIT_SEALED)
-        record->stage = HABIT_STEADY;
-    else if (!record->seal)
-        record->stage =
-            record->earned >= PRICES_TO_EARN * (record->price + debt) + record->surcharge
-                ? HABIT_EARNED
-                : HABIT_ALIKE;
+    record->saved += saving;
+    debt = larger(debt - saving * (record->stage == REUSE_PROTECTED ? 1 : DEBT_FORGIVEN), 0);
+    if (record->guard && record->stage != REUSE_PROTECTED)
+        record->stage = REUSE_PROBED;
+    else if (!record->guard)
+        record->stage = record->saved >= PAYBACK_FACTOR * (record->price + debt) + record->surcharge
+                            ? REUSE_PROFITABLE
+                            : REUSE_SAME_SAMPLE;
 }
 
-struct habit habits_note(const struct call *call, enum operand operand, double saving,
-                         double price) {
+struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
+                        double price) {
     struct view view = {call_operand_addresses(call, operand),
                         call_operand_rect(call, operand).rows.count, call->matrices[operand].ld,
                         call->type, (char)(call_is_hermitian(call) ? call->uplo : 0)};
-    if (view.bytes.count < max64(LEAST_KEPT_BYTES, 2 * getpagesize()) || !enter())
-        return (struct habit){0};
+    if (view.bytes.count < max64(MIN_CACHED_BYTES, 2 * getpagesize()) || !enter())
+        return (struct reuse){0};
     struct record *record = record_for(&view);
-    uint64_t sample = record->stage == HABIT_SEALED ? record->sample : sample_of(call, operand);
+    uint64_t sample = record->stage == REUSE_PROTECTED ? record->sample : sample_of(call, operand);
     record->price = price;
-    if (record->id && sample == record->sample && (!record->seal || seal_holds(record->seal)))
+    if (record->id && sample == record->sample &&
+        (!record->guard || write_guard_holds(record->guard)))
         note_repeat(record, saving);
     else
         invalidate(record);
     record->sample = sample;
     record->used = ++ticks;
-    struct habit habit = {record->id, record->stage, operand};
+    struct reuse reuse = {record->id, record->stage, operand};
     leave();
-    return habit;
+    return reuse;
 }
 
 static struct record *find(uint64_t id) {
@@ -165,58 +167,58 @@ static struct span middle_page(struct span bytes) {
     return pages_around((struct span){bytes.start + bytes.count / 2, 1});
 }
 
-void habits_test(uint64_t id) {
+void reuse_probe(uint64_t id) {
     if (!enter())
         return;
     struct record *record = find(id);
-    if (record && !record->seal) {
-        record->seal = seal_new(middle_page(record->view.bytes));
-        record->surcharge = record->seal ? record->surcharge : 2 * record->earned;
+    if (record && !record->guard) {
+        record->guard = write_guard_new(middle_page(record->view.bytes));
+        record->surcharge = record->guard ? record->surcharge : 2 * record->saved;
     }
     leave();
 }
 
 /* Pinning for DMA counts as a write, so only what was pinned before the seal need be looked for. */
-static void seal_all(struct record *record) {
-    struct seal *test = record->seal;
-    record->seal = seal_new(record->view.bytes);
-    seal_free(test);
-    if (record->seal && !process_has_foreign_dma()) {
-        record->stage = HABIT_SEALED;
-        record->earned_when_sealed = record->earned;
-        sealed_count++;
+static void protect_all(struct record *record) {
+    struct write_guard *test = record->guard;
+    record->guard = write_guard_new(record->view.bytes);
+    write_guard_free(test);
+    if (record->guard && !process_has_foreign_dma()) {
+        record->stage = REUSE_PROTECTED;
+        record->saved_when_protected = record->saved;
+        protected_count++;
         debt += record->price;
         return;
     }
-    reuse_note(record->seal ? OBSTACLE_DMA : OBSTACLE_NONE);
+    cache_stats_note(record->guard ? OBSTACLE_DMA : OBSTACLE_NONE);
     restart(record);
 }
 
-bool habits_seal(uint64_t id) {
+bool reuse_protect(uint64_t id) {
     if (!enter())
         return false;
     struct record *record = find(id);
-    if (record && record->stage == HABIT_STEADY)
-        seal_all(record);
-    bool is_sealed = record && record->stage == HABIT_SEALED;
+    if (record && record->stage == REUSE_PROBED)
+        protect_all(record);
+    bool is_protected = record && record->stage == REUSE_PROTECTED;
     leave();
-    return is_sealed;
+    return is_protected;
 }
 
-bool habits_is_sealed(uint64_t id) {
+bool reuse_is_protected(uint64_t id) {
     if (!enter())
         return false;
     const struct record *record = find(id);
-    bool is_sealed = record && record->stage == HABIT_SEALED;
+    bool is_protected = record && record->stage == REUSE_PROTECTED;
     leave();
-    return is_sealed;
+    return is_protected;
 }
 
-bool habits_any_sealed(void) {
-    return sealed_count > 0;
+bool reuse_any_protected(void) {
+    return protected_count > 0;
 }
 
-void habits_give_up(uint64_t id) {
+void reuse_reset(uint64_t id) {
     if (!enter())
         return;
     struct record *record = find(id);
@@ -225,11 +227,11 @@ void habits_give_up(uint64_t id) {
     leave();
 }
 
-void habits_give_up_all(void) {
+void reuse_reset_all(void) {
     if (!enter())
         return;
     for (struct record *record = records; record < records + RECORD_COUNT; record++) {
-        if (record->seal) {
+        if (record->guard) {
             restart(record);
             record->surcharge = 0;
         }
@@ -238,9 +240,9 @@ void habits_give_up_all(void) {
 }
 
 /* The lock is taken for each in turn, so that a call waits for one scan at most. */
-void habits_sweep(void) {
+void reuse_rescan(void) {
     for (struct record *record = records; record < records + RECORD_COUNT && enter(); record++) {
-        if (record->stage == HABIT_SEALED && !seal_seems_to_hold(record->seal))
+        if (record->stage == REUSE_PROTECTED && !write_guard_seems_to_hold(record->guard))
             invalidate(record);
         leave();
     }

@@ -7,35 +7,34 @@
 
 #include "core/call/call.h"
 
-enum habit_stage {
-    HABIT_NEW,
-    HABIT_ALIKE,  /* the sample has not changed */
-    HABIT_EARNED, /* for long enough that a copy would have paid; worth testing */
-    HABIT_STEADY, /* it has passed the test; worth sealing */
-    HABIT_SEALED, /* not a byte has changed since habits_seal */
+enum reuse_stage {
+    REUSE_NEW,
+    REUSE_SAME_SAMPLE, /* the sample has not changed */
+    REUSE_PROFITABLE,  /* for long enough that a copy would have paid; worth testing */
+    REUSE_PROBED,      /* it has passed the test; worth sealing */
+    REUSE_PROTECTED,   /* not a byte has changed since reuse_protect */
 };
 
 /* The id stands for one view of memory, and ends at the first sign of a change. 0 is none. */
-struct habit {
+struct reuse {
     uint64_t id;
-    enum habit_stage stage;
+    enum reuse_stage stage;
     enum operand operand;
 };
 
 /* Of a level-3 call. In seconds: what a resident copy would save it, and what making one costs. */
-struct habit habits_note(const struct call *call, enum operand operand, double saving,
-                         double price);
+struct reuse reuse_note(const struct call *call, enum operand operand, double saving, double price);
 
 /* These two are for the call that noted the habit. Sealing what is sealed is no error. */
-void habits_test(uint64_t id);
-bool habits_seal(uint64_t id);
+void reuse_probe(uint64_t id);
+bool reuse_protect(uint64_t id);
 
-bool habits_is_sealed(uint64_t id);
-bool habits_any_sealed(void);
+bool reuse_is_protected(uint64_t id);
+bool reuse_any_protected(void);
 
 /* It must earn its place again, and more dearly if it has not repaid it. */
-void habits_give_up(uint64_t id);
-void habits_give_up_all(void);
+void reuse_reset(uint64_t id);
+void reuse_reset_all(void);
 
 /* Gives up on what has changed, so that the rest of a rewrite is not slowed. */
-void habits_sweep(void);
+void reuse_rescan(void);

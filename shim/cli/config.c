@@ -16,7 +16,7 @@ static void print_setting(enum key key, struct scope scope, const struct setting
         [LAYER_SHIPPED] = "shipped", [LAYER_NVBLAS] = "nvblas",
         [LAYER_TUNED] = "tuned",     [LAYER_USER] = "user",
         [LAYER_NAMED] = "named",     [LAYER_ENVIRONMENT] = "environment"};
-    char routine[LONGEST_ROUTINE], name[64];
+    char routine[MAX_ROUTINE_NAME], name[64];
     scope_name(scope, routine);
     snprintf(name, sizeof name, "%s%s%s", routine, *routine ? "_" : "", keys[key].name);
     if (setting->text)

@@ -15,7 +15,7 @@
 #include "shim/staging/prefault.h"
 #include "shim/vm/monitor.h"
 
-enum { FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, FEWEST_THREADS = 6 };
+enum { FIRST_TIMED_ORDER = 256, LAST_TIMED_ORDER = 8192, MIN_THREADS = 6 };
 
 #define LONGEST_TIMED_SECONDS 0.05
 
@@ -52,8 +52,8 @@ static void check_host(const struct call *call) {
     if (!has_lapack())
         say(SLOWER, "install OpenBLAS (apt install libopenblas0).",
             "No LAPACK for programs that have none, so the solvers are not tested");
-    long threads = copiers_planned(decide_options(call).threads);
-    say(threads >= FEWEST_THREADS ? GOOD : SLOWER,
+    long threads = copy_threads_planned(decide_options(call).threads);
+    say(threads >= MIN_THREADS ? GOOD : SLOWER,
         "give the process more CPUs; one thread copies about 5 GB/s.", "Staging threads: %ld",
         threads);
 }
@@ -70,7 +70,7 @@ static void check_kernel(void) {
     bool populates = prefault_is_supported();
     say(populates ? GOOD : SLOWER, "use Linux 5.14 or later.",
         "Kernel: fresh outputs %s be mapped ahead", populates ? "can" : "cannot");
-    enum obstacle obstacle = watch_open(true);
+    enum obstacle obstacle = monitor_open(true);
     struct obstacle_words words = obstacle_words(obstacle);
     say(obstacle ? SLOWER : GOOD, words.fix, "Kernel: %s",
         obstacle ? words.meaning : "memory can be watched, so it can be pinned and resident");
@@ -89,8 +89,8 @@ static const char *fix_for_no_gpu(struct cuda_files files, const char *problem) 
 }
 
 static bool check_gpus(const struct call *call) {
-    struct team team;
-    const char *problem = trial_team(call, &team);
+    struct device_group group;
+    const char *problem = trial_group(call, &group);
     if (problem) {
         say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
         return false;
@@ -105,12 +105,12 @@ static bool check_gpus(const struct call *call) {
     say(no_solver ? SLOWER : GOOD,
         "for the sake of LAPACK calls, install cuSOLVER beside cuBLAS, or unset that variable.",
         "cuSOLVER: %s", no_solver ? no_solver : files.cusolver);
-    for (size_t i = 0; i < team.machine.count; i++) {
-        struct device *device = team.devices[i];
+    for (size_t i = 0; i < group.machine.count; i++) {
+        struct device *device = group.devices[i];
         char name[96] = "";
         card_name(&device->gpu, name, sizeof name);
         say(GOOD, NULL, "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
-            device->gpu.index, name, device->rating.single / 1e12, device->rating.twice / 1e12);
+            device->gpu.index, name, device->rating.f32 / 1e12, device->rating.f64 / 1e12);
     }
     return true;
 }
@@ -143,8 +143,8 @@ static void measure_ceilings(void) {
         trial_on_gpus(&call, &failure);
         double seconds = trial_on_gpus(&call, &failure);
         trial_free(&call);
-        struct team team;
-        if (seconds < 0 || trial_team(&call, &team)) {
+        struct device_group group;
+        if (seconds < 0 || trial_group(&call, &group)) {
             say(BROKEN, "see that the GPU has free memory.", "dgemm of order %ld failed: %s", order,
                 reason_meaning(failure));
             return;
@@ -153,8 +153,8 @@ static void measure_ceilings(void) {
             continue;
         say(GOOD, NULL,
             "Ceilings: dgemm %.2f TFLOP/s on one GPU, its link %.1f GB/s, staging %.1f GB/s",
-            team.machine.cards[0].flops / 1e12, team.machine.cards[0].link / 1e9,
-            team.machine.host / 1e9);
+            group.machine.cards[0].flops / 1e12, group.machine.cards[0].link / 1e9,
+            group.machine.host / 1e9);
         say(GOOD, NULL, "dgemm of order %ld, copies included: %.1f ms", order, seconds * 1e3);
         return;
     }

@@ -26,18 +26,18 @@ static double gigabytes(const struct steps *steps, enum element type) {
     return elements * (double)element_size(type) / 1e9;
 }
 
-static void print_plan(const struct call *call, struct team *team,
+static void print_plan(const struct call *call, struct device_group *group,
                        const struct engine_options *options) {
-    if (!team_draft(team, call, options)) {
+    if (!group_draft(group, call, options)) {
         puts("No plan fits: device_memory or tile is too small for this call.");
         return;
     }
-    const struct division *division = &team->division;
+    const struct division *division = &group->division;
     for (size_t i = 0; i < division->count; i++) {
-        const struct steps *queues = team->plans[i].queues;
+        const struct steps *queues = group->plans[i].queues;
         printf(
             "GPU %-18d %.0f%%%s: %.3f GB up, %zu kernels, %.3f GB down, in %.3f GB of its memory\n",
-            team->devices[i]->gpu.index,
+            group->devices[i]->gpu.index,
             100 * (double)division->parts[i].count /
                 (double)span_end(division->parts[division->count - 1]),
             division->over_k ? " of k" : "",
@@ -45,25 +45,25 @@ static void print_plan(const struct call *call, struct team *team,
                 gigabytes(&queues[QUEUE_SHARED], call->type),
             queues[QUEUE_COMPUTE_0].count + queues[QUEUE_COMPUTE_1].count,
             gigabytes(&queues[QUEUE_DOWNLOAD], call->type),
-            (double)team->plans[i].device_bytes / 1e9);
+            (double)group->plans[i].device_bytes / 1e9);
     }
-    struct machine machine = team_machine(team);
+    struct machine machine = group_machine(group);
     printf("%-22s %.3f ms\n", "Predicted for the plan",
-           1e3 * forecast_seconds(team->plans, call->type, &machine));
-    team_free_plans(team);
+           1e3 * simulate_plans(group->plans, call->type, &machine));
+    group_free_plans(group);
 }
 
-static void print_solver(const struct call *call, const struct team *team) {
-    struct effort effort = effort_of(call);
-    printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", team->devices[0]->gpu.index,
-           effort.bytes_in / 1e9, effort.bytes_out / 1e9);
+static void print_solver(const struct call *call, const struct device_group *group) {
+    struct flop_count flop_count = flop_count_of(call);
+    printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", group->devices[0]->gpu.index,
+           flop_count.bytes_in / 1e9, flop_count.bytes_out / 1e9);
 }
 
 static void print_resident(const struct call *call) {
     for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
-        if (prospect_exists(call, operand))
+        if (residency_is_possible(call, operand))
             printf("With %c %-15s %.3f ms on one GPU, once it has recurred unchanged\n",
-                   "AB"[operand], "resident", 1e3 * speeds_resident_seconds(call, operand));
+                   "AB"[operand], "resident", 1e3 * calibration_resident_seconds(call, operand));
 }
 
 static void explain(const struct call *call) {
@@ -73,9 +73,9 @@ static void explain(const struct call *call) {
     struct call work = call_as_level_3(call);
     struct decision first = decide_route(call, true, false, CUDA_COLD).decision;
     struct engine_options options = decide_options(call);
-    struct team team;
-    const char *problem = trial_team(call, &team);
-    struct verdict later = decide_route(call, true, true, CUDA_READY);
+    struct device_group group;
+    const char *problem = trial_group(call, &group);
+    struct routing later = decide_route(call, true, true, CUDA_READY);
     struct decision no_gpu = {.reason = REASON_NO_GPU};
     print_route("As the first call", problem && first.offload ? no_gpu : first);
     print_route("Once CUDA has started",
@@ -85,19 +85,20 @@ static void explain(const struct call *call) {
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device assumed;
-        team = (struct team){.devices = {&assumed}, .machine = speeds_rated_machine(call, false)};
+        group = (struct device_group){.devices = {&assumed},
+                                      .machine = calibration_rated_machine(call, false)};
         assumed.rating =
-            (struct card_rating){team.machine.cards[0].flops, team.machine.cards[0].flops};
-        team.division = division_choose(&work, &team.machine, options.tile, false);
+            (struct card_rating){group.machine.cards[0].flops, group.machine.cards[0].flops};
+        group.division = division_choose(&work, &group.machine, options.tile, false);
     }
-    if (later.costs.of[WAY_GPU] > 0)
+    if (later.costs.of[PATH_GPU] > 0)
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
-               1e3 * later.costs.of[WAY_GPU]);
+               1e3 * later.costs.of[PATH_GPU]);
     print_resident(call);
     if (call_is_lapack(call))
-        print_solver(call, &team);
+        print_solver(call, &group);
     else
-        print_plan(&work, &team, &options);
+        print_plan(&work, &group, &options);
 }
 
 /* The sizes are the routine's own, in order. A last one that is left out repeats, but for nrhs. */
@@ -108,9 +109,9 @@ static void explain_solver(struct call routine, const int64_t *sizes, int count)
     routine.k = count > 1 + has_m                  ? sizes[count - 1]
                 : lapack_takes(&routine, ARG_nrhs) ? 1
                                                    : routine.n;
-    struct specimen specimen;
-    specimen_describe(&specimen, &routine);
-    explain(&specimen.call);
+    struct sample_call sample_call;
+    sample_call_describe(&sample_call, &routine);
+    explain(&sample_call.call);
 }
 
 int command_explain(char **arguments) {

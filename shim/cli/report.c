@@ -51,10 +51,10 @@ static bool add_to_process(void **processes, const struct traced_call *traced,
     return true;
 }
 
-static void print_rank(const void *node, VISIT visit, int depth) {
+static void print_rank(const void *node, VISIT guard, int depth) {
     const struct process *rank = *(struct process *const *)node;
     (void)depth;
-    if ((visit == postorder || visit == leaf) && rank->rank >= 0)
+    if ((guard == postorder || guard == leaf) && rank->rank >= 0)
         printf("Rank %" PRId64 ": %.3f s in calls, %.3f of them on GPUs.\n", rank->rank,
                rank->seconds, rank->gpu_seconds);
 }
@@ -65,20 +65,20 @@ static bool add_lines(FILE *file, const char *name, struct summary *summary) {
     char *line = NULL;
     size_t size = 0;
     long number = 0, skipped = 0, first_skipped = 0;
-    bool has_room = true;
-    for (ssize_t length; has_room && (length = getline(&line, &size, file)) > 0;) {
+    bool has_memory = true;
+    for (ssize_t length; has_memory && (length = getline(&line, &size, file)) > 0;) {
         struct traced_call traced;
         bool is_finished = line[length - 1] == '\n',
              is_blank = strspn(line, " \t\r\n") == (size_t)length;
         number++;
         if (trace_read_line(line, &traced)) {
             summary_add(summary, &traced.call, &traced.record);
-            has_room = add_to_process(&processes, &traced, summary);
+            has_memory = add_to_process(&processes, &traced, summary);
         } else if (is_finished && !is_blank && skipped++ == 0) {
             first_skipped = number;
         }
     }
-    bool failed = ferror(file) || !has_room;
+    bool failed = ferror(file) || !has_memory;
     if (failed)
         fprintf(stderr, "blasx: cannot read %s: %s\n", name, strerror(errno));
     if (skipped)

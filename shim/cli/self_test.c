@@ -35,10 +35,10 @@ static const char *compare(const struct call *ours, const struct call *theirs) {
 }
 
 static const char *test_solver(const struct call *sizes) {
-    struct specimen ours, theirs;
-    specimen_describe(&ours, sizes);
-    specimen_describe(&theirs, sizes);
-    const char *problem = specimen_fill(&ours) && specimen_fill(&theirs)
+    struct sample_call ours, theirs;
+    sample_call_describe(&ours, sizes);
+    sample_call_describe(&theirs, sizes);
+    const char *problem = sample_call_fill(&ours) && sample_call_fill(&theirs)
                               ? compare(&ours.call, &theirs.call)
                               : reason_meaning(REASON_NO_MEMORY);
     free(ours.arrays);

@@ -10,10 +10,10 @@
 
 #define LARGEST_NUMBER 4e18
 
-/* A string, or up to MOST_GPUS numbers. */
+/* A string, or up to MAX_GPUS numbers. */
 struct field {
     const char *name, *text;
-    double numbers[MOST_GPUS];
+    double numbers[MAX_GPUS];
     size_t count;
 };
 
@@ -47,7 +47,7 @@ static bool take_number(char **at, struct field *field) {
     char *start = *at;
     double number = strtod(start, at);
     if (*at == start || !(number > -LARGEST_NUMBER && number < LARGEST_NUMBER) ||
-        field->count == MOST_GPUS)
+        field->count == MAX_GPUS)
         return false;
     field->numbers[field->count++] = number;
     return true;
@@ -81,7 +81,7 @@ static void store_text(const struct field *field, struct traced_call *traced) {
     for (enum obstacle obstacle = 0; obstacle < OBSTACLE_COUNT; obstacle++)
         if (strcmp(field->name, "obstacle") == 0 &&
             strcmp(field->text, obstacle_words(obstacle).name) == 0)
-            traced->record.reuse.obstacle = obstacle;
+            traced->record.cache_stats.obstacle = obstacle;
     if (strcmp(field->name, "cpu_library") == 0)
         traced->record.cpu_library = field->text;
 }
@@ -92,7 +92,7 @@ static int to_int(double value) {
 
 static void store_numbers(const struct field *field, struct traced_call *traced) {
     struct trace_record *record = &traced->record;
-    struct work *work = &record->work;
+    struct call_stats *stats = &record->stats;
     const struct {
         const char *name;
         int64_t *place;
@@ -102,15 +102,15 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
         {"k", &traced->call.k},
         {"pid", &traced->pid},
         {"rank", &traced->rank},
-        {"bytes_up", &work->traffic.up},
-        {"bytes_down", &work->traffic.down},
+        {"bytes_up", &stats->traffic.up},
+        {"bytes_down", &stats->traffic.down},
         {"seconds", &record->elapsed_ns},
         {"process_seconds", &record->process_ns},
         {"cpu_seconds", &record->cpu_ns},
         {"gpu_seconds", &record->gpu_ns},
-        {"floor_seconds", &work->floor_ns},
-        {"start_up_seconds", &work->start_up_ns},
-        {"background_seconds", &work->background_ns},
+        {"floor_seconds", &stats->floor_ns},
+        {"start_up_seconds", &stats->start_up_ns},
+        {"background_seconds", &stats->background_ns},
     };
     for (size_t i = 0; i < COUNT_OF(scalars); i++)
         if (strcmp(field->name, scalars[i].name) == 0)
@@ -119,15 +119,15 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
                                     : (int64_t)field->numbers[0];
     if (strcmp(field->name, "vectors") == 0)
         traced->call.wants_vectors = field->numbers[0] != 0;
-    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
-        if (strcmp(field->name, reuse_event_name(event)) == 0)
-            record->reuse.counts[event] = (int64_t)field->numbers[0];
+    for (enum cache_event event = 0; event < CACHE_EVENT_COUNT; event++)
+        if (strcmp(field->name, cache_event_name(event)) == 0)
+            record->cache_stats.counts[event] = (int64_t)field->numbers[0];
     for (size_t i = 0; i < field->count; i++) {
         if (strcmp(field->name, "shares") == 0)
-            work->shares[i] = to_int(field->numbers[i] * MILLION + 0.5);
+            stats->shares[i] = to_int(field->numbers[i] * MILLION + 0.5);
         if (strcmp(field->name, "gpus") == 0) {
-            work->gpus.indices[i] = to_int(field->numbers[i]);
-            work->gpus.count = i + 1;
+            stats->gpus.indices[i] = to_int(field->numbers[i]);
+            stats->gpus.count = i + 1;
         }
     }
 }

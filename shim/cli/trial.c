@@ -90,7 +90,7 @@ double trial_on_gpus(const struct call *call, enum reason *failure) {
 }
 
 /* The command has one thread, so it needs no gate. */
-const char *trial_team(const struct call *call, struct team *team) {
+const char *trial_group(const struct call *call, struct device_group *group) {
     const char *problem;
     struct engine_options options = decide_options(call);
     int visible = devices_count(&problem);
@@ -98,7 +98,7 @@ const char *trial_team(const struct call *call, struct team *team) {
         return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
     struct call work = call_as_level_3(call);
-    if (visible && !team_gather(team, &work, &options, &failure))
+    if (visible && !group_gather(group, &work, &options, &failure))
         return reason_meaning(failure);
     return problem;
 }

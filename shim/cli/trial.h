@@ -19,6 +19,6 @@ double trial_on_cpu(const struct call *call);
 double trial_on_gpus(const struct call *call, enum reason *failure);
 
 /* The GPUs that the settings allow for the call. Returns NULL, or why there are none. */
-const char *trial_team(const struct call *call, struct team *team);
+const char *trial_group(const struct call *call, struct device_group *group);
 
 size_t trial_real_count(const struct call *call, enum operand operand);

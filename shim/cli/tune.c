@@ -11,7 +11,7 @@
 enum { FIRST_ORDER = 128, LAST_ORDER = 6144, ORDER_STEP = 32, REPEATS = 3 };
 
 #define ALL_SECONDS 45.0
-#define MOST_ROUTINE_SECONDS 4.0
+#define MAX_ROUTINE_SECONDS 4.0
 #define GROWTH 3.5 /* of the time, from one size to the next */
 #define MARGIN 1.1
 
@@ -80,9 +80,9 @@ int command_tune(char **arguments) {
         if (!scope_named(*name, &scope) || !has_threshold(scope))
             return usage_error("%s is not a level-3 routine, such as dgemm or trsm", *name);
     char path[PATH_MAX];
-    struct team team;
+    struct device_group group;
     struct call gemm = trial_call(OP_GEMM, TYPE_D, FIRST_ORDER, FIRST_ORDER, FIRST_ORDER);
-    const char *problem = settings_user_path(path) ? trial_team(&gemm, &team)
+    const char *problem = settings_user_path(path) ? trial_group(&gemm, &group)
                                                    : "neither HOME nor XDG_CONFIG_HOME is set";
     const char *library = trial_library(&gemm).path;
     if (problem || !library) {
@@ -104,7 +104,7 @@ int command_tune(char **arguments) {
                operation_name(scope.op));
         fflush(stdout);
         thresholds.of[scope.op][scope.type] =
-            find_threshold(scope, larger(smaller(seconds, MOST_ROUTINE_SECONDS), 0));
+            find_threshold(scope, larger(smaller(seconds, MAX_ROUTINE_SECONDS), 0));
     }
     if (!tuned_file_save(path, &thresholds))
         return EXIT_FAILURE;

@@ -8,9 +8,9 @@
 #include "shim/cpu/lapack.h"
 
 struct search {
-    struct objects objects;
+    struct dso_list objects;
     struct symbol *symbol;
-    char name[LONGEST_SYMBOL];
+    char name[MAX_SYMBOL_NAME];
 };
 
 static bool is_lapack(const struct symbol *symbol) {
@@ -18,27 +18,27 @@ static bool is_lapack(const struct symbol *symbol) {
 }
 
 static struct search search_begin(struct symbol *symbol) {
-    struct search search = {.objects = objects_snapshot(), .symbol = symbol};
+    struct search search = {.objects = dso_snapshot(), .symbol = symbol};
     spelling_name(symbol->spelling, symbol->op, symbol->type, search.name);
     return search;
 }
 
 static void search_end(struct search *search) {
-    objects_free(&search->objects);
+    dso_list_free(&search->objects);
     dlerror(); /* our failed look-ups are not the program's */
 }
 
 /* blasx.jl points the 64-bit names of Julia's trampoline at us. */
-static bool may_lead_back(const struct search *search, const struct object *owner) {
+static bool may_lead_back(const struct search *search, const struct dso *owner) {
     return *search->symbol->spelling.suffix &&
-           objects_find(&search->objects, object_symbol(owner, "lbt_set_forward")) == owner;
+           dso_find(&search->objects, dso_symbol(owner, "lbt_set_forward")) == owner;
 }
 
 /* A definition ahead of ours has had its turn; binding to it could pass the call round for ever. */
 static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
-    const struct object *owner = objects_find(&search->objects, definition);
+    const struct dso *owner = dso_find(&search->objects, definition);
 
-    if (!owner || owner <= objects_find(&search->objects, (const void *)bind_to) ||
+    if (!owner || owner <= dso_find(&search->objects, (const void *)bind_to) ||
         may_lead_back(search, owner))
         return false;
     binding->forward = definition;
@@ -46,15 +46,15 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
         cpu_library_of(&search->objects, owner, search->symbol->spelling, search->symbol->type);
     if (is_lapack(search->symbol))
         cpu_lapack_adopt(&binding->library, definition, search->symbol->op, search->symbol->type);
-    binding->wide = binding->library.wide;
+    binding->ilp64 = binding->library.ilp64;
     return true;
 }
 
 /* The loader's order: libraries that were global when the caller came, then its dependencies. */
-static bool bind_as_loader_would(const struct search *search, const struct object *caller,
+static bool bind_as_loader_would(const struct search *search, const struct dso *caller,
                                  struct binding *binding) {
     void *next = dlsym(RTLD_NEXT, search->name);
-    const struct object *owner = objects_find(&search->objects, next);
+    const struct dso *owner = dso_find(&search->objects, next);
     if (owner && owner->loaded_at_startup) {
         binding->callers_start = 0;
         binding->callers_end = UINTPTR_MAX;
@@ -62,7 +62,7 @@ static bool bind_as_loader_would(const struct search *search, const struct objec
     if (owner && (owner->loaded_at_startup || !caller || owner < caller) &&
         bind_to(search, next, binding))
         return true;
-    return bind_to(search, object_symbol(caller, search->name), binding);
+    return bind_to(search, dso_symbol(caller, search->name), binding);
 }
 
 /*
@@ -71,19 +71,19 @@ static bool bind_as_loader_would(const struct search *search, const struct objec
  * bits is right for both widths, so a 32-bit library is preferred and a 64-bit one is converted to.
  * LAPACK also writes integers, so neither width is safe there, and the nearest library decides.
  */
-static bool bind_by_guess(const struct search *search, const struct object *caller,
+static bool bind_by_guess(const struct search *search, const struct dso *caller,
                           struct binding *binding) {
-    const struct objects *objects = &search->objects;
+    const struct dso_list *objects = &search->objects;
     size_t before = caller ? (size_t)(caller - objects->list) : 0;
     bool found = false;
     for (size_t i = 0; i < objects->count; i++) {
-        const struct object *object = &objects->list[i < before ? before - 1 - i : i];
-        if (!bind_to(search, object_symbol(object, search->name), binding))
+        const struct dso *object = &objects->list[i < before ? before - 1 - i : i];
+        if (!bind_to(search, dso_symbol(object, search->name), binding))
             continue;
         found = true;
-        if (!binding->wide || is_lapack(search->symbol) || *search->symbol->spelling.suffix)
+        if (!binding->ilp64 || is_lapack(search->symbol) || *search->symbol->spelling.suffix)
             break;
-        binding->wide = false;
+        binding->ilp64 = false;
         binding->forward = NULL;
     }
     return found;
@@ -91,11 +91,11 @@ static bool bind_by_guess(const struct search *search, const struct object *call
 
 /* Without memory for it, the binding is simply resolved again next time. */
 static void publish(const struct search *search, const struct binding *binding) {
-    const struct objects *objects = &search->objects;
-    object_keep_loaded(objects_find(objects, binding->forward));
-    object_keep_loaded(objects_find(objects, binding->library.solver));
+    const struct dso_list *objects = &search->objects;
+    dso_keep_loaded(dso_find(objects, binding->forward));
+    dso_keep_loaded(dso_find(objects, binding->library.solver));
     for (enum operation op = 0; (int)op < BLAS_OPERATION_COUNT; op++)
-        object_keep_loaded(objects_find(objects, binding->library.routines[op]));
+        dso_keep_loaded(dso_find(objects, binding->library.routines[op]));
 
     struct binding *copy = objects->count ? malloc(sizeof *copy) : NULL;
     if (!copy)
@@ -108,7 +108,7 @@ static void publish(const struct search *search, const struct binding *binding) 
 
 bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *binding) {
     struct search search = search_begin(symbol);
-    const struct object *object = objects_find(&search.objects, caller);
+    const struct dso *object = dso_find(&search.objects, caller);
     *binding = (struct binding){
         .callers_start = object ? object->start : (uintptr_t)caller,
         .callers_end = object ? object->end : (uintptr_t)caller + 1,
@@ -119,9 +119,9 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
     /* Once unloaded, its addresses could pass to a plug-in with the other integer width. */
     bool name_tells_width = *symbol->spelling.prefix || *symbol->spelling.suffix;
     if (object && *object->path && binding->callers_start != 0 && !name_tells_width) {
-        binding->caller_path = object_path_is_checkable() ? strdup(object->path) : NULL;
+        binding->caller_path = dso_path_is_checkable() ? strdup(object->path) : NULL;
         if (!binding->caller_path)
-            object_keep_loaded(object);
+            dso_keep_loaded(object);
     }
     if (found)
         publish(&search, binding);
@@ -142,14 +142,15 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
         found = definition && !is_own_code(&search.objects, definition);
         if (!found)
             continue;
-        binding->library = cpu_library_of(
-            &search.objects, objects_find(&search.objects, definition), spellings[i], symbol->type);
+        binding->library = cpu_library_of(&search.objects, dso_find(&search.objects, definition),
+                                          spellings[i], symbol->type);
         if (op == symbol->op && is_lapack(symbol))
             cpu_lapack_adopt(&binding->library, definition, op, symbol->type);
         if (i == 0)
-            binding->wide = binding->library.wide;
+            binding->ilp64 = binding->library.ilp64;
         if (op == symbol->op && operation_is_dependable(op) &&
-            spellings[i].cblas == symbol->spelling.cblas && binding->wide == binding->library.wide)
+            spellings[i].cblas == symbol->spelling.cblas &&
+            binding->ilp64 == binding->library.ilp64)
             binding->forward = definition;
     }
     search_end(&search);
@@ -169,7 +170,7 @@ static const char *bind_to_file(struct symbol *symbol, const char *path, struct 
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding) {
     const char *const system_libraries[] = {"libopenblas.so.0", "libopenblas.so",
                                             is_lapack(symbol) ? "liblapack.so.3" : "libblas.so.3"};
-    binding->wide = *symbol->spelling.suffix;
+    binding->ilp64 = *symbol->spelling.suffix;
     const char *problem = path ? bind_to_file(symbol, path, binding) : NULL;
     if (problem)
         return problem;

@@ -10,7 +10,7 @@ struct binding {
     uintptr_t callers_start, callers_end;
     const char *caller_path; /* set if a plug-in that differs could take over those addresses */
     void *forward;           /* takes the original arguments; if NULL, use cpu_run */
-    bool wide;               /* the caller's integers have 64 bits */
+    bool ilp64;              /* the caller's integers have 64 bits */
     struct cpu_library library;
     const struct binding *next;
 };
@@ -25,7 +25,7 @@ struct symbol {
 static inline bool binding_serves(const struct binding *binding, const void *caller) {
     return (uintptr_t)caller >= binding->callers_start &&
            (uintptr_t)caller < binding->callers_end &&
-           (!binding->caller_path || object_at_has_path(caller, binding->caller_path));
+           (!binding->caller_path || dso_at_has_path(caller, binding->caller_path));
 }
 
 /* Lock-free. NULL until binding_resolve has remembered an answer for this caller. */

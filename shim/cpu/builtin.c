@@ -11,17 +11,17 @@ enum { BLOCK = 32, REAL = 0, IMAGINARY = 1 };
 typedef double plane[BLOCK][BLOCK]; /* [column][row] */
 
 static inline double complex load(enum element type, const void *at) {
-    const float *single = at;
-    const double *twice = at;
+    const float *f32 = at;
+    const double *f64 = at;
     if (element_is_single(type))
-        return __builtin_complex((double)single[0], type == TYPE_C ? (double)single[1] : 0.0);
-    return __builtin_complex(twice[0], type == TYPE_Z ? twice[1] : 0.0);
+        return __builtin_complex((double)f32[0], type == TYPE_C ? (double)f32[1] : 0.0);
+    return __builtin_complex(f64[0], type == TYPE_Z ? f64[1] : 0.0);
 }
 
 static inline void store(enum element type, void *at, double complex value) {
-    union scalar scalar = {.twice = {creal(value), cimag(value)}};
+    union scalar scalar = {.f64 = {creal(value), cimag(value)}};
     if (element_is_single(type))
-        scalar = (union scalar){.single = {(float)creal(value), (float)cimag(value)}};
+        scalar = (union scalar){.f32 = {(float)creal(value), (float)cimag(value)}};
     memcpy(at, &scalar, element_size(type));
 }
 

@@ -11,8 +11,8 @@ static _Thread_local bool is_asking;
 #define FIVE(a, i) (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4]
 #define FIVE_ADDRESSES void *, void *, void *, void *, void *
 
-void cpu_lapack_invoke(void *routine, void *const arguments[LONGEST_LAPACK_CALL]) {
-    _Static_assert(LONGEST_LAPACK_CALL == 26, "all are passed");
+void cpu_lapack_invoke(void *routine, void *const arguments[MAX_LAPACK_ARGUMENTS]) {
+    _Static_assert(MAX_LAPACK_ARGUMENTS == 26, "all are passed");
     void (*typed)(FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES,
                   void *) = routine;
     typed(FIVE(arguments, 0), FIVE(arguments, 5), FIVE(arguments, 10), FIVE(arguments, 15),
@@ -20,10 +20,10 @@ void cpu_lapack_invoke(void *routine, void *const arguments[LONGEST_LAPACK_CALL]
 }
 
 static void invoke_with(void *routine, const struct call *call, const struct lapack *lapack) {
-    enum argument order[LONGEST_LAPACK_CALL];
-    void *arguments[LONGEST_LAPACK_CALL];
+    enum argument order[MAX_LAPACK_ARGUMENTS];
+    void *arguments[MAX_LAPACK_ARGUMENTS];
     size_t count = lapack_order(call, order);
-    for (size_t i = 0; i < LONGEST_LAPACK_CALL; i++)
+    for (size_t i = 0; i < MAX_LAPACK_ARGUMENTS; i++)
         arguments[i] = i < count ? lapack->at[order[i]] : (void *)1; /* each option's length */
     cpu_lapack_invoke(routine, arguments);
 }
@@ -34,14 +34,14 @@ void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation
     library->solver = routine;
     if (!library->width_is_guess)
         return;
-    struct specimen empty;
-    specimen_describe(&empty, &(struct call){.op = op, .type = type});
+    struct sample_call empty;
+    sample_call_describe(&empty, &(struct call){.op = op, .type = type});
     empty.scalars[ARG_info] = empty.scalars[ARG_lwork] = -1;
     bool was_asking = is_asking;
     is_asking = true;
     invoke_with(routine, &empty.call, &empty.arguments);
     is_asking = was_asking;
-    library->wide = empty.scalars[ARG_info] == 0;
+    library->ilp64 = empty.scalars[ARG_info] == 0;
 }
 
 /* Those that the library may read or write, and that matter to the caller. */
@@ -53,7 +53,7 @@ static int64_t integers_in(const struct call *call, enum argument name, bool com
     return call->lapack->at[name] && (name != ARG_iwork || computes || call->op != OP_GESDD);
 }
 
-static int64_t room_for(const struct call *call, enum argument name, bool computes) {
+static int64_t capacity_for(const struct call *call, enum argument name, bool computes) {
     if (name == ARG_iwork && computes)
         return max64(workspace_documented(call).iwork, lapack_integer(call->lapack, ARG_liwork));
     return name == ARG_support && computes ? 2 * call->n : integers_in(call, name, computes);
@@ -71,7 +71,7 @@ static void copy_integers(const struct lapack *from, const struct lapack *to, en
 static bool convert_argument(const struct call *call, struct lapack *converted, enum argument name,
                              bool computes) {
     int64_t size = argument_is_given_integer(name) ? lapack_integer(call->lapack, name) : 0;
-    converted->at[name] = calloc((size_t)room_for(call, name, computes) + 1, sizeof(int64_t));
+    converted->at[name] = calloc((size_t)capacity_for(call, name, computes) + 1, sizeof(int64_t));
     if (!converted->at[name])
         return false;
     copy_integers(call->lapack, converted, name, integers_in(call, name, computes));
@@ -83,7 +83,7 @@ static bool convert_argument(const struct call *call, struct lapack *converted, 
 static bool run_converted(const struct cpu_library *library, const struct call *call) {
     bool computes = !lapack_invalid_argument(call) && !workspace_is_queried(call), fits = true;
     struct lapack converted = *call->lapack;
-    converted.wide = library->wide;
+    converted.ilp64 = library->ilp64;
     for (enum argument name = 0; name < ARG_COUNT; name++)
         if (argument_is_integer(name) && converted.at[name])
             fits &= convert_argument(call, &converted, name, computes);
@@ -103,7 +103,7 @@ static bool run_converted(const struct cpu_library *library, const struct call *
 static const char *try_to_run(const struct cpu_library *library, const struct call *call) {
     if (!library->solver)
         return "no CPU library has it; install OpenBLAS or set cpu_blas";
-    if (library->wide == call->lapack->wide)
+    if (library->ilp64 == call->lapack->ilp64)
         invoke_with(library->solver, call, call->lapack);
     else if (!run_converted(library, call))
         return "it is too large for the CPU library's integers, or for the memory";

@@ -5,7 +5,7 @@
 #include "shim/cpu/library.h"
 
 /* A routine ignores the arguments beyond its own. */
-void cpu_lapack_invoke(void *routine, void *const arguments[LONGEST_LAPACK_CALL]);
+void cpu_lapack_invoke(void *routine, void *const arguments[MAX_LAPACK_ARGUMENTS]);
 
 /* Makes the routine the library's solver, and settles the width of its integers. */
 void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation op,

@@ -5,45 +5,44 @@
 #include <string.h>
 
 void spelling_name(struct spelling spelling, enum operation op, enum element type,
-                   char name[LONGEST_SYMBOL]) {
-    snprintf(name, LONGEST_SYMBOL, spelling.cblas ? "%scblas_%c%s%s" : "%s%c%s_%s", spelling.prefix,
-             element_letter(type), operation_name(op), spelling.suffix);
+                   char name[MAX_SYMBOL_NAME]) {
+    snprintf(name, MAX_SYMBOL_NAME, spelling.cblas ? "%scblas_%c%s%s" : "%s%c%s_%s",
+             spelling.prefix, element_letter(type), operation_name(op), spelling.suffix);
 }
 
-bool is_own_code(const struct objects *objects, const void *address) {
-    return objects_find(objects, address) == objects_find(objects, (const void *)is_own_code);
+bool is_own_code(const struct dso_list *objects, const void *address) {
+    return dso_find(objects, address) == dso_find(objects, (const void *)is_own_code);
 }
 
 /*
  * Plain names take 64-bit integers in some builds. This n is 3 to a library that reads 32 bits,
  * which then finds the 2; to one that reads 64 it is negative, and the answer is 0.
  */
-static bool reads_wide_integers(const struct object *object, struct spelling spelling,
-                                bool *is_guess) {
+static bool is_ilp64(const struct dso *object, struct spelling spelling, bool *is_guess) {
     if (*spelling.suffix || *spelling.prefix)
         return *spelling.suffix;
     const int64_t n = (int64_t)0xFFFFFFFF00000003, stride = 1;
     const double x[] = {1, 2, 1};
     int (*fortran)(const int64_t *, const double *, const int64_t *) =
-        object_symbol(object, "idamax_");
+        dso_symbol(object, "idamax_");
     if (fortran)
         return fortran(&n, x, &stride) == 0;
-    int (*cblas)(int64_t, const double *, int64_t) = object_symbol(object, "cblas_idamax");
+    int (*cblas)(int64_t, const double *, int64_t) = dso_symbol(object, "cblas_idamax");
     *is_guess = !cblas;
     return cblas && cblas(n, x, stride) == 0;
 }
 
-struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
+struct cpu_library cpu_library_of(const struct dso_list *objects, const struct dso *object,
                                   struct spelling spelling, enum element type) {
     struct cpu_library library = {0};
-    library.wide = reads_wide_integers(object, spelling, &library.width_is_guess);
+    library.ilp64 = is_ilp64(object, spelling, &library.width_is_guess);
     if (object)
         library.path = strdup(*object->path ? object->path : program_invocation_name);
     spelling.cblas = false;
     for (enum operation op = 0; (int)op < BLAS_OPERATION_COUNT; op++) {
-        char name[LONGEST_SYMBOL];
+        char name[MAX_SYMBOL_NAME];
         spelling_name(spelling, op, type, name);
-        void *routine = object_symbol(object, name);
+        void *routine = dso_symbol(object, name);
         library.routines[op] = is_own_code(objects, routine) ? NULL : routine;
     }
     return library;

@@ -15,7 +15,7 @@ struct cpu_library {
     void *routines[BLAS_OPERATION_COUNT];
     void *solver;     /* the LAPACK routine that it was found by, if any */
     const char *path; /* NULL if there is none */
-    bool wide;        /* takes 64-bit integers */
+    bool ilp64;       /* takes 64-bit integers */
     bool width_is_guess;
 };
 
@@ -27,13 +27,13 @@ static inline bool operation_is_dependable(enum operation op) {
     return op != OP_GEMMT;
 }
 
-enum { LONGEST_SYMBOL = 48 };
+enum { MAX_SYMBOL_NAME = 48 };
 
 void spelling_name(struct spelling spelling, enum operation op, enum element type,
-                   char name[LONGEST_SYMBOL]);
+                   char name[MAX_SYMBOL_NAME]);
 
 /* Whether `address` lies in blasx, which must never be taken for the CPU's library. */
-bool is_own_code(const struct objects *objects, const void *address);
+bool is_own_code(const struct dso_list *objects, const void *address);
 
-struct cpu_library cpu_library_of(const struct objects *objects, const struct object *object,
+struct cpu_library cpu_library_of(const struct dso_list *objects, const struct dso *object,
                                   struct spelling spelling, enum element type);

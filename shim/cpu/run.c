@@ -18,7 +18,7 @@ static bool library_can_run(const struct cpu_library *library, const struct call
     int64_t largest = max64(call->m, max64(call->n, call->k));
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
         largest = max64(largest, llabs(call->matrices[operand].ld));
-    return library->routines[call->op] && (library->wide || largest <= INT32_MAX);
+    return library->routines[call->op] && (library->ilp64 || largest <= INT32_MAX);
 }
 
 static void run_without_library(const struct call *call) {

@@ -16,10 +16,10 @@ bool card_describe(struct gpu *gpu, struct card_rating *rating) {
         !DRIVER(gpu, cuDeviceGetAttribute, &ratio,
                 NV_CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, gpu->card))
         return false;
-    rating->single = SHARE_OF_PEAK * SINGLE_OPERATIONS_PER_CYCLE * 1e3 *
-                     larger(multiprocessors, 1) * larger(kilohertz, 1);
+    rating->f32 = SHARE_OF_PEAK * SINGLE_OPERATIONS_PER_CYCLE * 1e3 * larger(multiprocessors, 1) *
+                  larger(kilohertz, 1);
     /* Where double runs at half the rate, tensor cores make up the other half. */
-    rating->twice = rating->single / (ratio > 2 ? ratio : 1);
+    rating->f64 = rating->f32 / (ratio > 2 ? ratio : 1);
     return true;
 }
 

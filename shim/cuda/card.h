@@ -6,7 +6,7 @@
 
 /* Roughly what a large gemm reaches, in operations a second. */
 struct card_rating {
-    double single, twice;
+    double f32, f64;
 };
 
 /* Also fills in the GPU's `card`. */

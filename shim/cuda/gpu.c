@@ -10,17 +10,17 @@
 /* Saves a driver call for each operation while one GPU is at work. */
 static _Thread_local cuda_context current_context;
 
-bool gpu_visit_begin(struct gpu_visit *visit) {
+bool context_guard_begin(struct context_guard *guard) {
     /* Relaxed, or our calls would spoil a graph that another of the program's threads captures. */
-    visit->capture_mode = NV_CU_STREAM_CAPTURE_MODE_RELAXED;
+    guard->capture_mode = NV_CU_STREAM_CAPTURE_MODE_RELAXED;
     current_context = NULL;
-    return cuda.cuCtxGetCurrent(&visit->context) == NV_CUDA_SUCCESS &&
-           cuda.cuThreadExchangeStreamCaptureMode(&visit->capture_mode) == NV_CUDA_SUCCESS;
+    return cuda.cuCtxGetCurrent(&guard->context) == NV_CUDA_SUCCESS &&
+           cuda.cuThreadExchangeStreamCaptureMode(&guard->capture_mode) == NV_CUDA_SUCCESS;
 }
 
-void gpu_visit_end(struct gpu_visit *visit) {
-    cuda.cuCtxSetCurrent(visit->context);
-    cuda.cuThreadExchangeStreamCaptureMode(&visit->capture_mode);
+void context_guard_end(struct context_guard *guard) {
+    cuda.cuCtxSetCurrent(guard->context);
+    cuda.cuThreadExchangeStreamCaptureMode(&guard->capture_mode);
 }
 
 bool gpu_enter(struct gpu *gpu) {
@@ -90,7 +90,7 @@ bool gpu_open(struct gpu *gpu) {
     return gpu_free_memory(gpu, &free_bytes); /* also learns the total */
 }
 
-bool gpu_open_team_queues(struct gpu *gpu) {
+bool gpu_open_group_queues(struct gpu *gpu) {
     return gpu_enter(gpu) && open_queue(gpu, &gpu->queues[QUEUE_SHARED]) &&
            open_queue(gpu, &gpu->queues[QUEUE_RELAY]);
 }

@@ -1,6 +1,6 @@
 /*
  * One private context on one card, with its queues. Not thread-safe, and only to be used between
- * gpu_visit_begin and gpu_visit_end. A function that returns false has filled in `error`.
+ * context_guard_begin and context_guard_end. A function that returns false has filled in `error`.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ struct gpu_copy {
 };
 
 /* The calling thread's own CUDA state, kept aside while we use the thread. */
-struct gpu_visit {
+struct context_guard {
     cuda_context context;
     unsigned capture_mode;
 };
@@ -52,15 +52,15 @@ static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {
     return (struct matrix){pointer_to(start), ld};
 }
 
-bool gpu_visit_begin(struct gpu_visit *visit);
-void gpu_visit_end(struct gpu_visit *visit);
+bool context_guard_begin(struct context_guard *guard);
+void context_guard_end(struct context_guard *guard);
 
 /* Whether a variable makes cuBLAS's default mode round to TF32, or emulate. */
 bool gpu_default_math_is_altered(void);
 
 /* After card_describe. Each makes whatever an earlier attempt left unmade. */
 bool gpu_open(struct gpu *gpu);
-bool gpu_open_team_queues(struct gpu *gpu);
+bool gpu_open_group_queues(struct gpu *gpu);
 
 /* Lets it read the peer's memory. Once for each pair; a refusal is no error. */
 bool gpu_connect(struct gpu *gpu, const struct gpu *peer);

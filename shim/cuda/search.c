@@ -41,10 +41,10 @@ static void look_along_library_path(struct search *search) {
     }
 }
 
-enum { MOST_PACKAGE_ROOTS = 4 };
+enum { MAX_PACKAGE_ROOTS = 4 };
 
 struct package_roots {
-    char paths[MOST_PACKAGE_ROOTS][PATH_MAX];
+    char paths[MAX_PACKAGE_ROOTS][PATH_MAX];
 };
 
 /* Python's extension modules show where its packages are. */
@@ -54,7 +54,7 @@ static int note_package_root(struct dl_phdr_info *object, size_t size, void *con
     end = end ? end : strstr(path, "/dist-packages/");
     int length = end ? (int)(strchr(end + 1, '/') - path) : 0;
     (void)size;
-    for (size_t i = 0; i < MOST_PACKAGE_ROOTS && end; i++) {
+    for (size_t i = 0; i < MAX_PACKAGE_ROOTS && end; i++) {
         if (!*roots->paths[i])
             snprintf(roots->paths[i], PATH_MAX, "%.*s", length, path);
         if (strncmp(roots->paths[i], path, (size_t)length) == 0)
@@ -66,7 +66,7 @@ static int note_package_root(struct dl_phdr_info *object, size_t size, void *con
 static void look_in_wheels(struct search *search) {
     static struct package_roots roots;
     dl_iterate_phdr(note_package_root, &roots);
-    for (size_t i = 0; i < MOST_PACKAGE_ROOTS; i++) {
+    for (size_t i = 0; i < MAX_PACKAGE_ROOTS; i++) {
         look_under(search, roots.paths[i], "/nvidia/cu13/lib/");
         look_under(search, roots.paths[i], "/nvidia/cublas/lib/");
     }

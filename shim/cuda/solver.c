@@ -2,11 +2,11 @@
 
 #include "shim/cuda/kernels.h"
 
-/* With `room`, each routine below runs. Without, it says what it needs. */
+/* With `workspace`, each routine below runs. Without, it says what it needs. */
 struct submission {
     cusolver_handle handle;
     cusolver_params params;
-    const struct solver_room *room;
+    const struct solver_workspace *workspace;
     size_t device_bytes, host_bytes;
     int elements; /* which is how a typed routine says it */
 };
@@ -14,30 +14,31 @@ struct submission {
 #define VECTOR(block) data_type((block).type), pointer_to((block).start)
 #define MATRIX(block) VECTOR(block), (block).ld
 #define SIZES &s->device_bytes, &s->host_bytes
-#define ROOM                                                                                \
-    pointer_to(s->room->device), s->room->device_bytes, s->room->host, s->room->host_bytes, \
-        pointer_to(s->room->info)
+#define WORKSPACE                                                                     \
+    pointer_to(s->workspace->device), s->workspace->device_bytes, s->workspace->host, \
+        s->workspace->host_bytes, pointer_to(s->workspace->info)
 #define SIZE_UP(name, ...)                                                                       \
     cuda.cusolverDnX##name##_bufferSize(s->handle, s->params, __VA_ARGS__, data_type(k->a.type), \
                                         SIZES)
 #define RUN(name, ...) cuda.cusolverDnX##name(s->handle, s->params, __VA_ARGS__)
-#define GENERIC(name, ...) \
-    (s->room ? RUN(name, __VA_ARGS__, data_type(k->a.type), ROOM) : SIZE_UP(name, __VA_ARGS__))
+#define GENERIC(name, ...)                                                  \
+    (s->workspace ? RUN(name, __VA_ARGS__, data_type(k->a.type), WORKSPACE) \
+                  : SIZE_UP(name, __VA_ARGS__))
 
 static unsigned mode_of(const struct solver_kernel *k) {
     return k->vectors ? NV_CUSOLVER_EIG_MODE_VECTOR : NV_CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
 static cuda_status getrf(struct submission *s, const struct solver_kernel *k) {
-    return s->room ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), pointer_to(k->list.start),
-                         data_type(k->a.type), ROOM)
-                   : SIZE_UP(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
+    return s->workspace ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), pointer_to(k->list.start),
+                              data_type(k->a.type), WORKSPACE)
+                        : SIZE_UP(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
 }
 
 static cuda_status getrs(struct submission *s, const struct solver_kernel *k) {
-    return s->room
+    return s->workspace
                ? RUN(getrs, transpose_code(k->a.type, k->trans), k->a.rows, k->b.cols, MATRIX(k->a),
-                     pointer_to(k->list.start), MATRIX(k->b), pointer_to(s->room->info))
+                     pointer_to(k->list.start), MATRIX(k->b), pointer_to(s->workspace->info))
                : NV_CUDA_SUCCESS;
 }
 
@@ -57,9 +58,9 @@ static cuda_status syevd(struct submission *s, const struct solver_kernel *k) {
 
 static cuda_status gesvdp(struct submission *s, const struct solver_kernel *k) {
     int is_thin = k->b.cols == k->a.cols;
-    return s->room
-               ? RUN(gesvdp, mode_of(k), is_thin, SVD, data_type(k->a.type), ROOM, k->perturbation)
-               : SIZE_UP(gesvdp, mode_of(k), is_thin, SVD);
+    return s->workspace ? RUN(gesvdp, mode_of(k), is_thin, SVD, data_type(k->a.type), WORKSPACE,
+                              k->perturbation)
+                        : SIZE_UP(gesvdp, mode_of(k), is_thin, SVD);
 }
 
 static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
@@ -74,12 +75,12 @@ static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
         CUSOLVER_TYPES(FUNCTION, suffix, real, complex, )}[k->a.type])
 #define TYPED_SIZE_UP(layout, real, complex, ...) \
     TYPED(layout, _SIZING, _bufferSize, real, complex)(s->handle, __VA_ARGS__, &s->elements)
-#define TYPED_RUN(layout, real, complex, ...)                                           \
-    TYPED(layout, _RUNNING, , real, complex)                                            \
-    (s->handle, __VA_ARGS__, pointer_to(s->room->device),                               \
-     (int)min64((int64_t)(s->room->device_bytes / element_size(k->a.type)), INT32_MAX), \
-     pointer_to(s->room->info))
-#define BOTH_ALIKE(...) (s->room ? TYPED_RUN(__VA_ARGS__) : TYPED_SIZE_UP(__VA_ARGS__))
+#define TYPED_RUN(layout, real, complex, ...)                                                \
+    TYPED(layout, _RUNNING, , real, complex)                                                 \
+    (s->handle, __VA_ARGS__, pointer_to(s->workspace->device),                               \
+     (int)min64((int64_t)(s->workspace->device_bytes / element_size(k->a.type)), INT32_MAX), \
+     pointer_to(s->workspace->info))
+#define BOTH_ALIKE(...) (s->workspace ? TYPED_RUN(__VA_ARGS__) : TYPED_SIZE_UP(__VA_ARGS__))
 #define NARROW(block) pointer_to((block).start), (int)(block).ld
 
 static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
@@ -87,9 +88,9 @@ static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
 }
 
 static cuda_status sytrf(struct submission *s, const struct solver_kernel *k) {
-    return s->room ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
-                               NARROW(k->a), pointer_to(k->list.start))
-                   : TYPED_SIZE_UP(SYTRF, sytrf, sytrf, (int)k->a.rows, NARROW(k->a));
+    return s->workspace ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
+                                    NARROW(k->a), pointer_to(k->list.start))
+                        : TYPED_SIZE_UP(SYTRF, sytrf, sytrf, (int)k->a.rows, NARROW(k->a));
 }
 
 static cuda_status orgqr(struct submission *s, const struct solver_kernel *k) {
@@ -112,7 +113,7 @@ static bool submit(struct gpu *gpu, struct submission *s, const struct solver_ke
     if (!gpu_enter(gpu))
         return false;
     cuda_status status = routines[kernel->routine].submit(s, kernel);
-    gpu->solver_is_open &= status == NV_CUDA_SUCCESS || !s->room;
+    gpu->solver_is_open &= status == NV_CUDA_SUCCESS || !s->workspace;
     return status != NV_CUSOLVER_STATUS_INVALID_VALUE &&
            status != NV_CUSOLVER_STATUS_NOT_SUPPORTED &&
            cusolver_succeeded(&gpu->error, routines[kernel->routine].name, status);
@@ -126,22 +127,25 @@ static bool could_overflow(const struct solver_kernel *k) {
 }
 
 bool gpu_solver_measure(struct gpu *gpu, const struct solver_kernel *kernel,
-                        struct solver_room *room) {
+                        struct solver_workspace *workspace) {
     struct submission s = {.handle = gpu->solver_handle, .params = gpu->solver_params};
     if (could_overflow(kernel) || !submit(gpu, &s, kernel) || s.elements < 0 ||
         (int64_t)(s.device_bytes | s.host_bytes) < 0)
         return false;
     s.device_bytes += (size_t)s.elements * element_size(kernel->a.type);
-    room->device_bytes = s.device_bytes > room->device_bytes ? s.device_bytes : room->device_bytes;
-    room->host_bytes = s.host_bytes > room->host_bytes ? s.host_bytes : room->host_bytes;
+    workspace->device_bytes =
+        s.device_bytes > workspace->device_bytes ? s.device_bytes : workspace->device_bytes;
+    workspace->host_bytes =
+        s.host_bytes > workspace->host_bytes ? s.host_bytes : workspace->host_bytes;
     return true;
 }
 
 bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
-                       const struct solver_room *room) {
+                       const struct solver_workspace *workspace) {
     return submit(gpu,
-                  &(struct submission){
-                      .handle = gpu->solver_handle, .params = gpu->solver_params, .room = room},
+                  &(struct submission){.handle = gpu->solver_handle,
+                                       .params = gpu->solver_params,
+                                       .workspace = workspace},
                   kernel);
 }
 

@@ -52,7 +52,7 @@ struct solver_kernel {
     double *perturbation; /* by which gesvdp changed A */
 };
 
-struct solver_room {
+struct solver_workspace {
     size_t device_bytes, host_bytes;
     cuda_pointer device, info;
     void *host;
@@ -61,11 +61,12 @@ struct solver_room {
 /* Also after a kernel has failed, since nothing says what state that leaves the handle in. */
 bool gpu_solver_open(struct gpu *gpu);
 
-/* False with no error set means that the kernel is beyond cuSOLVER. Measuring enlarges `room`. */
+/* False with no error set means that the kernel is beyond cuSOLVER. Measuring enlarges `workspace`.
+ */
 bool gpu_solver_measure(struct gpu *gpu, const struct solver_kernel *kernel,
-                        struct solver_room *room);
+                        struct solver_workspace *workspace);
 bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
-                       const struct solver_room *room);
+                       const struct solver_workspace *workspace);
 
 /* `to` becomes op(from). */
 bool gpu_block_copy(struct gpu *gpu, struct block from, char trans, struct block to);

@@ -11,92 +11,91 @@
 
 #define DEFAULT_IDLE_NS (30 * NS_PER_SECOND)
 
-static struct experience experience;
+static struct timing_history history;
 static _Atomic int64_t forgone_ns;
 
 static struct start_up start_up_at(const struct call *call, enum readiness readiness) {
     bool is_lapack = call_is_lapack(call);
     return (struct start_up){readiness, seconds_of(process_age_ns()), seconds_of(forgone_ns),
-                             is_lapack && start_up_readiness(ENGINE_TILES) == CUDA_READY,
-                             is_lapack};
+                             is_lapack && init_readiness(ENGINE_TILES) == CUDA_READY, is_lapack};
 }
 
-struct verdict decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
+struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
                             enum readiness readiness) {
-    struct verdict verdict = {.decision =
+    struct routing routing = {.decision =
                                   route_decide(settings_of_process(), call, rounds_to_nearest)};
-    verdict.is_weighed = verdict.decision.is_provisional;
-    enum reason reason = verdict.decision.reason;
+    routing.is_weighed = routing.decision.is_provisional;
+    enum reason reason = routing.decision.reason;
     bool is_substantial = reason != REASON_INVALID && reason != REASON_QUERY &&
-                          call_has_arithmetic(call) && call_volume(call) >= ROUTE_LEAST_AUTO_VOLUME;
-    if (!verdict.is_weighed && !(always_predict && is_substantial))
-        return verdict;
+                          call_has_arithmetic(call) && call_volume(call) >= ROUTE_MIN_AUTO_VOLUME;
+    if (!routing.is_weighed && !(always_predict && is_substantial))
+        return routing;
 
     /* Whether CUDA has started, and what it found, are history too. */
     bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
 
-    verdict.floors = (struct costs){
-        {cost_cpu_floor(call, cost_rate_cpu()), speeds_rated_seconds(call, !reproducible)}};
-    verdict.costs = cost_predict(reproducible ? NULL : &experience, call, verdict.floors);
-    verdict.wants_timing = !reproducible;
-    if (verdict.is_weighed) {
-        verdict.decision =
-            route_weigh(verdict.costs, start_up_at(call, reproducible ? CUDA_READY : readiness));
-        verdict.if_started_seconds =
-            verdict.decision.reason == REASON_START_UP ? verdict.costs.of[WAY_GPU] : 0;
-        verdict.awaits_ratings = reproducible || readiness != CUDA_READY;
+    routing.floors = (struct costs){
+        {cost_cpu_floor(call, cost_rate_cpu()), calibration_rated_seconds(call, !reproducible)}};
+    routing.costs = history_predict(reproducible ? NULL : &history, call, routing.floors);
+    routing.wants_timing = !reproducible;
+    if (routing.is_weighed) {
+        routing.decision =
+            route_by_cost(routing.costs, start_up_at(call, reproducible ? CUDA_READY : readiness));
+        routing.if_started_seconds =
+            routing.decision.reason == REASON_START_UP ? routing.costs.of[PATH_GPU] : 0;
+        routing.awaits_ratings = reproducible || readiness != CUDA_READY;
     }
-    return verdict;
+    return routing;
 }
 
 /* Memory is watched only where a GPU could come of it. */
-static enum reason why_earned_waits(struct decision hope, enum readiness readiness) {
+static enum reason reason_while_waiting(struct decision if_resident, enum readiness readiness) {
     if (readiness != CUDA_READY)
-        return hope.offload ? REASON_NOT_RESIDENT : REASON_START_UP;
-    return gate_is_forked()      ? REASON_FORKED
-           : speeds_know_a_gpu() ? REASON_NOT_RESIDENT
-                                 : REASON_NO_GPU;
+        return if_resident.offload ? REASON_NOT_RESIDENT : REASON_START_UP;
+    return gpu_lock_is_forked()       ? REASON_FORKED
+           : calibration_know_a_gpu() ? REASON_NOT_RESIDENT
+                                      : REASON_NO_GPU;
 }
 
-void decide_residence(const struct call *call, struct verdict *verdict, enum readiness readiness) {
-    if (!verdict->is_weighed && !verdict->decision.offload)
+void decide_residence(const struct call *call, struct routing *routing, enum readiness readiness) {
+    if (!routing->is_weighed && !routing->decision.offload)
         return;
-    struct prospect best =
-        prospect_best(call, verdict->is_weighed ? &experience : NULL, verdict->floors);
-    if (!best.habit.id)
+    struct residency_candidate best =
+        residency_best_candidate(call, routing->is_weighed ? &history : NULL, routing->floors);
+    if (!best.reuse.id)
         return;
-    struct decision hope = verdict->decision;
-    if (verdict->is_weighed)
-        hope = route_weigh((struct costs){{verdict->costs.of[WAY_CPU], best.seconds}},
-                           start_up_at(call, readiness));
-    if (hope.reason == REASON_CPU_FASTER)
+    struct decision if_resident = routing->decision;
+    if (routing->is_weighed)
+        if_resident = route_by_cost((struct costs){{routing->costs.of[PATH_CPU], best.seconds}},
+                                    start_up_at(call, readiness));
+    if (if_resident.reason == REASON_CPU_FASTER)
         return;
-    if (hope.reason == REASON_START_UP && best.habit.stage >= HABIT_ALIKE)
-        verdict->if_started_seconds = best.seconds;
-    enum reason waiting = why_earned_waits(hope, readiness);
-    if (best.to_test &&
-        (waiting == REASON_NOT_RESIDENT || hope.starts_cuda || readiness == CUDA_STARTING))
-        habits_test(best.to_test);
-    if (best.habit.stage >= HABIT_EARNED && !verdict->decision.offload)
-        verdict->costs.of[WAY_GPU] = best.seconds;
-    if (best.habit.stage < HABIT_STEADY) {
-        if (verdict->decision.reason == REASON_CPU_FASTER)
-            verdict->decision.reason =
-                best.habit.stage < HABIT_EARNED ? REASON_NOT_RESIDENT : waiting;
+    if (if_resident.reason == REASON_START_UP && best.reuse.stage >= REUSE_SAME_SAMPLE)
+        routing->if_started_seconds = best.seconds;
+    enum reason waiting = reason_while_waiting(if_resident, readiness);
+    if (best.to_probe &&
+        (waiting == REASON_NOT_RESIDENT || if_resident.starts_cuda || readiness == CUDA_STARTING))
+        reuse_probe(best.to_probe);
+    if (best.reuse.stage >= REUSE_PROFITABLE && !routing->decision.offload)
+        routing->costs.of[PATH_GPU] = best.seconds;
+    if (best.reuse.stage < REUSE_PROBED) {
+        if (routing->decision.reason == REASON_CPU_FASTER)
+            routing->decision.reason =
+                best.reuse.stage < REUSE_PROFITABLE ? REASON_NOT_RESIDENT : waiting;
         return;
     }
-    verdict->only_if_resident = !verdict->decision.offload;
-    verdict->decision = hope;
-    verdict->habit = best.habit;
-    verdict->floors.of[WAY_RESIDENT] = best.floor;
-    verdict->costs.of[WAY_GPU] = best.seconds;
+    routing->only_if_resident = !routing->decision.offload;
+    routing->decision = if_resident;
+    routing->reuse = best.reuse;
+    routing->floors.of[PATH_RESIDENT] = best.floor;
+    routing->costs.of[PATH_GPU] = best.seconds;
 }
 
-void decide_learn(const struct call *call, const struct verdict *verdict, enum way way,
+void decide_learn(const struct call *call, const struct routing *routing, enum path path,
                   int64_t elapsed_ns) {
-    cost_learn(&experience, call, verdict->floors, way, seconds_of(max64(elapsed_ns, 1)));
-    if (way == WAY_CPU && verdict->if_started_seconds > 0)
-        forgone_ns += max64(elapsed_ns - ns_of(verdict->if_started_seconds), 0);
+    history_add(&history, call, routing->floors, path, seconds_of(max64(elapsed_ns, 1)));
+    if (path == PATH_CPU && routing->if_started_seconds > 0)
+        forgone_ns += max64(elapsed_ns - ns_of(routing->if_started_seconds), 0);
 }
 
 struct engine_options decide_options(const struct call *call) {

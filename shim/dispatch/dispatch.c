@@ -67,7 +67,7 @@ static void write_timeline(const struct request *request, const struct timeline 
 
 static void offload(const struct request *request, struct outcome *outcome) {
     const struct call *call = &request->call;
-    if (request->verdict.awaits_ratings && !start_up_await()) {
+    if (request->routing.awaits_ratings && !init_await()) {
         outcome->failure = REASON_START_UP;
         return;
     }
@@ -77,12 +77,12 @@ static void offload(const struct request *request, struct outcome *outcome) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
         struct engine_options options = decide_options(call);
         options.sparsity = sparsity;
-        options.habit = request->verdict.habit;
-        options.only_if_resident = request->verdict.only_if_resident;
+        options.reuse = request->routing.reuse;
+        options.only_if_resident = request->routing.only_if_resident;
         options.wants_prediction = request->is_reported;
         options.timeline = setting_for(request, KEY_TIMELINE)->value.is_set ? &timeline : NULL;
         options.seconds_to_beat =
-            request->verdict.awaits_ratings ? request->verdict.costs.of[WAY_CPU] : 0;
+            request->routing.awaits_ratings ? request->routing.costs.of[PATH_CPU] : 0;
         if (engine_run(call, &request->binding.library, &options, outcome))
             break;
         setting_reject(gpus, "there is no such GPU");
@@ -110,7 +110,7 @@ static void skip_calls_under(const struct call *call, int64_t volume) {
 static enum route route_of(const struct outcome *outcome) {
     if (outcome->progress != FINISHED_BY_GPU)
         return ROUTE_CPU;
-    return outcome->work.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
+    return outcome->stats.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
 }
 
 /* Leaves `outcome` empty unless the call is offloaded. */
@@ -121,34 +121,34 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     request->is_reported = setting_for(request, KEY_TRACE)->value.is_set ||
                            setting_for(request, KEY_REPORT)->value.is_set;
     if (!request->is_reported)
-        skip_calls_under(call, route_least_volume(settings_of_process(), call));
+        skip_calls_under(call, route_min_volume(settings_of_process(), call));
 
     request->started_ns = clock_ns();
-    struct verdict *verdict = &request->verdict;
-    enum readiness readiness = start_up_readiness(start_up_engine(call));
-    *verdict =
+    struct routing *routing = &request->routing;
+    enum readiness readiness = init_readiness(init_engine_for(call));
+    *routing =
         decide_route(call, caller_rounds_to_nearest(&state), request->is_reported, readiness);
-    decide_residence(call, verdict, readiness);
-    enum reason reason = verdict->decision.reason;
-    if (verdict->decision.starts_cuda)
-        reason = background_start(call, decide_options(call));
-    if (verdict->decision.offload)
+    decide_residence(call, routing, readiness);
+    enum reason reason = routing->decision.reason;
+    if (routing->decision.starts_cuda)
+        reason = warm_up_start(call, decide_options(call));
+    if (routing->decision.offload)
         (call_is_lapack(call) ? offload_solver : offload)(request, outcome);
     enum route route = route_of(outcome);
     request->record = (struct trace_record){
         .route = route,
-        .reason = verdict->decision.offload && route == ROUTE_CPU ? outcome->failure : reason,
-        .work = outcome->work,
+        .reason = routing->decision.offload && route == ROUTE_CPU ? outcome->failure : reason,
+        .stats = outcome->stats,
         .cpu_library = request->binding.library.path,
-        .cpu_ns = ns_of(verdict->costs.of[WAY_CPU]),
-        .gpu_ns = ns_of(verdict->costs.of[WAY_GPU]),
+        .cpu_ns = ns_of(routing->costs.of[PATH_CPU]),
+        .gpu_ns = ns_of(routing->costs.of[PATH_GPU]),
     };
     /* Only a call that went one way, and made no copy to keep, says how fast that way is. */
-    verdict->wants_timing &=
+    routing->wants_timing &=
         route == ROUTE_CPU ? outcome->progress == C_UNTOUCHED : outcome->resident != RESIDENT_MADE;
-    request->way = route == ROUTE_CPU ? WAY_CPU : outcome->resident ? WAY_RESIDENT : WAY_GPU;
+    request->path = route == ROUTE_CPU ? PATH_CPU : outcome->resident ? PATH_RESIDENT : PATH_GPU;
     request->wasted_ns =
-        route == ROUTE_CPU ? clock_ns() - request->started_ns : outcome->work.start_up_ns;
+        route == ROUTE_CPU ? clock_ns() - request->started_ns : outcome->stats.start_up_ns;
     caller_state_restore(&state);
 }
 
@@ -164,7 +164,7 @@ enum dispatch_result dispatch_run(struct request *request) {
     if (!same_call && !cpu_lapack_is_asking())
         decide_and_offload(request, &outcome);
     if (invalid || request->record.reason == REASON_SMALL_WORKSPACE) {
-        request->verdict.wants_timing = false;
+        request->routing.wants_timing = false;
         dispatch_record(request); /* the error handler may never return */
     }
 
@@ -200,7 +200,7 @@ static bool ended_normally(const struct call *call) {
 
 void dispatch_record(struct request *request) {
     forwarding.output = NULL;
-    if (!request->is_reported && !request->verdict.wants_timing)
+    if (!request->is_reported && !request->routing.wants_timing)
         return;
     struct caller_state state;
     caller_state_save(&state);
@@ -208,25 +208,25 @@ void dispatch_record(struct request *request) {
     record->elapsed_ns = clock_ns() - request->started_ns;
     int64_t useful_ns = record->elapsed_ns - request->wasted_ns;
     /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
-    if (request->verdict.wants_timing && ended_normally(&request->call) &&
+    if (request->routing.wants_timing && ended_normally(&request->call) &&
         !(record->route == ROUTE_SPARSE && useful_ns < record->gpu_ns))
-        decide_learn(&request->call, &request->verdict, request->way, useful_ns);
+        decide_learn(&request->call, &request->routing, request->path, useful_ns);
     /* Matrices that a solver hands back tend to come in runs, and each costs both routes' time. */
-    if (request->verdict.wants_timing && call_is_lapack(&request->call) &&
-        record->route == ROUTE_CPU && record->work.traffic.up > 0)
-        decide_learn(&request->call, &request->verdict, WAY_GPU,
-                     record->elapsed_ns - record->work.start_up_ns);
+    if (request->routing.wants_timing && call_is_lapack(&request->call) &&
+        record->route == ROUTE_CPU && record->stats.traffic.up > 0)
+        decide_learn(&request->call, &request->routing, PATH_GPU,
+                     record->elapsed_ns - record->stats.start_up_ns);
     if (!request->is_reported && record->reason == REASON_CPU_FASTER &&
         ended_normally(&request->call) && record->elapsed_ns < ROUTE_TOO_QUICK_NS)
         skip_calls_under(&request->call, call_volume(&request->call) + 1);
     if (request->is_reported) {
         record->process_ns = process_age_ns();
-        record->reuse = reuse_take();
+        record->cache_stats = cache_stats_take();
         write_trace(request);
         const struct value *report = &setting_for(request, KEY_REPORT)->value;
         if (report->is_set)
             exit_report_add(report->path, &request->call, record);
     }
-    request->is_reported = request->verdict.wants_timing = false;
+    request->is_reported = request->routing.wants_timing = false;
     caller_state_restore(&state);
 }

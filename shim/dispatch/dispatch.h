@@ -14,8 +14,8 @@ struct request {
     struct binding binding;
     bool cblas;
     bool is_reported; /* in the trace, or at exit */
-    struct verdict verdict;
-    enum way way; /* that it took */
+    struct routing routing;
+    enum path path; /* that it took */
     int64_t started_ns;
     int64_t wasted_ns; /* on start-up or a failed attempt, which say nothing of the route taken */
     struct trace_record record;

@@ -26,49 +26,52 @@ static bool can_be_resident(const struct call *call, enum operand operand) {
     return operand == OPERAND_A && call_family(call) != FAMILY_TRIANGULAR;
 }
 
-bool prospect_exists(const struct call *call, enum operand operand) {
+bool residency_is_possible(const struct call *call, enum operand operand) {
     struct rect rect = call_operand_rect(call, operand);
     bool is_general = call->op == OP_GEMM || call->op == OP_GEMV;
     return can_be_resident(call, operand) &&
            max64(rect.rows.count, rect.cols.count) <=
-               (is_general ? LONGEST_GEMM_EDGE : PLAN_LONGEST_EDGE) &&
-           call_operand_bytes(call, operand) >= LEAST_KEPT_BYTES && settings_allow(call);
+               (is_general ? LONGEST_GEMM_EDGE : PLAN_MAX_EDGE) &&
+           call_operand_bytes(call, operand) >= MIN_CACHED_BYTES && settings_allow(call);
 }
 
-static struct prospect prospect_of(const struct call *call, enum operand operand,
-                                   struct experience *experience, struct costs floors) {
+static struct residency_candidate candidate_of(const struct call *call, enum operand operand,
+                                               struct timing_history *history,
+                                               struct costs floors) {
     struct call work = call_as_level_3(call);
     /* The seal on a matrix that lies among the output would never hold. */
-    if (!prospect_exists(call, operand) || spans_meet(call_operand_addresses(&work, operand),
-                                                      call_operand_addresses(&work, OPERAND_C)))
-        return (struct prospect){0};
-    floors.of[WAY_RESIDENT] = speeds_resident_seconds(call, operand);
-    if (!experience)
-        floors.of[WAY_GPU] = speeds_rated_seconds(call, true);
-    struct costs costs = cost_predict(experience, call, floors);
-    double seconds = costs.of[WAY_RESIDENT];
+    if (!residency_is_possible(call, operand) ||
+        spans_meet(call_operand_addresses(&work, operand),
+                   call_operand_addresses(&work, OPERAND_C)))
+        return (struct residency_candidate){0};
+    floors.of[PATH_RESIDENT] = calibration_resident_seconds(call, operand);
+    if (!history)
+        floors.of[PATH_GPU] = calibration_rated_seconds(call, true);
+    struct costs costs = history_predict(history, call, floors);
+    double seconds = costs.of[PATH_RESIDENT];
     double otherwise =
-        experience ? smaller(costs.of[WAY_CPU], costs.of[WAY_GPU]) : costs.of[WAY_GPU];
+        history ? smaller(costs.of[PATH_CPU], costs.of[PATH_GPU]) : costs.of[PATH_GPU];
     if (seconds * MARGIN >= otherwise)
-        return (struct prospect){0};
-    double price = speeds_upload_seconds(call_operand_bytes(&work, operand));
-    struct habit habit = habits_note(&work, operand, otherwise - seconds, price);
-    return (struct prospect){habit, floors.of[WAY_RESIDENT], seconds,
-                             habit.stage == HABIT_EARNED ? habit.id : 0};
+        return (struct residency_candidate){0};
+    double price = calibration_upload_seconds(call_operand_bytes(&work, operand));
+    struct reuse reuse = reuse_note(&work, operand, otherwise - seconds, price);
+    return (struct residency_candidate){reuse, floors.of[PATH_RESIDENT], seconds,
+                                        reuse.stage == REUSE_PROFITABLE ? reuse.id : 0};
 }
 
-struct prospect prospect_best(const struct call *call, struct experience *experience,
-                              struct costs floors) {
-    struct prospect a = prospect_of(call, OPERAND_A, experience, floors),
-                    b = prospect_of(call, OPERAND_B, experience, floors);
-    if (!a.habit.id || !b.habit.id)
-        return a.habit.id ? a : b;
-    struct prospect quicker = a.seconds <= b.seconds ? a : b,
-                    slower = a.seconds <= b.seconds ? b : a;
-    if (quicker.habit.stage >= slower.habit.stage)
+struct residency_candidate residency_best_candidate(const struct call *call,
+                                                    struct timing_history *history,
+                                                    struct costs floors) {
+    struct residency_candidate a = candidate_of(call, OPERAND_A, history, floors),
+                               b = candidate_of(call, OPERAND_B, history, floors);
+    if (!a.reuse.id || !b.reuse.id)
+        return a.reuse.id ? a : b;
+    struct residency_candidate quicker = a.seconds <= b.seconds ? a : b,
+                               slower = a.seconds <= b.seconds ? b : a;
+    if (quicker.reuse.stage >= slower.reuse.stage)
         return quicker;
     if (slower.seconds <= quicker.seconds * MARGIN)
         return slower;
-    slower.to_test = quicker.to_test ? quicker.to_test : slower.to_test;
-    return quicker.habit.stage >= HABIT_STEADY ? quicker : slower;
+    slower.to_probe = quicker.to_probe ? quicker.to_probe : slower.to_probe;
+    return quicker.reuse.stage >= REUSE_PROBED ? quicker : slower;
 }

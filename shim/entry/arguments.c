@@ -71,18 +71,18 @@ static void apply_order(struct request *request, int order) {
 }
 
 #define FORTRAN_OPTION(name) call->name = fortran_option(name);
-#define FORTRAN_SIZE(name) call->name = integer_at(request->binding.wide, name);
+#define FORTRAN_SIZE(name) call->name = integer_at(request->binding.ilp64, name);
 #define FORTRAN_SCALAR(type, name) read_scalar(call, &call->name, name);
 #define FORTRAN_MATRIX(name)         \
     call->matrices[OPERAND_##name] = \
-        (struct matrix){name, integer_at(request->binding.wide, ld##name)};
+        (struct matrix){name, integer_at(request->binding.ilp64, ld##name)};
 
 #define CBLAS_OPTION(name) call->name = cblas_option(name, CBLAS_VALUES_##name);
-#define CBLAS_SIZE(name) call->name = integer_of(request->binding.wide, name);
+#define CBLAS_SIZE(name) call->name = integer_of(request->binding.ilp64, name);
 #define CBLAS_SCALAR FORTRAN_SCALAR
 #define CBLAS_MATRIX(name)           \
     call->matrices[OPERAND_##name] = \
-        (struct matrix){name, integer_of(request->binding.wide, ld##name)};
+        (struct matrix){name, integer_of(request->binding.ilp64, ld##name)};
 
 #define DEFINE_READERS(signature)                                                           \
     void read_fortran_##signature(struct request *request, FORTRAN_PARAMETERS(signature)) { \

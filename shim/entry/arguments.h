@@ -10,12 +10,12 @@ enum { CBLAS_LEFT = 141 };
 #define DECORATIONS(X, ...) \
     X(__VA_ARGS__, , ) X(__VA_ARGS__, , 64_) X(__VA_ARGS__, scipy_, ) X(__VA_ARGS__, scipy_, 64_)
 
-static inline int64_t integer_at(bool wide, const void *address) {
-    return wide ? *(const int64_t *)address : *(const int32_t *)address;
+static inline int64_t integer_at(bool ilp64, const void *address) {
+    return ilp64 ? *(const int64_t *)address : *(const int32_t *)address;
 }
 
-static inline int64_t integer_of(bool wide, int64_t passed) {
-    return wide ? passed : (int32_t)passed;
+static inline int64_t integer_of(bool ilp64, int64_t passed) {
+    return ilp64 ? passed : (int32_t)passed;
 }
 
 /* These fill in `request->call`, whose operation and type are already set. */

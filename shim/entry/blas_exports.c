@@ -2,7 +2,7 @@
 #include "shim/entry/arguments.h"
 
 /* A call's m * n * k, from its raw arguments. */
-#define SIZE(integer, name) integer(binding->wide, name)
+#define SIZE(integer, name) integer(binding->ilp64, name)
 #define VOLUME_gemm(I, is_left) volume_of(SIZE(I, m), SIZE(I, n), SIZE(I, k))
 #define VOLUME_gemmt(I, is_left) volume_of(SIZE(I, n), SIZE(I, n), SIZE(I, k))
 #define VOLUME_syrk VOLUME_gemmt

@@ -22,11 +22,11 @@
                 LAPACK_##signature(NOTHING, X##_LENGTH, NOTHING))
 
 static void run_general(struct symbol *symbol, const void *caller,
-                        void *const passed[LONGEST_LAPACK_CALL]) {
+                        void *const passed[MAX_LAPACK_ARGUMENTS]) {
     struct request request;
     dispatch_bind(&request, symbol, caller);
-    struct lapack arguments = {.wide = request.binding.wide};
-    enum argument order[LONGEST_LAPACK_CALL];
+    struct lapack arguments = {.ilp64 = request.binding.ilp64};
+    enum argument order[MAX_LAPACK_ARGUMENTS];
     for (size_t i = lapack_order(&request.call, order); i-- > 0;)
         arguments.at[order[i]] = passed[i];
     lapack_describe(&request.call, &arguments);
@@ -53,11 +53,11 @@ __attribute__((always_inline)) static inline int64_t volume_from(enum solver sol
             dispatch_can_skip(op, type,                                                        \
                               volume_from(SOLVER_##signature,                                  \
                                           &(struct lapack){LISTED(BY_NAME, letter, signature), \
-                                                           .wide = binding->wide})))           \
+                                                           .ilp64 = binding->ilp64})))         \
             ((__typeof__(&(name)))binding->forward)(LISTED(ARGUMENT, letter, signature));      \
         else                                                                                   \
             run_general(&name##symbol, caller,                                                 \
-                        (void *[LONGEST_LAPACK_CALL]){LISTED(ARGUMENT, letter, signature)});   \
+                        (void *[MAX_LAPACK_ARGUMENTS]){LISTED(ARGUMENT, letter, signature)});  \
     }
 
 #define SPELLING(letter, type, alpha_type, beta_type, routine, op, signature, prefix, suffix) \

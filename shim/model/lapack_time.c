@@ -23,19 +23,19 @@ static const struct {
     [STAGE_BIDIAGONAL] = {30e-6, false, 12, 0.5e-12},
 };
 
-double solver_seconds(const struct call *call, const struct machine *machine) {
-    struct effort effort = effort_of(call);
+double lapack_seconds(const struct call *call, const struct machine *machine) {
+    struct flop_count flop_count = flop_count_of(call);
     struct card card = machine->cards[0];
     double columns = (double)min64(call->m, call->n), rows = (double)max64(call->m, call->n);
-    double seconds =
-        SECONDS_PER_CALL + (effort.bytes_in + effort.bytes_out) / smaller(card.link, machine->host);
+    double seconds = SECONDS_PER_CALL + (flop_count.bytes_in + flop_count.bytes_out) /
+                                            smaller(card.link, machine->host);
     for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
-        if (effort.flops[stage] <= 0)
+        if (flop_count.flops[stage] <= 0)
             continue;
-        seconds +=
-            columns * stages[stage].per_column *
-                (1 + stages[stage].scans_rows * rows / ROWS_THAT_DOUBLE_A_PANEL) +
-            effort.flops[stage] * (stages[stage].surplus / card.flops + stages[stage].streaming);
+        seconds += columns * stages[stage].per_column *
+                       (1 + stages[stage].scans_rows * rows / ROWS_THAT_DOUBLE_A_PANEL) +
+                   flop_count.flops[stage] *
+                       (stages[stage].surplus / card.flops + stages[stage].streaming);
     }
     return seconds;
 }

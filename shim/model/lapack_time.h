@@ -4,4 +4,4 @@
 #include "core/call/call.h"
 #include "shim/plan/machine.h"
 
-double solver_seconds(const struct call *call, const struct machine *machine);
+double lapack_seconds(const struct call *call, const struct machine *machine);

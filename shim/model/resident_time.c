@@ -23,29 +23,31 @@ enum { PANEL_OF_CHAIN = 512, FLOPS_PER_TERM = 8 };
 #define SECONDS_TO_SOLVE 26e-12
 #define SECONDS_PER_LINK_OF_CHAIN 6e-6 /* for each panel, and once more for the analysis */
 
-static double panel_count(const struct call *call, struct kept kept, int64_t tile) {
-    return larger(
-        (double)kept_sides(call, kept.operand) / (double)kept_panel_width(call, kept, tile), 1);
+static double panel_count(const struct call *call, struct cached_input cached, int64_t tile) {
+    return larger((double)cached_sides(call, cached.operand) /
+                      (double)cached_panel_width(call, cached, tile),
+                  1);
 }
 
-static double with_copies(const struct call *call, enum operand kept, const struct machine *machine,
-                          double kernels, double panels) {
+static double with_copies(const struct call *call, enum operand cached,
+                          const struct machine *machine, double kernels, double panels) {
     double down = (double)call_output_bytes(call), up = call_reads_output(call) ? down : 0;
     if (!call_is_in_place(call))
-        up += (double)call_operand_bytes(call, kept == OPERAND_A ? OPERAND_B : OPERAND_A);
+        up += (double)call_operand_bytes(call, cached == OPERAND_A ? OPERAND_B : OPERAND_A);
     double copies = larger(larger(up, down) / machine->cards[0].link, (up + down) / machine->host);
     return overlapped(copies, kernels, panels) + copies / panels;
 }
 
-double kept_dense_seconds(const struct call *call, enum operand operand,
-                          const struct machine *machine) {
-    double panels = panel_count(call, (struct kept){.form = KEPT_DENSE, .operand = operand}, 0);
+double resident_dense_seconds(const struct call *call, enum operand operand,
+                              const struct machine *machine) {
+    double panels =
+        panel_count(call, (struct cached_input){.form = CACHED_DENSE, .operand = operand}, 0);
     double kernels = larger(call_flops(call) / machine->cards[0].flops,
                             (double)call_operand_bytes(call, operand) / DEVICE_BYTES_PER_SECOND);
     if (call_is_in_place(call))
         kernels += panels * (double)call->k *
-                   (kept_sides(call, operand) <= MOST_SINGLE_SOLVES ? SECONDS_TO_SUBSTITUTE
-                                                                    : SECONDS_TO_SUBSTITUTE_PANEL);
+                   (cached_sides(call, operand) <= MAX_SINGLE_SOLVES ? SECONDS_TO_SUBSTITUTE
+                                                                     : SECONDS_TO_SUBSTITUTE_PANEL);
     return SECONDS_PER_DENSE_CALL + with_copies(call, operand, machine, kernels, panels);
 }
 
@@ -61,12 +63,12 @@ static double nonzeros_of(const struct call *call, const struct sparsity *sparsi
     return sparsity->density * (double)rect_area(call_operand_rect(call, sparsity->operand));
 }
 
-double kept_sparse_seconds(const struct call *call, const struct sparsity *sparsity,
-                           const struct machine *machine, double speed, int64_t tile) {
+double resident_csr_seconds(const struct call *call, const struct sparsity *sparsity,
+                            const struct machine *machine, double speed, int64_t tile) {
     double size = (double)element_size(call->type),
-           sides = (double)kept_sides(call, sparsity->operand);
-    double panels =
-        panel_count(call, (struct kept){.form = KEPT_SPARSE, .operand = sparsity->operand}, tile);
+           sides = (double)cached_sides(call, sparsity->operand);
+    double panels = panel_count(
+        call, (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand}, tile);
     double per_term =
         larger(seconds_per_term(call, sparsity) * larger(size / sizeof(double), 1) / speed,
                FLOPS_PER_TERM / machine->cards[0].flops);
@@ -77,8 +79,8 @@ double kept_sparse_seconds(const struct call *call, const struct sparsity *spars
                        nonzeros_of(call, sparsity) * sides * per_term + chain, panels);
 }
 
-double kept_compression_seconds(const struct call *call, const struct sparsity *sparsity,
-                                const struct machine *machine) {
+double csr_conversion_seconds(const struct call *call, const struct sparsity *sparsity,
+                              const struct machine *machine) {
     double bytes =
         (double)call_operand_bytes(call, sparsity->operand) / (call->op == OP_TRSM ? 2 : 1);
     double scattered =

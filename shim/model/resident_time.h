@@ -5,11 +5,11 @@
 #include "shim/plan/machine.h"
 
 /* Both are on the machine's first card. */
-double kept_dense_seconds(const struct call *call, enum operand operand,
-                          const struct machine *machine);
+double resident_dense_seconds(const struct call *call, enum operand operand,
+                              const struct machine *machine);
 
 /* `speed` is the card's beside an H200's, on which this was fitted. Compression comes on top. */
-double kept_sparse_seconds(const struct call *call, const struct sparsity *sparsity,
-                           const struct machine *machine, double speed, int64_t tile);
-double kept_compression_seconds(const struct call *call, const struct sparsity *sparsity,
-                                const struct machine *machine);
+double resident_csr_seconds(const struct call *call, const struct sparsity *sparsity,
+                            const struct machine *machine, double speed, int64_t tile);
+double csr_conversion_seconds(const struct call *call, const struct sparsity *sparsity,
+                              const struct machine *machine);

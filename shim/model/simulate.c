@@ -18,15 +18,15 @@ struct activity {
     double rate;
 };
 
-struct forecast {
+struct simulation {
     const struct plan *plans;
     const struct machine *machine;
     double element_size;
-    struct activity activities[MOST_GPUS][QUEUE_COUNT];
-    size_t done[MOST_GPUS][QUEUE_COUNT];
+    struct activity activities[MAX_GPUS][QUEUE_COUNT];
+    size_t done[MAX_GPUS][QUEUE_COUNT];
 };
 
-double forecast_kernel_work(const struct call *kernel) {
+double simulate_kernel_work(const struct call *kernel) {
     double edge = (double)min64(kernel->m, kernel->n), k = (double)kernel->k;
     if (kernel->op == OP_TRSM)
         return call_flops(kernel) * 2 * (1 + TRSM_DEPTH / k);
@@ -34,16 +34,16 @@ double forecast_kernel_work(const struct call *kernel) {
 }
 
 /* How many cards, from this one on, take part in its queue's steps. */
-static size_t takers(const struct forecast *forecast, size_t card, enum queue queue) {
-    return queue != QUEUE_SHARED ? 1 : card == 0 ? forecast->machine->count : 0;
+static size_t receivers(const struct simulation *simulation, size_t card, enum queue queue) {
+    return queue != QUEUE_SHARED ? 1 : card == 0 ? simulation->machine->count : 0;
 }
 
-static void start_if_ready(struct forecast *forecast, size_t card, enum queue queue) {
-    struct activity *activity = &forecast->activities[card][queue];
+static void start_if_ready(struct simulation *simulation, size_t card, enum queue queue) {
+    struct activity *activity = &simulation->activities[card][queue];
     const struct step *step = NULL;
-    for (size_t i = card; i < card + takers(forecast, card, queue); i++) {
-        step = plan_ready_step(&forecast->plans[i], queue, forecast->done[i][queue],
-                               forecast->done[i]);
+    for (size_t i = card; i < card + receivers(simulation, card, queue); i++) {
+        step = plan_ready_step(&simulation->plans[i], queue, simulation->done[i][queue],
+                               simulation->done[i]);
         if (!step)
             break;
     }
@@ -53,11 +53,12 @@ static void start_if_ready(struct forecast *forecast, size_t card, enum queue qu
     }
     bool is_kernel = (int)queue < COMPUTE_QUEUE_COUNT;
     double delay = is_kernel ? SECONDS_TO_START_KERNEL : SECONDS_TO_START_COPY;
-    *activity = (struct activity){
-        .running = true,
-        .delay = activity->was_idle ? delay : 0,
-        .left = is_kernel ? forecast_kernel_work(&step->kernel.call)
-                          : (double)rect_area(step->transfer.region.rect) * forecast->element_size};
+    *activity =
+        (struct activity){.running = true,
+                          .delay = activity->was_idle ? delay : 0,
+                          .left = is_kernel ? simulate_kernel_work(&step->kernel.call)
+                                            : (double)rect_area(step->transfer.region.rect) *
+                                                  simulation->element_size};
 }
 
 static bool is_moving(const struct activity *activity) {
@@ -69,26 +70,26 @@ static double rate_if_moving(const struct activity *activity) {
 }
 
 /* The shared queue has about as many staging slots as all the other uploads together. */
-static double host_rate_for_each_own_copy(const struct forecast *forecast) {
-    const struct machine *machine = forecast->machine;
+static double host_rate_for_each_own_copy(const struct simulation *simulation) {
+    const struct machine *machine = simulation->machine;
     double gpus = (double)machine->count, copies = 0, shared = 0;
     for (size_t i = 0; i < machine->count; i++)
-        copies += is_moving(&forecast->activities[i][QUEUE_UPLOAD]) +
-                  is_moving(&forecast->activities[i][QUEUE_DOWNLOAD]);
-    if (is_moving(&forecast->activities[0][QUEUE_SHARED]))
+        copies += is_moving(&simulation->activities[i][QUEUE_UPLOAD]) +
+                  is_moving(&simulation->activities[i][QUEUE_DOWNLOAD]);
+    if (is_moving(&simulation->activities[0][QUEUE_SHARED]))
         shared = smaller(machine->host * gpus / (gpus + copies),
                          machine->cards[0].link * machine_links_per_upload(machine));
     return (machine->host - shared) / larger(copies, 1);
 }
 
 /* Kernels share their card, uploads their link, and all copies the host. */
-static void set_rates(struct forecast *forecast) {
-    const struct machine *machine = forecast->machine;
-    struct activity *shared = &forecast->activities[0][QUEUE_SHARED];
-    double from_host = host_rate_for_each_own_copy(forecast), host_left = machine->host,
+static void set_rates(struct simulation *simulation) {
+    const struct machine *machine = simulation->machine;
+    struct activity *shared = &simulation->activities[0][QUEUE_SHARED];
+    double from_host = host_rate_for_each_own_copy(simulation), host_left = machine->host,
            link_left = DBL_MAX;
     for (size_t i = 0; i < machine->count; i++) {
-        struct activity *own = forecast->activities[i];
+        struct activity *own = simulation->activities[i];
         const struct card *card = &machine->cards[i];
         bool both = is_moving(&own[QUEUE_COMPUTE_0]) && is_moving(&own[QUEUE_COMPUTE_1]);
         own[QUEUE_COMPUTE_0].rate = own[QUEUE_COMPUTE_1].rate = card->flops / (both ? 2 : 1);
@@ -106,38 +107,38 @@ static double seconds_to_change(const struct activity *activity) {
     return activity->delay > 0 ? activity->delay : activity->left / activity->rate;
 }
 
-static void pass_time(struct forecast *forecast, size_t card, enum queue queue, double seconds) {
-    struct activity *activity = &forecast->activities[card][queue];
+static void pass_time(struct simulation *simulation, size_t card, enum queue queue,
+                      double seconds) {
+    struct activity *activity = &simulation->activities[card][queue];
     if (!is_moving(activity)) {
         activity->delay -= seconds;
     } else if (seconds < seconds_to_change(activity)) {
         activity->left -= seconds * activity->rate;
     } else {
         activity->running = false;
-        for (size_t i = card; i < card + takers(forecast, card, queue); i++)
-            forecast->done[i][queue]++;
+        for (size_t i = card; i < card + receivers(simulation, card, queue); i++)
+            simulation->done[i][queue]++;
     }
 }
 
-double forecast_seconds(const struct plan *plans, enum element type,
-                        const struct machine *machine) {
-    struct forecast forecast = {
+double simulate_plans(const struct plan *plans, enum element type, const struct machine *machine) {
+    struct simulation simulation = {
         .plans = plans, .machine = machine, .element_size = (double)element_size(type)};
     for (double now = SECONDS_PER_CALL;;) {
         for (size_t i = 0; i < machine->count; i++)
             for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-                if (!forecast.activities[i][queue].running)
-                    start_if_ready(&forecast, i, queue);
-        set_rates(&forecast);
+                if (!simulation.activities[i][queue].running)
+                    start_if_ready(&simulation, i, queue);
+        set_rates(&simulation);
         double seconds = DBL_MAX;
         for (size_t i = 0; i < machine->count; i++)
             for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-                seconds = smaller(seconds, seconds_to_change(&forecast.activities[i][queue]));
+                seconds = smaller(seconds, seconds_to_change(&simulation.activities[i][queue]));
         if (seconds == DBL_MAX)
             return now;
         for (size_t i = 0; i < machine->count; i++)
             for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-                pass_time(&forecast, i, queue, seconds);
+                pass_time(&simulation, i, queue, seconds);
         now += seconds;
     }
 }

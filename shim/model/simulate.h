@@ -4,7 +4,7 @@
 #include "shim/plan/plan.h"
 
 /* What a kernel costs a card, as the operations that a large gemm would do in that time. */
-double forecast_kernel_work(const struct call *kernel);
+double simulate_kernel_work(const struct call *kernel);
 
 /* One plan for each of the machine's cards. */
-double forecast_seconds(const struct plan *plans, enum element type, const struct machine *machine);
+double simulate_plans(const struct plan *plans, enum element type, const struct machine *machine);

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-_Static_assert(PLAN_LONGEST_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
+_Static_assert(PLAN_MAX_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
                "a column must fit a slot");
 
 enum {
@@ -12,20 +12,20 @@ enum {
 };
 
 /* One for each slot of each lane. */
-static struct chunk chunks[STAGING_SLOT_COUNT];
+static struct chunk by_slot[STAGING_SLOT_COUNT];
 
-struct chunk *lane_chunk(const struct lane *lane, size_t number) {
-    return &chunks[lane->first_slot + number % lane->slots];
+struct chunk *chunks_at(const struct chunks *chunks, size_t number) {
+    return &by_slot[chunks->first_slot + number % chunks->slots];
 }
 
 /* The link is slow on short runs, so the more threads could pack them, the longer they must be. */
 static size_t shortest_direct_run(void) {
-    int64_t threads = copiers_count() + 1;
+    int64_t threads = copy_threads_count() + 1;
     return (size_t)min64(RUN_BYTES_TO_BEAT_ONE_THREAD * threads * threads, RUN_BYTES_AT_FULL_SPEED);
 }
 
 /* The link cannot leave out a triangle. A failed download must not spoil an input. */
-bool lane_could_go_direct(const struct call *call, struct region region, bool into_matrix) {
+bool transfer_could_go_direct(const struct call *call, struct region region, bool into_matrix) {
     if (into_matrix && call_reads_output(call))
         return false;
     struct copy copy = copy_of(call, region, NULL, into_matrix);
@@ -34,45 +34,46 @@ bool lane_could_go_direct(const struct call *call, struct region region, bool in
            (is_packed || (copy.column_bytes >= shortest_direct_run() && copy.pitch <= INT32_MAX));
 }
 
-struct chunk *lane_start_chunk(struct lane *lane) {
-    if (lane->next_step == lane->steps->count || lane->started - lane->retired == lane->slots)
+struct chunk *chunks_start_next(struct chunks *chunks) {
+    if (chunks->next_step == chunks->steps->count ||
+        chunks->started - chunks->retired == chunks->slots)
         return NULL;
-    struct region region = lane->steps->list[lane->next_step].transfer.region;
-    bool is_direct = lane->is_pinned[region.operand] &&
-                     lane_could_go_direct(lane->call, region, lane->into_matrix);
+    struct region region = chunks->steps->list[chunks->next_step].transfer.region;
+    bool is_direct = chunks->is_pinned[region.operand] &&
+                     transfer_could_go_direct(chunks->call, region, chunks->into_matrix);
     int64_t fit =
-        (is_direct && !lane->is_relayed ? DIRECT_CHUNK_BYTES
-                                        : STAGING_SLOT_BYTES * (int64_t)lane->slot_width) /
-        (region.rect.rows.count * (int64_t)element_size(lane->call->type));
-    int64_t left = region.rect.cols.count - lane->columns_started;
+        (is_direct && !chunks->is_relayed ? DIRECT_CHUNK_BYTES
+                                          : STAGING_SLOT_BYTES * (int64_t)chunks->slot_width) /
+        (region.rect.rows.count * (int64_t)element_size(chunks->call->type));
+    int64_t left = region.rect.cols.count - chunks->columns_started;
     /* Equal chunks, because a small last one would use the link poorly. */
     int64_t count = divide_up(left, divide_up(left, fit));
 
-    struct chunk *chunk = lane_chunk(lane, lane->started++);
-    chunk->step = lane->next_step;
-    chunk->skipped_columns = lane_runs_backwards(lane) ? left - count : lane->columns_started;
+    struct chunk *chunk = chunks_at(chunks, chunks->started++);
+    chunk->step = chunks->next_step;
+    chunk->skipped_columns = chunks_run_backwards(chunks) ? left - count : chunks->columns_started;
     chunk->ends_step = count == left;
     chunk->relay = NULL;
     region.rect.cols = span_slice(region.rect.cols, chunk->skipped_columns, count);
     chunk->job.copy =
-        copy_of(lane->call, region, staging_slot((size_t)(chunk - chunks) * lane->slot_width),
-                lane->into_matrix);
-    chunk->job.copy.streams_into_slot = lane->streams_into_slots;
+        copy_of(chunks->call, region, staging_slot((size_t)(chunk - by_slot) * chunks->slot_width),
+                chunks->into_matrix);
+    chunk->job.copy.streams_into_slot = chunks->streams_into_slots;
     chunk->is_direct = is_direct;
-    lane->columns_started = chunk->ends_step ? 0 : lane->columns_started + count;
-    lane->next_step += chunk->ends_step;
+    chunks->columns_started = chunk->ends_step ? 0 : chunks->columns_started + count;
+    chunks->next_step += chunk->ends_step;
     return chunk;
 }
 
-void lane_stage_chunk(struct chunk *chunk) {
+void chunk_stage(struct chunk *chunk) {
     if (!chunk->is_direct)
-        copiers_submit(&chunk->job);
+        copy_threads_submit(&chunk->job);
 }
 
-struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
-                               cuda_pointer arena, struct place place) {
+struct gpu_copy chunk_link_copy(const struct chunks *chunks, const struct chunk *chunk,
+                                cuda_pointer arena, struct place place) {
     const struct copy *copy = &chunk->job.copy;
-    size_t pitch = (size_t)place.ld * element_size(lane->call->type);
+    size_t pitch = (size_t)place.ld * element_size(chunks->call->type);
     cuda_pointer start = arena + (size_t)place.offset + (size_t)chunk->skipped_columns * pitch;
     return (struct gpu_copy){chunk->is_direct ? copy->matrix : copy->slot,
                              start,
@@ -82,9 +83,9 @@ struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chun
                              copy->columns};
 }
 
-void lanes_settle(void) {
+void chunks_wait_for_copies(void) {
     for (size_t i = 0; i < STAGING_SLOT_COUNT; i++)
-        while (!copy_job_done(&chunks[i].job))
-            if (!copiers_help())
+        while (!copy_job_done(&by_slot[i].job))
+            if (!copy_threads_help())
                 sched_yield();
 }

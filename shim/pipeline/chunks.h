@@ -18,7 +18,7 @@ struct chunk {
 };
 
 /* Chunks pass in order through two stages: staging and then the link, or the reverse. */
-struct lane {
+struct chunks {
     const struct call *call;
     const struct steps *steps;
     size_t first_slot, slots;
@@ -31,24 +31,24 @@ struct lane {
 };
 
 /* Columns go last first, so that trmm overwrites none that is still needed. */
-static inline bool lane_runs_backwards(const struct lane *lane) {
-    return lane->call->op == OP_TRMM && sided_runs_backwards(lane->call);
+static inline bool chunks_run_backwards(const struct chunks *chunks) {
+    return chunks->call->op == OP_TRMM && sided_runs_backwards(chunks->call);
 }
 
 /* Whether the transfer would bypass staging, were its operand pinned. */
-bool lane_could_go_direct(const struct call *call, struct region region, bool into_matrix);
+bool transfer_could_go_direct(const struct call *call, struct region region, bool into_matrix);
 
-struct chunk *lane_chunk(const struct lane *lane, size_t number);
+struct chunk *chunks_at(const struct chunks *chunks, size_t number);
 
 /* NULL if no step is left, or no slot is free. */
-struct chunk *lane_start_chunk(struct lane *lane);
+struct chunk *chunks_start_next(struct chunks *chunks);
 
 /* Has the staging threads do their part, if they have one. */
-void lane_stage_chunk(struct chunk *chunk);
+void chunk_stage(struct chunk *chunk);
 
 /* Between the host and the chunk's columns of `place` in that arena. */
-struct gpu_copy lane_link_copy(const struct lane *lane, const struct chunk *chunk,
-                               cuda_pointer arena, struct place place);
+struct gpu_copy chunk_link_copy(const struct chunks *chunks, const struct chunk *chunk,
+                                cuda_pointer arena, struct place place);
 
 /* Waits until no staging thread is in the program's memory. */
-void lanes_settle(void);
+void chunks_wait_for_copies(void);

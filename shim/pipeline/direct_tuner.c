@@ -8,38 +8,38 @@ enum {
     TRIAL_COUNT = 16,
     TIMINGS = 3,           /* of each way, at the start of a round */
     CALLS_PER_ROUND = 128, /* so the slower way costs about 1% */
-    FEWEST_THREADS = 4,    /* fewer copy more slowly than the link at its worst */
+    MIN_THREADS = 4,       /* fewer copy more slowly than the link at its worst */
 };
 
-#define MOST_CACHED_BYTES (64 * MIB)
-#define MOST_OF_BYPASSING 0.95 /* staging keeps the cores busy too */
+#define MAX_CACHED_BYTES (64 * MIB)
+#define MAX_SHARE_OF_DIRECT_TIME 0.95 /* staging keeps the cores busy too */
 
 /* Calls that differ in any of these would compare with each other, and not the two ways. */
 struct kind {
     int64_t op, type, side, uplo, trans_a, trans_b, m, n, k, bytes_up, is_pinned[OPERAND_COUNT];
 };
 
-struct bypass_trial {
+struct direct_trial {
     struct kind kind;
     int calls;
     int64_t elapsed_ns[2 * TIMINGS]; /* bypassing, and then staging */
 };
 
-struct bypass_trial *bypass_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
+struct direct_trial *direct_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
                                       int64_t bytes_up, int64_t staging_threads) {
-    static struct bypass_trial trials[TRIAL_COUNT];
+    static struct direct_trial trials[TRIAL_COUNT];
     static size_t added;
     bool a = is_pinned[OPERAND_A], b = is_pinned[OPERAND_B], c = is_pinned[OPERAND_C];
-    if (!(a || b || (c && call_reads_output(call))) || bytes_up > MOST_CACHED_BYTES ||
-        staging_threads < FEWEST_THREADS)
+    if (!(a || b || (c && call_reads_output(call))) || bytes_up > MAX_CACHED_BYTES ||
+        staging_threads < MIN_THREADS)
         return NULL;
     struct kind kind = {call->op, call->type, call->side, call->uplo, call->trans_a, call->trans_b,
                         call->m,  call->n,    call->k,    bytes_up,   {a, b, c}};
-    for (struct bypass_trial *trial = trials; trial < trials + TRIAL_COUNT; trial++)
+    for (struct direct_trial *trial = trials; trial < trials + TRIAL_COUNT; trial++)
         if (memcmp(&trial->kind, &kind, sizeof kind) == 0)
             return trial;
-    struct bypass_trial *oldest = &trials[added++ % TRIAL_COUNT];
-    *oldest = (struct bypass_trial){.kind = kind};
+    struct direct_trial *oldest = &trials[added++ % TRIAL_COUNT];
+    *oldest = (struct direct_trial){.kind = kind};
     return oldest;
 }
 
@@ -48,15 +48,16 @@ static double median(const int64_t ns[TIMINGS]) {
     return (double)clamp64(ns[0], min64(ns[1], ns[2]), max64(ns[1], ns[2]));
 }
 
-bool bypass_is_chosen(const struct bypass_trial *trial) {
+bool direct_is_chosen(const struct direct_trial *trial) {
     if (!trial)
         return true;
     if (trial->calls < 2 * TIMINGS)
         return trial->calls < TIMINGS;
-    return median(trial->elapsed_ns + TIMINGS) > MOST_OF_BYPASSING * median(trial->elapsed_ns);
+    return median(trial->elapsed_ns + TIMINGS) >
+           MAX_SHARE_OF_DIRECT_TIME * median(trial->elapsed_ns);
 }
 
-void bypass_learn(struct bypass_trial *trial, int64_t elapsed_ns) {
+void direct_trial_add(struct direct_trial *trial, int64_t elapsed_ns) {
     if (!trial)
         return;
     if (trial->calls < 2 * TIMINGS)

@@ -7,13 +7,13 @@
 
 #include "core/call/call.h"
 
-struct bypass_trial;
+struct direct_trial;
 
 /* For calls like this one. NULL where staging could not win, which the other two accept. */
-struct bypass_trial *bypass_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
+struct direct_trial *direct_trial_for(const struct call *call, const bool is_pinned[OPERAND_COUNT],
                                       int64_t bytes_up, int64_t staging_threads);
 
-bool bypass_is_chosen(const struct bypass_trial *trial);
+bool direct_is_chosen(const struct direct_trial *trial);
 
 /* After a call that went the chosen way. */
-void bypass_learn(struct bypass_trial *trial, int64_t elapsed_ns);
+void direct_trial_add(struct direct_trial *trial, int64_t elapsed_ns);

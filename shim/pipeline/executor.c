@@ -9,10 +9,10 @@
 
 enum { LONGEST_ORDINARY_LAUNCH_NS = 2000000 };
 
-bool run_has_steps_left(const struct run *run) {
+bool executor_has_steps_left(const struct executor *executor) {
     for (size_t queue = 0; queue < QUEUE_COUNT; queue++)
-        if (run->steps_done[queue] < run->plan->queues[queue].count)
-            return run_is_alive(run);
+        if (executor->steps_done[queue] < executor->plan->queues[queue].count)
+            return executor_is_alive(executor);
     return false;
 }
 
@@ -28,68 +28,70 @@ struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena) {
  * A step may join its queue once the GPU has been given all that it waits for, so that it starts
  * without a round trip through this thread.
  */
-static const struct step *queueable_step(const struct run *run, enum queue queue, size_t index) {
+static const struct step *queueable_step(const struct executor *executor, enum queue queue,
+                                         size_t index) {
     size_t given[QUEUE_COUNT];
-    memcpy(given, run->steps_done, sizeof given);
+    memcpy(given, executor->steps_done, sizeof given);
     for (enum queue kernels = 0; (int)kernels < COMPUTE_QUEUE_COUNT; kernels++)
-        given[kernels] = run->gpu->queues[kernels].submitted;
-    given[QUEUE_UPLOAD] = run->uploads_sent;
-    return plan_ready_step(run->plan, queue, index, given);
+        given[kernels] = executor->gpu->queues[kernels].submitted;
+    given[QUEUE_UPLOAD] = executor->uploads_sent;
+    return plan_ready_step(executor->plan, queue, index, given);
 }
 
-static bool queue_waits_of(struct run *run, enum queue queue, const struct step *step) {
+static bool queue_waits_of(struct executor *executor, enum queue queue, const struct step *step) {
     for (enum queue other = 0; other <= QUEUE_UPLOAD; other++) {
         size_t last = step->after[other] - 1;
-        if (step->after[other] > run->steps_done[other] &&
-            !gpu_queue_after(run->gpu, queue, other,
-                             other == QUEUE_UPLOAD ? run->upload_ends[last % GPU_QUEUE_DEPTH]
+        if (step->after[other] > executor->steps_done[other] &&
+            !gpu_queue_after(executor->gpu, queue, other,
+                             other == QUEUE_UPLOAD ? executor->upload_ends[last % GPU_QUEUE_DEPTH]
                                                    : last))
             return false;
     }
     return true;
 }
 
-static void launch(struct run *run, enum queue queue, const struct kernel *kernel) {
-    struct call call = kernel_in_arena(kernel, run->arena);
-    if (run->kept.form == KEPT_DENSE)
-        call.matrices[run->kept.operand] = run->resident;
-    run->kernels.amount += forecast_kernel_work(&call);
+static void launch(struct executor *executor, enum queue queue, const struct kernel *kernel) {
+    struct call call = kernel_in_arena(kernel, executor->arena);
+    if (executor->cached.form == CACHED_DENSE)
+        call.matrices[executor->cached.operand] = executor->resident;
+    executor->kernels.amount += simulate_kernel_work(&call);
     int64_t started = clock_ns();
-    if (run->sparse)
-        gpu_sparse_launch(run->gpu, run->sparse, &call);
+    if (executor->sparse)
+        gpu_sparse_launch(executor->gpu, executor->sparse, &call);
     else
-        gpu_launch(run->gpu, queue, &call);
+        gpu_launch(executor->gpu, queue, &call);
     int64_t elapsed = clock_ns() - started;
-    gate_close_first_at_exit_after(run->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
+    gpu_lock_note_first_use(executor->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
 
-    run->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
+    executor->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
 }
 
-bool run_advance_kernels(struct run *run, enum queue which) {
-    const struct gpu_queue *queue = &run->gpu->queues[which];
-    if (!run_is_alive(run) || !gpu_poll(run->gpu, which))
+bool executor_advance_kernels(struct executor *executor, enum queue which) {
+    const struct gpu_queue *queue = &executor->gpu->queues[which];
+    if (!executor_is_alive(executor) || !gpu_poll(executor->gpu, which))
         return false;
-    run->steps_done[which] = queue->finished;
+    executor->steps_done[which] = queue->finished;
 
     /* One launch at a time: each takes long enough for the link to run dry. */
-    const struct step *step = queueable_step(run, which, queue->submitted);
+    const struct step *step = queueable_step(executor, which, queue->submitted);
     if (!step || queue->submitted - queue->finished == GPU_QUEUE_DEPTH ||
-        !queue_waits_of(run, which, step))
+        !queue_waits_of(executor, which, step))
         return false;
-    launch(run, which, &step->kernel);
+    launch(executor, which, &step->kernel);
     return true;
 }
 
 /* From here on the chunk cannot fail, so it counts as written. */
-static void commit_chunk(struct run *run, struct chunk *chunk) {
-    if (run->unfinished) {
-        struct span *cols = &run->unfinished[chunk->step].cols;
+static void commit_chunk(struct executor *executor, struct chunk *chunk) {
+    if (executor->unfinished) {
+        struct span *cols = &executor->unfinished[chunk->step].cols;
         int64_t count = (int64_t)chunk->job.copy.columns;
-        *cols = span_slice(*cols, lane_runs_backwards(&run->down) ? 0 : count, cols->count - count);
+        *cols = span_slice(*cols, chunks_run_backwards(&executor->down) ? 0 : count,
+                           cols->count - count);
     }
-    chunk->job.copy.survey = run->surveys_downloads ? &run->survey : NULL;
-    run->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
-    lane_stage_chunk(chunk);
+    chunk->job.copy.exponent_scan = executor->scans_downloads ? &executor->exponent_scan : NULL;
+    executor->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
+    chunk_stage(chunk);
 }
 
 static bool has_pages(const struct copy *copy) {
@@ -97,31 +99,31 @@ static bool has_pages(const struct copy *copy) {
                             copy->matrix + (copy->columns - 1) * copy->pitch + copy->column_bytes);
 }
 
-static bool start_download(struct run *run) {
-    struct lane *lane = &run->down;
-    const struct step *step = queueable_step(run, QUEUE_DOWNLOAD, lane->next_step);
-    const struct chunk *chunk = step ? lane_start_chunk(lane) : NULL;
-    if (!chunk || !queue_waits_of(run, QUEUE_DOWNLOAD, step))
+static bool start_download(struct executor *executor) {
+    struct chunks *chunks = &executor->down;
+    const struct step *step = queueable_step(executor, QUEUE_DOWNLOAD, chunks->next_step);
+    const struct chunk *chunk = step ? chunks_start_next(chunks) : NULL;
+    if (!chunk || !queue_waits_of(executor, QUEUE_DOWNLOAD, step))
         return false;
-    struct gpu_copy copy = lane_link_copy(lane, chunk, run->arena, step->transfer.place);
+    struct gpu_copy copy = chunk_link_copy(chunks, chunk, executor->arena, step->transfer.place);
     int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
-    run->traffic.down += bytes;
-    run->traffic.direct += chunk->is_direct ? bytes : 0;
-    return gpu_copy(run->gpu, QUEUE_DOWNLOAD, &copy);
+    executor->traffic.down += bytes;
+    executor->traffic.direct += chunk->is_direct ? bytes : 0;
+    return gpu_copy(executor->gpu, QUEUE_DOWNLOAD, &copy);
 }
 
-bool run_advance_downloads(struct run *run) {
-    struct lane *lane = &run->down;
-    size_t before = lane->started + lane->in_second_stage;
-    if (!run_is_alive(run) || !gpu_poll(run->gpu, QUEUE_DOWNLOAD))
+bool executor_advance_downloads(struct executor *executor) {
+    struct chunks *chunks = &executor->down;
+    size_t before = chunks->started + chunks->in_second_stage;
+    if (!executor_is_alive(executor) || !gpu_poll(executor->gpu, QUEUE_DOWNLOAD))
         return false;
-    while (lane->in_second_stage < run->gpu->queues[QUEUE_DOWNLOAD].finished &&
-           has_pages(&lane_chunk(lane, lane->in_second_stage)->job.copy))
-        commit_chunk(run, lane_chunk(lane, lane->in_second_stage++));
-    while (lane->retired < lane->in_second_stage &&
-           copy_job_done(&lane_chunk(lane, lane->retired)->job))
-        lane->retired++;
-    while (start_download(run))
+    while (chunks->in_second_stage < executor->gpu->queues[QUEUE_DOWNLOAD].finished &&
+           has_pages(&chunks_at(chunks, chunks->in_second_stage)->job.copy))
+        commit_chunk(executor, chunks_at(chunks, chunks->in_second_stage++));
+    while (chunks->retired < chunks->in_second_stage &&
+           copy_job_done(&chunks_at(chunks, chunks->retired)->job))
+        chunks->retired++;
+    while (start_download(executor))
         continue;
-    return lane->started + lane->in_second_stage > before;
+    return chunks->started + chunks->in_second_stage > before;
 }

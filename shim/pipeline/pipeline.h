@@ -10,8 +10,8 @@
 enum { SHARED_SLOTS = 16 };
 
 /* The staging slots that so many runs use. */
-size_t pipeline_slots(size_t runs);
+size_t pipeline_slots(size_t executors);
 
 /* A run that fails stops, with its GPU's error set. All stop if they hold up exit. */
-void pipeline_execute(struct run *runs, size_t count, int64_t relay_slot_bytes,
-                      struct traffic *traffic, struct meter *meter);
+void pipeline_execute(struct executor *executors, size_t count, int64_t relay_slot_bytes,
+                      struct traffic *traffic, struct utilisation *utilisation);

@@ -5,13 +5,13 @@
 #include "shim/pipeline/upload.h"
 
 /* For the call in hand. With NULL, the other functions do nothing. */
-void observer_attach(struct timeline *timeline);
+void timeline_probe_attach(struct timeline *timeline);
 
 /* At the run that has that feed of its own, whenever it may have moved. */
-void observer_look(const struct feed *own, const struct feed *shared);
+void timeline_probe_sample(const struct upload *own, const struct upload *shared);
 
 /* Ends whatever still seems busy, since the runs are over. */
-void observer_look_last(const struct feed *own, size_t count);
+void timeline_probe_finish(const struct upload *own, size_t count);
 
 /* For a solver's kernels, which are in no plan. They have just finished. */
-void observer_note_solver(const struct gpu *gpu, int64_t start_ns);
+void timeline_probe_note_solver(const struct gpu *gpu, int64_t start_ns);

@@ -1,82 +1,85 @@
 #include "shim/pipeline/upload.h"
 
 /* The takers take turns, so that all their links carry a part. */
-static void relay_chunk(struct feed *feed, size_t number) {
-    struct chunk *chunk = lane_chunk(&feed->lane, number);
-    struct run *run = &feed->takers[number % feed->taker_count];
-    size_t bytes = copy_bytes(&chunk->job.copy), slot = number % feed->lane.slots;
-    chunk->relay_slot =
-        run->arena + (size_t)run->plan->device_bytes + slot * (size_t)feed->relay_slot_bytes;
-    chunk->relay_ticket = run->gpu->queues[QUEUE_RELAY].submitted;
+static void relay_chunk(struct upload *upload, size_t number) {
+    struct chunk *chunk = chunks_at(&upload->chunks, number);
+    struct executor *executor = &upload->receivers[number % upload->receiver_count];
+    size_t bytes = copy_bytes(&chunk->job.copy), slot = number % upload->chunks.slots;
+    chunk->relay_slot = executor->arena + (size_t)executor->plan->device_bytes +
+                        slot * (size_t)upload->relay_slot_bytes;
+    chunk->relay_ticket = executor->gpu->queues[QUEUE_RELAY].submitted;
     struct gpu_copy copy =
-        lane_link_copy(&feed->lane, chunk, chunk->relay_slot, (struct place){0, 0});
+        chunk_link_copy(&upload->chunks, chunk, chunk->relay_slot, (struct place){0, 0});
     copy.pitch = copy.column_bytes;
-    if (run_is_alive(run) && gpu_copy(run->gpu, QUEUE_RELAY, &copy)) {
-        chunk->relay = run->gpu;
-        run->traffic.up += (int64_t)bytes;
+    if (executor_is_alive(executor) && gpu_copy(executor->gpu, QUEUE_RELAY, &copy)) {
+        chunk->relay = executor->gpu;
+        executor->traffic.up += (int64_t)bytes;
     }
 }
 
 /* The host still holds the chunk, should its relay fail. */
-static bool send_next_chunk(const struct feed *feed, struct run *run) {
-    size_t number = run->gpu->queues[feed->queue].submitted;
-    if (number == feed->lane.in_second_stage)
+static bool send_next_chunk(const struct upload *upload, struct executor *executor) {
+    size_t number = executor->gpu->queues[upload->queue].submitted;
+    if (number == upload->chunks.in_second_stage)
         return false;
-    const struct chunk *chunk = lane_chunk(&feed->lane, number);
-    const struct step *step = run_ready_step(run, feed->queue, chunk->step);
+    const struct chunk *chunk = chunks_at(&upload->chunks, number);
+    const struct step *step = executor_ready_step(executor, upload->queue, chunk->step);
     const struct gpu *relay = chunk->relay && !chunk->relay->error.happened ? chunk->relay : NULL;
     if (!step || (relay && relay->queues[QUEUE_RELAY].finished <= chunk->relay_ticket))
         return false;
 
-    struct gpu_copy copy = lane_link_copy(&feed->lane, chunk, run->arena, step->transfer.place);
+    struct gpu_copy copy =
+        chunk_link_copy(&upload->chunks, chunk, executor->arena, step->transfer.place);
     int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
-    if (feed->queue == QUEUE_UPLOAD && chunk->ends_step)
-        run->upload_ends[run->uploads_sent++ % GPU_QUEUE_DEPTH] = number;
+    if (upload->queue == QUEUE_UPLOAD && chunk->ends_step)
+        executor->upload_ends[executor->uploads_sent++ % GPU_QUEUE_DEPTH] = number;
     if (!relay) {
-        run->traffic.up += bytes;
-        return gpu_copy(run->gpu, feed->queue, &copy);
+        executor->traffic.up += bytes;
+        return gpu_copy(executor->gpu, upload->queue, &copy);
     }
-    run->traffic.between_peers += relay == run->gpu ? 0 : bytes;
-    return gpu_copy_from_peer(run->gpu, feed->queue, &copy, relay, chunk->relay_slot);
+    executor->traffic.between_peers += relay == executor->gpu ? 0 : bytes;
+    return gpu_copy_from_peer(executor->gpu, upload->queue, &copy, relay, chunk->relay_slot);
 }
 
-static void note_arrivals(const struct feed *feed, struct run *run) {
-    const struct gpu_queue *queue = &run->gpu->queues[feed->queue];
+static void note_arrivals(const struct upload *upload, struct executor *executor) {
+    const struct gpu_queue *queue = &executor->gpu->queues[upload->queue];
     size_t number = queue->finished;
-    if (feed->relay_slot_bytes && !gpu_poll(run->gpu, QUEUE_RELAY))
+    if (upload->relay_slot_bytes && !gpu_poll(executor->gpu, QUEUE_RELAY))
         return;
-    gpu_poll(run->gpu, feed->queue);
+    gpu_poll(executor->gpu, upload->queue);
     for (; number < queue->finished; number++)
-        run->steps_done[feed->queue] += lane_chunk(&feed->lane, number)->ends_step;
+        executor->steps_done[upload->queue] += chunks_at(&upload->chunks, number)->ends_step;
 }
 
-bool feed_advance(struct feed *feed) {
-    struct lane *lane = &feed->lane;
-    for (; lane->in_second_stage < lane->started &&
-           copy_job_done(&lane_chunk(lane, lane->in_second_stage)->job);
-         lane->in_second_stage++)
-        if (feed->relay_slot_bytes)
-            relay_chunk(feed, lane->in_second_stage);
+bool upload_advance(struct upload *upload) {
+    struct chunks *chunks = &upload->chunks;
+    for (; chunks->in_second_stage < chunks->started &&
+           copy_job_done(&chunks_at(chunks, chunks->in_second_stage)->job);
+         chunks->in_second_stage++)
+        if (upload->relay_slot_bytes)
+            relay_chunk(upload, chunks->in_second_stage);
 
     bool moved = false;
     size_t all_have = SIZE_MAX;
-    for (struct run *run = feed->takers; run < feed->takers + feed->taker_count; run++) {
-        while (run_is_alive(run) && send_next_chunk(feed, run))
+    for (struct executor *executor = upload->receivers;
+         executor < upload->receivers + upload->receiver_count; executor++) {
+        while (executor_is_alive(executor) && send_next_chunk(upload, executor))
             moved = true;
-        if (run_is_alive(run))
-            note_arrivals(feed, run);
-        if (run_is_alive(run) && run->gpu->queues[feed->queue].finished < all_have)
-            all_have = run->gpu->queues[feed->queue].finished;
+        if (executor_is_alive(executor))
+            note_arrivals(upload, executor);
+        if (executor_is_alive(executor) && executor->gpu->queues[upload->queue].finished < all_have)
+            all_have = executor->gpu->queues[upload->queue].finished;
     }
     if (all_have == SIZE_MAX)
         return moved;
-    lane->retired = all_have;
-    for (struct chunk *chunk; (chunk = lane_start_chunk(lane)); moved = true) {
+    chunks->retired = all_have;
+    for (struct chunk *chunk; (chunk = chunks_start_next(chunks)); moved = true) {
         int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
-        feed->takers->traffic.read += bytes;
-        feed->takers->traffic.direct += chunk->is_direct ? bytes : 0;
-        chunk->job.copy.survey = feed->takers->surveys_uploads ? &feed->takers->survey : NULL;
-        lane_stage_chunk(chunk);
+        upload->receivers->traffic.read += bytes;
+        upload->receivers->traffic.direct += chunk->is_direct ? bytes : 0;
+        chunk->job.copy.exponent_scan =
+            upload->receivers->scans_uploads ? &upload->receivers->exponent_scan : NULL;
+        chunk_stage(chunk);
     }
     return moved;
 }

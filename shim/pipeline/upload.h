@@ -6,13 +6,13 @@
 
 #include "shim/pipeline/executor.h"
 
-struct feed {
-    struct lane lane;
+struct upload {
+    struct chunks chunks;
     enum queue queue;
-    struct run *takers;
-    size_t taker_count;
+    struct executor *receivers;
+    size_t receiver_count;
     int64_t relay_slot_bytes; /* 0 if nothing is relayed */
 };
 
 /* Starts whatever can start, without waiting, and returns whether anything did. */
-bool feed_advance(struct feed *feed);
+bool upload_advance(struct upload *upload);

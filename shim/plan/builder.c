@@ -108,7 +108,7 @@ static bool remember(struct accesses *accesses, struct access access) {
         }
     }
     struct access *list =
-        list_with_room(accesses->list, accesses->count, &accesses->capacity, sizeof access);
+        list_reserve_one(accesses->list, accesses->count, &accesses->capacity, sizeof access);
     if (!list)
         return false;
     accesses->list = list;
@@ -121,7 +121,7 @@ static struct step *add_step(struct builder *builder, enum queue queue) {
     struct step *list =
         builder->failed || builder->steps_left == 0
             ? NULL
-            : list_with_room(steps->list, steps->count, &steps->capacity, sizeof *list);
+            : list_reserve_one(steps->list, steps->count, &steps->capacity, sizeof *list);
     if (!list) {
         builder->failed = true;
         return NULL;
@@ -154,9 +154,9 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
 static void add_transfer(struct builder *builder, enum queue queue, struct window window,
                          struct region region) {
     struct span rows = region.rect.rows;
-    for (int64_t i = 0; i < rows.count; i += PLAN_LONGEST_EDGE) {
+    for (int64_t i = 0; i < rows.count; i += PLAN_MAX_EDGE) {
         struct step *step = add_step(builder, queue);
-        region.rect.rows = span_slice(rows, i, PLAN_LONGEST_EDGE);
+        region.rect.rows = span_slice(rows, i, PLAN_MAX_EDGE);
         if (step)
             step->transfer = (struct transfer){
                 region, add_access(builder, queue, window, region.rect, queue != QUEUE_DOWNLOAD)};
@@ -178,7 +178,7 @@ void builder_upload(struct builder *builder, struct window window, struct region
 }
 
 void builder_upload_shared(struct builder *builder, struct window window, struct region region) {
-    upload_gaps(builder, builder->in_team ? QUEUE_SHARED : QUEUE_UPLOAD, window, region);
+    upload_gaps(builder, builder->in_group ? QUEUE_SHARED : QUEUE_UPLOAD, window, region);
 }
 
 void builder_download(struct builder *builder, struct window window, struct region region) {

@@ -15,7 +15,7 @@ struct builder {
     enum element type;
     size_t steps_left;
     struct buffer *buffers;
-    bool in_team, failed;
+    bool in_group, failed;
 };
 
 /* `count` equal device buffers that are used in turn. */

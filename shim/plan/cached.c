@@ -4,17 +4,18 @@
 
 enum { RING_LENGTH = 4, NARROWEST_SPARSE_SOLVE = 128, WIDEST_DENSE_SOLVE = 2048 };
 
-static bool is_dense_left_solve(const struct call *call, struct kept kept) {
-    return kept.form == KEPT_DENSE && call->op == OP_TRSM && call->side == 'L';
+static bool is_dense_left_solve(const struct call *call, struct cached_input cached) {
+    return cached.form == CACHED_DENSE && call->op == OP_TRSM && call->side == 'L';
 }
 
-int64_t kept_panel_width(const struct call *call, struct kept kept, int64_t tile) {
-    int64_t sides = kept_sides(call, kept.operand), width = triangle_panel(call->type, sides, tile);
+int64_t cached_panel_width(const struct call *call, struct cached_input cached, int64_t tile) {
+    int64_t sides = cached_sides(call, cached.operand),
+            width = triangle_panel(call->type, sides, tile);
     /* An analysis holds for one width, so solves keep to a few, however many sides there are. */
-    if (kept.form == KEPT_SPARSE && call->op == OP_TRSM)
+    if (cached.form == CACHED_CSR && call->op == OP_TRSM)
         return tile || sides > NARROWEST_SPARSE_SOLVE ? width : NARROWEST_SPARSE_SOLVE;
-    if (is_dense_left_solve(call, kept) && !tile && sides < FEWEST_JOINT_SOLVES)
-        return sides <= MOST_SINGLE_SOLVES ? 1 : FEWEST_JOINT_SOLVES;
+    if (is_dense_left_solve(call, cached) && !tile && sides < MIN_JOINT_SOLVES)
+        return sides <= MAX_SINGLE_SOLVES ? 1 : MIN_JOINT_SOLVES;
     if (call_is_in_place(call) && !tile)
         width = WIDEST_DENSE_SOLVE;
     return divide_up(sides, divide_up(sides, width));
@@ -24,28 +25,29 @@ static void take_piece(void *taken, const struct piece *piece) {
     *(struct piece *)taken = *piece;
 }
 
-static struct piece panel_piece(const struct call *call, struct kept kept, struct span sides) {
+static struct piece panel_piece(const struct call *call, struct cached_input cached,
+                                struct span sides) {
     struct rect out = call_operand_rect(call, OPERAND_C);
-    bool on_right = call_acts_on_right(call, kept.operand);
+    bool on_right = call_acts_on_right(call, cached.operand);
     *(on_right ? &out.rows : &out.cols) = sides;
-    if (kept.outputs.count)
-        *(on_right ? &out.cols : &out.rows) = kept.outputs;
+    if (cached.outputs.count)
+        *(on_right ? &out.cols : &out.rows) = cached.outputs;
     struct piece piece = {0};
     if (call_family(call) == FAMILY_SIDED)
         sided_pieces(call, out, call->k, take_piece, &piece);
     else
         piece = piece_of_call(call, out, (struct span){0, call->k});
-    piece.regions[kept.operand].rect = (struct rect){{0, 0}, {0, 0}};
+    piece.regions[cached.operand].rect = (struct rect){{0, 0}, {0, 0}};
     return piece;
 }
 
 /* Returns the panels' width, or 0 if even the narrowest do not fit. */
 static int64_t fit_rings(const struct call *call, const struct plan_target *target,
                          struct ring_shape shapes[OPERAND_COUNT]) {
-    int64_t sides = kept_sides(call, target->kept.operand);
-    for (int64_t width = kept_panel_width(call, target->kept, target->tile);;
+    int64_t sides = cached_sides(call, target->cached.operand);
+    for (int64_t width = cached_panel_width(call, target->cached, target->tile);;
          width = divide_up(width, 2)) {
-        struct piece widest = panel_piece(call, target->kept, (struct span){0, width});
+        struct piece widest = panel_piece(call, target->cached, (struct span){0, width});
         for (enum operand role = 0; role < OPERAND_COUNT; role++)
             shapes[role] = ring_shape_for(widest.regions[role].rect,
                                           min64(RING_LENGTH, divide_up(sides, width)));
@@ -56,11 +58,11 @@ static int64_t fit_rings(const struct call *call, const struct plan_target *targ
     }
 }
 
-bool schedule_kept(struct builder *builder, const struct call *call,
-                   const struct plan_target *target) {
-    struct kept kept = target->kept;
-    enum operand streamed = kept.operand == OPERAND_A ? OPERAND_B : OPERAND_A;
-    struct span sides = {0, kept_sides(call, kept.operand)};
+bool schedule_cached(struct builder *builder, const struct call *call,
+                     const struct plan_target *target) {
+    struct cached_input cached = target->cached;
+    enum operand streamed = cached.operand == OPERAND_A ? OPERAND_B : OPERAND_A;
+    struct span sides = {0, cached_sides(call, cached.operand)};
     struct ring_shape shapes[OPERAND_COUNT];
     int64_t width = builder->plan->panel_width = fit_rings(call, target, shapes);
     if (width == 0)
@@ -69,18 +71,18 @@ bool schedule_kept(struct builder *builder, const struct call *call,
     rings_create(builder, shapes, OPERAND_COUNT, rings);
     enum queue queue = QUEUE_COMPUTE_0;
     for (int64_t j = 0; j < sides.count && !builder->failed; j += width) {
-        struct piece piece = panel_piece(call, kept, span_slice(sides, j, width));
+        struct piece piece = panel_piece(call, cached, span_slice(sides, j, width));
         struct window windows[OPERAND_COUNT];
         for (enum operand role = 0; role < OPERAND_COUNT; role++)
             windows[role] = ring_take(&rings[role], piece.regions[role].rect);
         builder_upload(builder, windows[streamed], piece.regions[streamed]);
         if (call_reads_output(call))
             builder_upload(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
-        if (is_dense_left_solve(call, kept) && width > sides.count)
+        if (is_dense_left_solve(call, cached) && width > sides.count)
             piece.call.n = width; /* what the spare columns hold affects no other */
         builder_kernel(builder, queue, &piece, windows);
         builder_download(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
-        queue = kept.form == KEPT_DENSE ? other_compute_queue(queue) : queue;
+        queue = cached.form == CACHED_DENSE ? other_compute_queue(queue) : queue;
     }
     return true;
 }

@@ -44,7 +44,7 @@ bool coverage_add(struct coverage *coverage, struct rect gap) {
         }
     }
     struct rect *list =
-        list_with_room(coverage->list, coverage->count, &coverage->capacity, sizeof gap);
+        list_reserve_one(coverage->list, coverage->count, &coverage->capacity, sizeof gap);
     if (!list)
         return false;
     coverage->list = list;

@@ -14,7 +14,7 @@ enum {
 #define KERNEL_OVERHEAD 1.1    /* of panels, over one large kernel */
 #define WORTHWHILE_GAIN 1.05
 #define BYTES_PER_STEP 32e6 /* for judging how well copies and kernels overlap */
-#define MOST_PARTIAL_BYTES (64 * MIB)
+#define MAX_PARTIAL_BYTES (64 * MIB)
 #define SUM_BYTES_PER_SECOND 2e9
 
 /* The least that must move: to every GPU, and to and from just one of them. */
@@ -58,14 +58,14 @@ static double rough_seconds(const struct call *call, const struct machine *machi
     double all = bytes.shared + bytes.up + bytes.down;
     double copies = larger(larger(up, bytes.down / links), all / machine->host);
     return overlapped(KERNEL_OVERHEAD * call_flops(call) / flops, copies,
-                      FEWEST_PANELS + all / BYTES_PER_STEP / gpus) +
+                      MIN_PANELS + all / BYTES_PER_STEP / gpus) +
            gpus * SECONDS_PER_GPU + (over_k ? bytes.down / SUM_BYTES_PER_SECOND : 0);
 }
 
 static bool can_divide_k(const struct call *call, size_t gpus) {
     return gpus > 1 && call_family(call) != FAMILY_SIDED &&
            call->k / LONG_K >= max64(call->m, call->n) &&
-           call_output_bytes(call) <= (size_t)MOST_PARTIAL_BYTES / gpus;
+           call_output_bytes(call) <= (size_t)MAX_PARTIAL_BYTES / gpus;
 }
 
 static int64_t extent_of(const struct call *call, bool over_k) {
@@ -95,16 +95,17 @@ static void cut_parts(struct division *division, const struct call *call,
 struct division division_choose(const struct call *call, const struct machine *machine,
                                 int64_t tile, bool use_all) {
     int64_t panel = tile ? tile : NARROWEST_PANEL;
-    struct machine team = *machine;
+    struct machine group = *machine;
     struct division best = {.count = 1, .seconds = DBL_MAX};
-    for (team.count = 1; team.count <= machine->count; team.count++) {
-        for (int over_k = can_divide_k(call, team.count); over_k >= 0; over_k--) {
-            if ((int64_t)team.count > divide_up(extent_of(call, over_k), panel))
+    for (group.count = 1; group.count <= machine->count; group.count++) {
+        for (int over_k = can_divide_k(call, group.count); over_k >= 0; over_k--) {
+            if ((int64_t)group.count > divide_up(extent_of(call, over_k), panel))
                 continue;
-            double seconds = rough_seconds(call, &team, over_k);
-            if (use_all && team.count > 1 ? team.count > best.count
-                                          : seconds * WORTHWHILE_GAIN < best.seconds)
-                best = (struct division){.count = team.count, .over_k = over_k, .seconds = seconds};
+            double seconds = rough_seconds(call, &group, over_k);
+            if (use_all && group.count > 1 ? group.count > best.count
+                                           : seconds * WORTHWHILE_GAIN < best.seconds)
+                best =
+                    (struct division){.count = group.count, .over_k = over_k, .seconds = seconds};
         }
     }
     cut_parts(&best, call, machine, panel);

@@ -4,10 +4,10 @@
 #include "shim/plan/plan.h"
 
 struct division {
-    size_t count; /* the machine's first so many cards */
-    bool over_k;  /* each computes some terms of all of C, to be summed afterwards */
-    struct span parts[MOST_GPUS]; /* of k, or else of plan_extent */
-    double seconds;               /* roughly */
+    size_t count;                /* the machine's first so many cards */
+    bool over_k;                 /* each computes some terms of all of C, to be summed afterwards */
+    struct span parts[MAX_GPUS]; /* of k, or else of plan_extent */
+    double seconds;              /* roughly */
 };
 
 /* The fastest cards must come first. With `use_all`, a card takes part whether or not that pays. */

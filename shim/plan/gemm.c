@@ -4,49 +4,49 @@
 
 struct schedule {
     struct builder *builder;
-    struct gemm_sweep sweep;
+    struct gemm_roles roles;
     struct gemm_layout layout;
     struct ring rings[GEMM_RING_COUNT];
     struct window windows[OPERAND_COUNT];
-    struct span kept; /* the block in hand */
+    struct span stationary; /* the block in hand */
 };
 
 /* Uploads part of an input, into the next buffer of `ring` or for NULL into the one in use. */
 static void upload_input(struct schedule *schedule, struct ring *ring, enum operand input,
                          struct span along, struct span depth) {
-    const struct gemm_sweep *sweep = &schedule->sweep;
-    bool is_one_matrix = !rect_is_empty(sweep->both_inputs);
+    const struct gemm_roles *roles = &schedule->roles;
+    bool is_one_matrix = !rect_is_empty(roles->both_inputs);
     /* Each GPU of a team then needs all of it, so all ask for the same parts. */
-    if (is_one_matrix && input == sweep->swept_input && schedule->builder->in_team)
-        along = (struct span){0, plan_extent(sweep->call)};
-    struct region region = {input, gemm_input_rect(sweep, input, along, depth)};
+    if (is_one_matrix && input == roles->streamed_input && schedule->builder->in_group)
+        along = (struct span){0, plan_extent(roles->call)};
+    struct region region = {input, gemm_input_rect(roles, input, along, depth)};
     if (ring && !is_one_matrix)
         schedule->windows[input] = ring_take(ring, region.rect);
-    if (is_one_matrix || input == sweep->kept_input)
+    if (is_one_matrix || input == roles->stationary_input)
         builder_upload_shared(schedule->builder, schedule->windows[input], region);
     else
         builder_upload(schedule->builder, schedule->windows[input], region);
 }
 
 /* As in a Gram matrix: the head's slab is part of the kept one, which has just gone up. */
-static bool head_is_in_kept_slab(const struct schedule *schedule, struct span head,
-                                 struct span depth) {
-    const struct gemm_sweep *sweep = &schedule->sweep;
-    return call_repeats_input(sweep->call) && rect_is_empty(sweep->both_inputs) &&
-           rect_covers(gemm_input_rect(sweep, sweep->kept_input, schedule->kept, depth),
-                       gemm_input_rect(sweep, sweep->swept_input, head, depth));
+static bool head_is_in_stationary_slab(const struct schedule *schedule, struct span head,
+                                       struct span depth) {
+    const struct gemm_roles *roles = &schedule->roles;
+    return call_repeats_input(roles->call) && rect_is_empty(roles->both_inputs) &&
+           rect_covers(gemm_input_rect(roles, roles->stationary_input, schedule->stationary, depth),
+                       gemm_input_rect(roles, roles->streamed_input, head, depth));
 }
 
-static void take_output(struct schedule *schedule, enum gemm_ring ring, struct span swept) {
+static void take_output(struct schedule *schedule, enum gemm_ring ring, struct span streamed) {
     schedule->windows[OPERAND_C] = ring_take(
-        &schedule->rings[ring], gemm_output_rect(&schedule->sweep, schedule->kept, swept));
+        &schedule->rings[ring], gemm_output_rect(&schedule->roles, schedule->stationary, streamed));
 }
 
 /* One kernel, with C's upload before its first terms and its download after the last. */
-static void multiply(struct schedule *schedule, enum queue queue, struct span swept,
+static void multiply(struct schedule *schedule, enum queue queue, struct span streamed,
                      struct span depth) {
-    const struct call *call = schedule->sweep.call;
-    struct rect out = gemm_output_rect(&schedule->sweep, schedule->kept, swept);
+    const struct call *call = schedule->roles.call;
+    struct rect out = gemm_output_rect(&schedule->roles, schedule->stationary, streamed);
     struct piece piece = piece_of_product(call, 0, out, depth);
     if (depth.start == 0 && call_reads_output(call))
         builder_upload(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
@@ -60,7 +60,7 @@ static void multiply(struct schedule *schedule, enum queue queue, struct span sw
  * step that moves C goes in panels, so that its copies and kernels overlap.
  */
 static void multiply_head(struct schedule *schedule, struct span head, struct span depth) {
-    const struct call *call = schedule->sweep.call;
+    const struct call *call = schedule->roles.call;
     bool moves_output = (depth.start == 0 && call_reads_output(call)) || span_end(depth) == call->k;
     int64_t half = round_up(divide_up(head.count, 2), schedule->layout.panel),
             width = moves_output ? schedule->layout.panel : half;
@@ -70,45 +70,48 @@ static void multiply_head(struct schedule *schedule, struct span head, struct sp
 }
 
 static void add_head(struct schedule *schedule, struct span head) {
-    const struct gemm_sweep *sweep = &schedule->sweep;
-    struct span all = {0, sweep->call->k};
-    struct ring *kept_ring = &schedule->rings[KEPT_IN];
-    if (gemm_has_tail(&schedule->layout) && rect_is_empty(sweep->both_inputs)) {
-        schedule->windows[sweep->kept_input] =
-            ring_take(kept_ring, gemm_input_rect(sweep, sweep->kept_input, schedule->kept, all));
-        kept_ring = NULL;
+    const struct gemm_roles *roles = &schedule->roles;
+    struct span all = {0, roles->call->k};
+    struct ring *stationary_ring = &schedule->rings[STATIONARY_IN];
+    if (gemm_has_tail(&schedule->layout) && rect_is_empty(roles->both_inputs)) {
+        schedule->windows[roles->stationary_input] =
+            ring_take(stationary_ring,
+                      gemm_input_rect(roles, roles->stationary_input, schedule->stationary, all));
+        stationary_ring = NULL;
     }
     take_output(schedule, HEAD_OUT, head);
     if (schedule->layout.head_goes_whole)
-        upload_input(schedule, &schedule->rings[HEAD_IN], sweep->swept_input, head, all);
+        upload_input(schedule, &schedule->rings[HEAD_IN], roles->streamed_input, head, all);
 
     /* With no head to work on meanwhile, the kept input goes up in one piece. */
     int64_t slab = schedule->layout.head ? schedule->layout.depth : all.count;
     for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += slab) {
         struct span depth = span_slice(all, l, slab);
-        upload_input(schedule, kept_ring, sweep->kept_input, schedule->kept, depth);
+        upload_input(schedule, stationary_ring, roles->stationary_input, schedule->stationary,
+                     depth);
         if (schedule->layout.head == 0)
             continue;
-        if (head_is_in_kept_slab(schedule, head, depth))
-            schedule->windows[sweep->swept_input] = schedule->windows[sweep->kept_input];
+        if (head_is_in_stationary_slab(schedule, head, depth))
+            schedule->windows[roles->streamed_input] = schedule->windows[roles->stationary_input];
         else if (!schedule->layout.head_goes_whole)
-            upload_input(schedule, &schedule->rings[HEAD_IN], sweep->swept_input, head, depth);
+            upload_input(schedule, &schedule->rings[HEAD_IN], roles->streamed_input, head, depth);
         multiply_head(schedule, head, depth);
     }
 }
 
 /* The last panels narrow, since nothing overlaps the last download. */
 static void add_tail(struct schedule *schedule, struct span tail) {
-    struct span all = {0, schedule->sweep.call->k};
+    struct span all = {0, schedule->roles.call->k};
     int64_t width = schedule->layout.panel;
     /* A short tail has too few buffers for more panels. */
-    int64_t narrowest = tail.count > FEWEST_PANELS * width ? schedule->layout.last_panel : width;
+    int64_t narrowest = tail.count > MIN_PANELS * width ? schedule->layout.last_panel : width;
     enum queue queue = QUEUE_COMPUTE_0;
     for (int64_t j = 0; j < tail.count && !schedule->builder->failed; j += width) {
         while (tail.count - j <= 2 * width && width / 2 >= narrowest)
             width /= 2;
         struct span panel = span_slice(tail, j, width);
-        upload_input(schedule, &schedule->rings[TAIL_IN], schedule->sweep.swept_input, panel, all);
+        upload_input(schedule, &schedule->rings[TAIL_IN], schedule->roles.streamed_input, panel,
+                     all);
         take_output(schedule, TAIL_OUT, panel);
         multiply(schedule, queue, panel, all);
         queue = other_compute_queue(queue);
@@ -118,22 +121,23 @@ static void add_tail(struct schedule *schedule, struct span tail) {
 bool schedule_gemm(struct builder *builder, const struct call *call, struct share share,
                    const struct plan_target *target) {
     struct schedule schedule = {.builder = builder,
-                                .sweep = gemm_sweep_of(call, share.widest, target->memory)};
-    const struct gemm_sweep *sweep = &schedule.sweep;
+                                .roles = gemm_roles_of(call, share.widest, target->memory)};
+    const struct gemm_roles *roles = &schedule.roles;
     const struct gemm_layout *layout = &schedule.layout;
-    if (!gemm_choose_layout(sweep, target, &schedule.layout))
+    if (!gemm_choose_layout(roles, target, &schedule.layout))
         return false;
     struct ring_shape shapes[GEMM_RING_COUNT];
-    gemm_ring_shapes(sweep, layout, shapes);
+    gemm_ring_shapes(roles, layout, shapes);
     rings_create(builder, shapes, GEMM_RING_COUNT, schedule.rings);
-    if (!rect_is_empty(sweep->both_inputs))
+    if (!rect_is_empty(roles->both_inputs))
         schedule.windows[OPERAND_A] = schedule.windows[OPERAND_B] =
-            ring_take(&schedule.rings[KEPT_IN], sweep->both_inputs);
+            ring_take(&schedule.rings[STATIONARY_IN], roles->both_inputs);
 
-    for (int64_t i = 0; i < sweep->kept; i += layout->kept_block) {
-        schedule.kept = span_slice((struct span){0, sweep->kept}, i, layout->kept_block);
-        for (int64_t j = 0; j < sweep->swept && !builder->failed; j += layout->swept_block) {
-            struct span block = share_block(share, j, layout->swept_block);
+    for (int64_t i = 0; i < roles->stationary; i += layout->stationary_block) {
+        schedule.stationary =
+            span_slice((struct span){0, roles->stationary}, i, layout->stationary_block);
+        for (int64_t j = 0; j < roles->streamed && !builder->failed; j += layout->streamed_block) {
+            struct span block = share_block(share, j, layout->streamed_block);
             struct span head = span_slice(block, 0, share_scaled(share, layout->head));
             add_head(&schedule, head);
             add_tail(&schedule, span_slice(block, head.count, block.count));

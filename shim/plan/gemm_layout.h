@@ -17,16 +17,16 @@
 
 #include "shim/plan/builder.h"
 
-struct gemm_sweep {
+struct gemm_roles {
     const struct call *call;
-    enum operand kept_input, swept_input;
-    int64_t kept, swept;     /* the widest share's extent along each input's side of C */
-    struct rect both_inputs; /* if A and B are one matrix that stays on the GPU; else empty */
+    enum operand stationary_input, streamed_input;
+    int64_t stationary, streamed; /* the widest share's extent along each input's side of C */
+    struct rect both_inputs;      /* if A and B are one matrix that stays on the GPU; else empty */
 };
 
 struct gemm_layout {
-    int64_t kept_block, swept_block;
-    int64_t head;         /* at most swept_block */
+    int64_t stationary_block, streamed_block;
+    int64_t head;         /* at most streamed_block */
     int64_t panel;        /* width of one step of the tail */
     int64_t last_panel;   /* the least that it narrows to */
     int64_t depth;        /* k of one step of the head */
@@ -34,27 +34,28 @@ struct gemm_layout {
     bool head_goes_whole; /* its part of the swept input goes up first, and not in slabs */
 };
 
-enum gemm_ring { KEPT_IN, HEAD_IN, HEAD_OUT, TAIL_IN, TAIL_OUT, GEMM_RING_COUNT };
+enum gemm_ring { STATIONARY_IN, HEAD_IN, HEAD_OUT, TAIL_IN, TAIL_OUT, GEMM_RING_COUNT };
 
 static inline bool gemm_has_tail(const struct gemm_layout *layout) {
-    return layout->head < layout->swept_block;
+    return layout->head < layout->streamed_block;
 }
 
 /* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
-static inline bool gemm_sweeps_rows(const struct call *call) {
+static inline bool gemm_streams_rows(const struct call *call) {
     return 2 * call->m > 3 * call->n;
 }
 
-struct gemm_sweep gemm_sweep_of(const struct call *call, int64_t swept, int64_t memory);
+struct gemm_roles gemm_roles_of(const struct call *call, int64_t streamed, int64_t memory);
 
 /* The part of an input for `along` its side of C and `depth` of k, and the part of C itself. */
-struct rect gemm_input_rect(const struct gemm_sweep *sweep, enum operand input, struct span along,
+struct rect gemm_input_rect(const struct gemm_roles *roles, enum operand input, struct span along,
                             struct span depth);
-struct rect gemm_output_rect(const struct gemm_sweep *sweep, struct span kept, struct span swept);
+struct rect gemm_output_rect(const struct gemm_roles *roles, struct span stationary,
+                             struct span streamed);
 
-void gemm_ring_shapes(const struct gemm_sweep *sweep, const struct gemm_layout *layout,
+void gemm_ring_shapes(const struct gemm_roles *roles, const struct gemm_layout *layout,
                       struct ring_shape shapes[GEMM_RING_COUNT]);
 
 /* The layout with the least estimated time among those that fit. */
-bool gemm_choose_layout(const struct gemm_sweep *sweep, const struct plan_target *target,
+bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target *target,
                         struct gemm_layout *layout);

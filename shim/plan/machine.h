@@ -15,7 +15,7 @@ struct card {
 };
 
 struct machine {
-    struct card cards[MOST_GPUS];
+    struct card cards[MAX_GPUS];
     size_t count;
     double host; /* bytes a second out of and into the program's memory, for all cards together */
 };

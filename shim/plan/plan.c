@@ -9,12 +9,12 @@
 int64_t plan_extent(const struct call *call) {
     if (call_family(call) == FAMILY_SIDED)
         return sided_sides(call, call_operand_rect(call, OPERAND_C)).count;
-    return gemm_sweeps_rows(call) ? call->m : call->n;
+    return gemm_streams_rows(call) ? call->m : call->n;
 }
 
 struct rect plan_gemm_rect(const struct call *call, struct span part) {
-    return gemm_sweeps_rows(call) ? (struct rect){part, {0, call->n}}
-                                  : (struct rect){{0, call->m}, part};
+    return gemm_streams_rows(call) ? (struct rect){part, {0, call->n}}
+                                   : (struct rect){{0, call->m}, part};
 }
 
 static bool finish(struct builder *builder, bool fits) {
@@ -29,14 +29,14 @@ bool plan_make(const struct call *call, struct share share, const struct plan_ta
     *plan = (struct plan){0};
     struct builder builder = {.plan = plan,
                               .type = call->type,
-                              .steps_left = target->most_steps,
-                              .in_team = share.widest < plan_extent(call)};
+                              .steps_left = target->max_steps,
+                              .in_group = share.widest < plan_extent(call)};
     static __typeof__(&schedule_gemm)
         const schedules[] = {[FAMILY_GENERAL] = schedule_gemm,
                              [FAMILY_TRIANGULAR] = schedule_triangular,
                              [FAMILY_SIDED] = schedule_sided};
-    return finish(&builder, target->kept.form
-                                ? schedule_kept(&builder, call, target)
+    return finish(&builder, target->cached.form
+                                ? schedule_cached(&builder, call, target)
                                 : schedules[call_family(call)](&builder, call, share, target));
 }
 
@@ -54,16 +54,16 @@ bool plan_transfer(const struct call *call, enum queue queue, int64_t ld, struct
     *plan = (struct plan){0};
     struct steps *steps = &plan->queues[queue];
     int64_t width = call->uplo ? NARROWEST_PANEL : call->n;
-    steps->capacity = (size_t)(divide_up(call->n, width) * divide_up(call->m, PLAN_LONGEST_EDGE));
+    steps->capacity = (size_t)(divide_up(call->n, width) * divide_up(call->m, PLAN_MAX_EDGE));
     steps->list = calloc(steps->capacity, sizeof *steps->list);
     for (int64_t j = 0; j < call->n && steps->list; j += width) {
         struct span cols = span_slice((struct span){0, call->n}, j, width);
         struct span rows =
             span_between(call->uplo == 'L' ? j : 0,
                          call->uplo == 'U' ? min64(span_end(cols), call->m) : call->m);
-        for (int64_t i = 0; i < rows.count; i += PLAN_LONGEST_EDGE)
+        for (int64_t i = 0; i < rows.count; i += PLAN_MAX_EDGE)
             steps->list[steps->count++].transfer = (struct transfer){
-                {OPERAND_C, {span_slice(rows, i, PLAN_LONGEST_EDGE), cols}},
+                {OPERAND_C, {span_slice(rows, i, PLAN_MAX_EDGE), cols}},
                 {(j * ld + rows.start + i) * (int64_t)element_size(call->type), ld}};
     }
     return steps->list != NULL;

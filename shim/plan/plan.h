@@ -6,7 +6,7 @@
 #include "shim/plan/machine.h"
 
 /* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
-#define PLAN_LONGEST_EDGE ((int64_t)1 << 16)
+#define PLAN_MAX_EDGE ((int64_t)1 << 16)
 
 /* Where a matrix starts in the GPU's arena, in bytes, and its leading dimension there. */
 struct place {
@@ -46,11 +46,11 @@ struct plan {
     int64_t panel_width; /* the sides that each panel's buffer has room for, if an input is kept */
 };
 
-enum kept_form { KEPT_NOTHING, KEPT_DENSE, KEPT_SPARSE };
+enum cached_form { CACHED_NONE, CACHED_DENSE, CACHED_CSR };
 
 /* An input of a gemm or a sided call that is on the GPU already. Kernels give it no place. */
-struct kept {
-    enum kept_form form;
+struct cached_input {
+    enum cached_form form;
     enum operand operand;
     struct span outputs; /* the rows of C, or on the right its columns, that this GPU's part gives;
                             empty for all */
@@ -59,9 +59,9 @@ struct kept {
 struct plan_target {
     int64_t memory;
     int64_t tile; /* 0 to choose */
-    size_t most_steps;
+    size_t max_steps;
     const struct machine *machine;
-    struct kept kept;
+    struct cached_input cached;
 };
 
 /*

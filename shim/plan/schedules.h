@@ -5,7 +5,7 @@
 
 enum {
     NARROWEST_PANEL = 256, /* cuBLAS falls well short of its speed on narrower ones */
-    FEWEST_PANELS = 4,     /* with fewer, copies and kernels hardly overlap */
+    MIN_PANELS = 4,        /* with fewer, copies and kernels hardly overlap */
     /* A kernel takes as long as if its narrow dimension were larger by this much. */
     PANEL_OVERHEAD = 24,
     DEPTH_OVERHEAD = 64,
@@ -19,7 +19,7 @@ static inline int64_t long_run(enum element type) {
 /* The panel width for a triangle of this order: the tile if one is set. */
 static inline int64_t triangle_panel(enum element type, int64_t order, int64_t tile) {
     return tile ? tile
-                : min64(round_up(divide_up(order, FEWEST_PANELS), NARROWEST_PANEL), long_run(type));
+                : min64(round_up(divide_up(order, MIN_PANELS), NARROWEST_PANEL), long_run(type));
 }
 
 /* Two overlapped activities of `steps` steps each: the longer, plus one step of the shorter. */
@@ -49,7 +49,7 @@ bool schedule_triangular(struct builder *builder, const struct call *call, struc
                          const struct plan_target *target);
 bool schedule_gemm(struct builder *builder, const struct call *call, struct share share,
                    const struct plan_target *target);
-bool schedule_kept(struct builder *builder, const struct call *call,
-                   const struct plan_target *target);
+bool schedule_cached(struct builder *builder, const struct call *call,
+                     const struct plan_target *target);
 bool schedule_sided(struct builder *builder, const struct call *call, struct share share,
                     const struct plan_target *target);

@@ -7,9 +7,9 @@
 
 enum {
     RING_LENGTH = 4,
-    STEPS_WANTED = 2 * FEWEST_PANELS,
+    STEPS_WANTED = 2 * MIN_PANELS,
     PANELS_PER_UPDATE = 16,
-    FEWEST_SIDES = 1024,
+    MIN_SIDES = 1024,
     WIDEST_SOLVE = 1024,
     SHALLOWEST_PART = 2048, /* of a strip; a shallower one saves less than its launch costs */
     RINGS_SHARE = 4,        /* when memory is short, A gets this fraction of it */
@@ -73,26 +73,26 @@ static int64_t panel_for(const struct call *call, int64_t tile) {
 static int64_t strip_part(const struct call *call, int64_t panel) {
     if (call->op != OP_TRSM || call_sums_down_columns(call, OPERAND_A))
         return call->k;
-    return round_up(max64(call->k / FEWEST_PANELS, SHALLOWEST_PART), panel);
+    return round_up(max64(call->k / MIN_PANELS, SHALLOWEST_PART), panel);
 }
 
 /*
  * With room to spare, the sides are split only for the sake of overlap. trsm overlaps within a
  * block if it has enough panels; the others need a block's whole input for their first panel.
  */
-static struct layout roomy_layout(const struct call *call, int64_t sides, int64_t tile) {
+static struct layout ample_memory_layout(const struct call *call, int64_t sides, int64_t tile) {
     int64_t panel = min64(panel_for(call, tile), call->k);
     int64_t blocks = STEPS_WANTED / divide_up(call->k, panel);
     if (call->op != OP_TRSM)
-        blocks = max64(blocks, FEWEST_PANELS);
-    blocks = max64(min64(blocks, sides / (tile ? tile : FEWEST_SIDES)),
-                   divide_up(sides, PLAN_LONGEST_EDGE));
+        blocks = max64(blocks, MIN_PANELS);
+    blocks =
+        max64(min64(blocks, sides / (tile ? tile : MIN_SIDES)), divide_up(sides, PLAN_MAX_EDGE));
     int64_t depth = PANELS_PER_UPDATE * panel;
-    if (blocks == 1 && sides >= FEWEST_SIDES)
+    if (blocks == 1 && sides >= MIN_SIDES)
         depth = min64(depth, strip_part(call, panel));
     return (struct layout){
         .panel = panel,
-        .depth = min64(min64(depth, call->k), PLAN_LONGEST_EDGE),
+        .depth = min64(min64(depth, call->k), PLAN_MAX_EDGE),
         .sides = divide_up(sides, blocks),
         .inputs = min64(blocks, RING_LENGTH),
         .keep_triangle = blocks > 1 || !call_is_in_place(call),
@@ -102,7 +102,7 @@ static struct layout roomy_layout(const struct call *call, int64_t sides, int64_
 /* Short of memory, the triangle is streamed once for each block, so blocks should be few. */
 static bool choose_layout(const struct call *call, int64_t sides, const struct plan_target *target,
                           struct layout *layout) {
-    *layout = roomy_layout(call, sides, target->tile);
+    *layout = ample_memory_layout(call, sides, target->tile);
     if (fits(call, layout, target->memory))
         return true;
     layout->inputs = min64(layout->inputs, 2);
@@ -115,7 +115,7 @@ static bool choose_layout(const struct call *call, int64_t sides, const struct p
         layout->depth = divide_up(layout->depth, 2);
         layout->panel = min64(layout->panel, layout->depth);
     }
-    for (int64_t blocks = divide_up(sides, PLAN_LONGEST_EDGE);; blocks += 1 + blocks / 8) {
+    for (int64_t blocks = divide_up(sides, PLAN_MAX_EDGE);; blocks += 1 + blocks / 8) {
         layout->sides = divide_up(sides, blocks);
         if (fits(call, layout, target->memory))
             return true;

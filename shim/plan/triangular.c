@@ -95,13 +95,13 @@ static bool fits(const struct schedule *schedule, int64_t memory) {
 static bool choose_layout(struct schedule *schedule, const struct plan_target *target) {
     const struct call *call = schedule->call;
     struct layout *layout = &schedule->layout;
-    int64_t edge = min64(call->n, PLAN_LONGEST_EDGE);
+    int64_t edge = min64(call->n, PLAN_MAX_EDGE);
     int64_t least_slab = target->tile
                              ? target->tile
                              : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
     layout->panel = triangle_panel(call->type, edge, target->tile);
     /* Equal slabs, because C goes down only during the last. */
-    int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_LONGEST_EDGE));
+    int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_MAX_EDGE));
     layout->slab = min64(round_up(divide_up(call->k, slabs), SLAB_ALIGNMENT), call->k);
     for (;;) {
         layout->edge = edge;

@@ -21,13 +21,13 @@ static void start_afresh(void) {
     born_ns = process_age_ns();
 }
 
-static void watch_forks(void) {
+static void register_fork_handler(void) {
     pthread_atfork(NULL, NULL, start_afresh);
 }
 
 void exit_report_add(const char *path, const struct call *call, const struct trace_record *record) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    pthread_once(&once, register_fork_handler);
     if (pthread_mutex_lock(&lock) != 0)
         return;
     destination = path;

@@ -30,31 +30,32 @@ static void add_library(struct summary *summary, const char *path) {
 
 void summary_add(struct summary *summary, const struct call *call,
                  const struct trace_record *record) {
-    const struct work *work = &record->work;
+    const struct call_stats *stats = &record->stats;
     bool computes = record->reason != REASON_INVALID && record->reason != REASON_TRIVIAL &&
                     record->reason != REASON_QUERY;
     struct totals term = {.calls = 1,
-                          .seconds = seconds_of(record->elapsed_ns) - seconds_of(work->start_up_ns),
-                          .bytes = (double)work->traffic.up + (double)work->traffic.down,
+                          .seconds =
+                              seconds_of(record->elapsed_ns) - seconds_of(stats->start_up_ns),
+                          .bytes = (double)stats->traffic.up + (double)stats->traffic.down,
                           .flops = computes ? call_flops(call) : 0};
     if (record->route == ROUTE_CPU) {
         add_totals(&summary->on_cpu[record->reason], term);
         if (record->gpu_ns > 0 && seconds_of(record->gpu_ns) < term.seconds)
             summary->offloadable_seconds += term.seconds;
     } else {
-        term.floor_seconds = seconds_of(work->floor_ns);
+        term.floor_seconds = seconds_of(stats->floor_ns);
         term.saved_seconds = seconds_of(record->cpu_ns) - term.seconds;
     }
     add_totals(&summary->rows[call->op][call->type][record->route], term);
     add_totals(&summary->all, term);
-    for (size_t i = 0; i < work->gpus.count; i++)
-        if (work->gpus.indices[i] >= 0 && work->gpus.indices[i] < SUMMARY_GPUS)
-            summary->gpu_flops[work->gpus.indices[i]] += term.flops * work->shares[i] / MILLION;
-    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
-        summary->reuses[event] += (double)record->reuse.counts[event];
-    summary->obstacles[record->reuse.obstacle] = true;
-    summary->waited_seconds += seconds_of(work->start_up_ns);
-    summary->background_seconds += seconds_of(work->background_ns);
+    for (size_t i = 0; i < stats->gpus.count; i++)
+        if (stats->gpus.indices[i] >= 0 && stats->gpus.indices[i] < SUMMARY_GPUS)
+            summary->gpu_flops[stats->gpus.indices[i]] += term.flops * stats->shares[i] / MILLION;
+    for (enum cache_event event = 0; event < CACHE_EVENT_COUNT; event++)
+        summary->reuses[event] += (double)record->cache_stats.counts[event];
+    summary->obstacles[record->cache_stats.obstacle] = true;
+    summary->waited_seconds += seconds_of(stats->start_up_ns);
+    summary->background_seconds += seconds_of(stats->background_ns);
     add_library(summary, record->cpu_library);
 }
 
@@ -136,7 +137,7 @@ static void print_reasons(const struct summary *summary, struct text *text) {
 }
 
 /* Threads' calls overlap, so their times may add up to more than the process's. */
-static void print_prospects(const struct summary *summary, struct text *text) {
+static void print_gpu_potential(const struct summary *summary, struct text *text) {
     double share =
         smaller(summary->offloadable_seconds / larger(summary->process_seconds, 1e-9), 0.99);
     text_append(text,
@@ -159,7 +160,7 @@ void summary_print(const struct summary *summary, struct text *text) {
         text_append(text, "\n");
     }
     if (!used_gpus)
-        print_prospects(summary, text);
+        print_gpu_potential(summary, text);
     if (plain) {
         uselocale(programs);
         freelocale(plain);

@@ -7,7 +7,7 @@
 #include "core/stats/call_stats.h"
 #include "shim/report/text.h"
 
-enum { MOST_EVENT_BYTES = 256, NS_PER_US = 1000 };
+enum { MAX_EVENT_BYTES = 256, NS_PER_US = 1000 };
 
 /* In the order in which data passes through them, which is how viewers are to sort them. */
 static const struct {
@@ -25,10 +25,10 @@ static void append_microseconds(struct text *text, const char *name, int64_t ns)
 }
 
 /* Follows the event's name and place. */
-static void append_extent(struct text *text, const struct stretch *stretch, int64_t origin_ns) {
-    append_microseconds(text, "ts", stretch->start_ns - origin_ns);
-    append_microseconds(text, "dur", stretch->end_ns - stretch->start_ns);
-    const int64_t sizes[] = {stretch->m, stretch->n, stretch->k};
+static void append_extent(struct text *text, const struct interval *interval, int64_t origin_ns) {
+    append_microseconds(text, "ts", interval->start_ns - origin_ns);
+    append_microseconds(text, "dur", interval->end_ns - interval->start_ns);
+    const int64_t sizes[] = {interval->m, interval->n, interval->k};
     text_append(text, ",\"args\":{");
     for (size_t i = 0; i < COUNT_OF(sizes) && sizes[i]; i++)
         text_append(text, "%s\"%c\":%" PRId64, i ? "," : "", "mnk"[i], sizes[i]);
@@ -36,35 +36,35 @@ static void append_extent(struct text *text, const struct stretch *stretch, int6
 }
 
 /* The format has processes and threads, which stand for GPUs and their tracks here. */
-static void append_names(struct text *text, const struct stretch *stretch, bool is_new_member) {
+static void append_names(struct text *text, const struct interval *interval, bool is_new_member) {
     if (is_new_member)
         text_append(text,
                     ",\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
                     "\"args\":{\"name\":\"GPU %d\"}}",
-                    stretch->member + 1, stretch->gpu);
+                    interval->member + 1, interval->gpu);
     text_append(text,
                 ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,"
                 "\"args\":{\"name\":\"%s\"}}",
-                stretch->member + 1, tracks[stretch->track].place, tracks[stretch->track].name);
+                interval->member + 1, tracks[interval->track].place, tracks[interval->track].name);
 }
 
 static void append_stretches(struct text *text, const struct timeline *timeline,
                              int64_t origin_ns) {
-    unsigned named[MOST_GPUS] = {0};
+    unsigned named[MAX_GPUS] = {0};
     for (size_t i = 0; i < timeline->count; i++) {
-        const struct stretch *stretch = &timeline->list[i];
-        if (!(named[stretch->member] >> stretch->track & 1))
-            append_names(text, stretch, !named[stretch->member]);
-        named[stretch->member] |= 1U << stretch->track;
-        text_append(text, ",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d", stretch->name,
-                    stretch->member + 1, tracks[stretch->track].place);
-        append_extent(text, stretch, origin_ns);
+        const struct interval *interval = &timeline->list[i];
+        if (!(named[interval->member] >> interval->track & 1))
+            append_names(text, interval, !named[interval->member]);
+        named[interval->member] |= 1U << interval->track;
+        text_append(text, ",\n{\"ph\":\"X\",\"name\":\"%s\",\"pid\":%d,\"tid\":%d", interval->name,
+                    interval->member + 1, tracks[interval->track].place);
+        append_extent(text, interval, origin_ns);
     }
 }
 
 int timeline_write(const char *path, const struct call *call, int64_t start_ns, int64_t end_ns,
                    const struct timeline *timeline) {
-    size_t size = (timeline->count + (size_t)MOST_GPUS * TRACK_COUNT + 2) * MOST_EVENT_BYTES;
+    size_t size = (timeline->count + (size_t)MAX_GPUS * TRACK_COUNT + 2) * MAX_EVENT_BYTES;
     struct text text = {malloc(size), size, 0};
     if (!text.buffer)
         return ENOMEM;
@@ -74,7 +74,7 @@ int timeline_write(const char *path, const struct call *call, int64_t start_ns, 
                 timeline->left_out, element_letter(call->type), operation_name(call->op));
     append_extent(
         &text,
-        &(struct stretch){.start_ns = start_ns, .end_ns = end_ns, .m = call->m, call->n, call->k},
+        &(struct interval){.start_ns = start_ns, .end_ns = end_ns, .m = call->m, call->n, call->k},
         start_ns);
     append_stretches(&text, timeline, start_ns);
     text_append(&text, "\n]}\n");

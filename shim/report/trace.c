@@ -27,34 +27,34 @@ static void append_share(struct text *line, const char *before, int millionths) 
     text_append(line, "%s%d.%06d", before, millionths / MILLION, millionths % MILLION);
 }
 
-static void append_gpu_details(struct text *line, const struct work *work) {
+static void append_gpu_details(struct text *line, const struct call_stats *stats) {
     static const char *const engines[ENGINE_COUNT] = {"tiles", "cublasxt", "cusparse", "cusolver"};
-    text_append(line, ",\"engine\":\"%s\"", engines[work->engine]);
-    for (size_t i = 0; i < work->gpus.count; i++)
-        append_share(line, i ? "," : ",\"shares\":[", work->shares[i]);
-    append_share(line, "],\"cpu_share\":", work->cpu_share);
-    if (work->engine == ENGINE_CUBLASXT)
+    text_append(line, ",\"engine\":\"%s\"", engines[stats->engine]);
+    for (size_t i = 0; i < stats->gpus.count; i++)
+        append_share(line, i ? "," : ",\"shares\":[", stats->shares[i]);
+    append_share(line, "],\"cpu_share\":", stats->cpu_share);
+    if (stats->engine == ENGINE_CUBLASXT)
         return;
-    append_count(line, "bytes_read", work->traffic.read);
-    append_count(line, "bytes_direct", work->traffic.direct);
-    append_count(line, "bytes_between_gpus", work->traffic.between_peers);
-    append_seconds(line, "predicted_seconds", work->predicted_ns);
-    append_seconds(line, "floor_seconds", work->floor_ns);
-    if (work->engine == ENGINE_CUSPARSE)
-        append_count(line, "nonzeros", work->nonzeros);
+    append_count(line, "bytes_read", stats->traffic.read);
+    append_count(line, "bytes_direct", stats->traffic.direct);
+    append_count(line, "bytes_between_gpus", stats->traffic.between_peers);
+    append_seconds(line, "predicted_seconds", stats->predicted_ns);
+    append_seconds(line, "floor_seconds", stats->floor_ns);
+    if (stats->engine == ENGINE_CUSPARSE)
+        append_count(line, "nonzeros", stats->nonzeros);
 }
 
-static void append_reuse(struct text *line, const struct reuse *reuse) {
-    for (enum reuse_event event = 0; event < REUSE_EVENT_COUNT; event++)
-        if (reuse->counts[event])
-            append_count(line, reuse_event_name(event), reuse->counts[event]);
-    if (reuse->obstacle)
-        text_append(line, ",\"obstacle\":\"%s\"", obstacle_words(reuse->obstacle).name);
+static void append_reuse(struct text *line, const struct cache_stats *cache_stats) {
+    for (enum cache_event event = 0; event < CACHE_EVENT_COUNT; event++)
+        if (cache_stats->counts[event])
+            append_count(line, cache_event_name(event), cache_stats->counts[event]);
+    if (cache_stats->obstacle)
+        text_append(line, ",\"obstacle\":\"%s\"", obstacle_words(cache_stats->obstacle).name);
 }
 
 static void format_line(struct text *line, const struct call *call, bool transposed,
                         const struct trace_record *record) {
-    const struct work *work = &record->work;
+    const struct call_stats *stats = &record->stats;
     text_append(line, "{\"routine\":\"%c%s\",\"route\":\"%s\",\"reason\":\"%s\"",
                 element_letter(call->type), operation_name(call->op), route_name(record->route),
                 reason_name(record->reason));
@@ -64,19 +64,19 @@ static void format_line(struct text *line, const struct call *call, bool transpo
     if (call->wants_vectors)
         append_count(line, "vectors", 1);
     append_seconds(line, "seconds", record->elapsed_ns);
-    append_count(line, "bytes_up", work->traffic.up);
-    append_count(line, "bytes_down", work->traffic.down);
+    append_count(line, "bytes_up", stats->traffic.up);
+    append_count(line, "bytes_down", stats->traffic.down);
     text_append(line, ",\"gpus\":[");
-    for (size_t i = 0; i < work->gpus.count; i++)
-        text_append(line, i ? ",%d" : "%d", work->gpus.indices[i]);
+    for (size_t i = 0; i < stats->gpus.count; i++)
+        text_append(line, i ? ",%d" : "%d", stats->gpus.indices[i]);
     text_append(line, "]");
-    if (work->gpus.count > 0)
-        append_gpu_details(line, work);
-    append_reuse(line, &record->reuse);
+    if (stats->gpus.count > 0)
+        append_gpu_details(line, stats);
+    append_reuse(line, &record->cache_stats);
     append_any_seconds(line, "cpu_seconds", record->cpu_ns);
     append_any_seconds(line, "gpu_seconds", record->gpu_ns);
-    append_any_seconds(line, "start_up_seconds", work->start_up_ns);
-    append_any_seconds(line, "background_seconds", work->background_ns);
+    append_any_seconds(line, "start_up_seconds", stats->start_up_ns);
+    append_any_seconds(line, "background_seconds", stats->background_ns);
     if (record->cpu_library) {
         text_append(line, ",\"cpu_library\":");
         text_append_quoted(line, record->cpu_library);

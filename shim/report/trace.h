@@ -14,8 +14,8 @@ struct trace_record {
     int64_t process_ns;     /* at the call's end */
     int64_t cpu_ns, gpu_ns; /* the cost model's, or 0 */
     const char *cpu_library;
-    struct work work;
-    struct reuse reuse; /* since the last record */
+    struct call_stats stats;
+    struct cache_stats cache_stats; /* since the last record */
 };
 
 /*

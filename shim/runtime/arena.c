@@ -14,7 +14,7 @@ int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap, int64_t wo
            (cap.millionths ? cap.millionths : AUTO_MILLIONTHS / workers_on_card) / MILLION;
 }
 
-bool arena_room(const struct arena *arena, struct gpu *gpu, int64_t *bytes) {
+bool arena_max_bytes(const struct arena *arena, struct gpu *gpu, int64_t *bytes) {
     int64_t free_bytes;
     if (!gpu_free_memory(gpu, &free_bytes))
         return false;

@@ -16,7 +16,7 @@ struct memory_cap {
 int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap, int64_t workers_on_card);
 
 /* How large the arena could be now, given what other programs hold. */
-bool arena_room(const struct arena *arena, struct gpu *gpu, int64_t *bytes);
+bool arena_max_bytes(const struct arena *arena, struct gpu *gpu, int64_t *bytes);
 
 /* The contents are lost. On failure the arena is empty. */
 bool arena_resize(struct arena *arena, struct gpu *gpu, int64_t bytes);

@@ -18,25 +18,25 @@
 #define RECOVERY_PER_CALL (1.0 / 64) /* a card that sits out may no longer be busy */
 
 /* Less than these measures latency, not speed. */
-#define LEAST_WORK 1e7
-#define LEAST_BYTES (4 * MIB)
-#define LEAST_NS_PER_START 400000
-#define MOST_STALLED_SHARE 0.1
+#define MIN_WORK 1e7
+#define MIN_BYTES (4 * MIB)
+#define MIN_NS_PER_START 400000
+#define MAX_STALLED_SHARE 0.1
 
-static struct gauge host;
+static struct ewma host;
 
 /* Of all the GPUs last ranked. Until then, one of the fastest kind is assumed. */
-static _Atomic double known_single, known_double, known_links;
+static _Atomic double known_f32, known_f64, known_links;
 
 static double rated_flops(const struct device *device, const struct call *call) {
-    return element_is_single(call->type) ? device->rating.single : device->rating.twice;
+    return element_is_single(call->type) ? device->rating.f32 : device->rating.f64;
 }
 
 static double rated_host(int64_t threads) {
     return smaller(RATED_HOST, RATED_HOST_PER_THREAD * (double)(threads + 1));
 }
 
-static struct gauge *kernel_gauge(struct device *device, const struct call *call) {
+static struct ewma *kernel_ewma(struct device *device, const struct call *call) {
     return &device->kernels[call->op][call->type];
 }
 
@@ -48,85 +48,86 @@ struct best {
 static struct best best_of(struct device *const *devices, size_t count, const struct call *call) {
     struct best best = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        best.kernels = larger(best.kernels, gauge_read(kernel_gauge(devices[i], call), 0));
-        best.link = larger(best.link, gauge_read(&devices[i]->link, 0));
+        best.kernels = larger(best.kernels, ewma_read(kernel_ewma(devices[i], call), 0));
+        best.link = larger(best.link, ewma_read(&devices[i]->link, 0));
     }
     return (struct best){best.kernels > 0 ? best.kernels : 1, best.link > 0 ? best.link : 1};
 }
 
 static struct card card_of(struct device *device, const struct call *call, struct best best,
                            bool rated) {
-    return (struct card){.flops =
-                             rated_flops(device, call) *
-                             (rated ? 1 : gauge_read(kernel_gauge(device, call), best.kernels)),
-                         .link = RATED_LINK * (rated ? 1 : gauge_read(&device->link, best.link))};
+    return (struct card){.flops = rated_flops(device, call) *
+                                  (rated ? 1 : ewma_read(kernel_ewma(device, call), best.kernels)),
+                         .link = RATED_LINK * (rated ? 1 : ewma_read(&device->link, best.link))};
 }
 
 static void publish_ratings(struct device *const *devices, size_t count) {
-    double single = 0, twice = 0, links = 0;
+    double f32 = 0, f64 = 0, links = 0;
     for (size_t i = 0; i < count; i++) {
         bool is_new_card = devices[i]->occurrence == 0;
-        single += is_new_card * devices[i]->rating.single;
-        twice += is_new_card * devices[i]->rating.twice;
+        f32 += is_new_card * devices[i]->rating.f32;
+        f64 += is_new_card * devices[i]->rating.f64;
         links += is_new_card * RATED_LINK;
     }
     if (links == 0)
         return;
-    known_single = single;
-    known_double = twice;
+    known_f32 = f32;
+    known_f64 = f64;
     known_links = links;
 }
 
-struct machine speeds_rated_machine(const struct call *call, bool as_known) {
+struct machine calibration_rated_machine(const struct call *call, bool as_known) {
     struct card card = {HOPPER_FLOPS, RATED_LINK, false};
     if (as_known && known_links > 0)
-        card = (struct card){element_is_single(call->type) ? known_single : known_double,
-                             known_links, false};
-    return (struct machine){.cards = {card}, .count = 1, .host = rated_host(copiers_by_default())};
+        card = (struct card){element_is_single(call->type) ? known_f32 : known_f64, known_links,
+                             false};
+    return (struct machine){
+        .cards = {card}, .count = 1, .host = rated_host(copy_threads_by_default())};
 }
 
 static struct machine one_rated_card(const struct call *call, bool as_known) {
-    struct machine machine = speeds_rated_machine(call, as_known);
+    struct machine machine = calibration_rated_machine(call, as_known);
     machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;
     machine.cards[0].link = RATED_LINK;
     return machine;
 }
 
-double speeds_rated_seconds(const struct call *call, bool as_known) {
+double calibration_rated_seconds(const struct call *call, bool as_known) {
     if (call_is_lapack(call)) {
         struct machine card = one_rated_card(call, as_known);
-        return solver_seconds(call, &card);
+        return lapack_seconds(call, &card);
     }
-    struct machine machine = speeds_rated_machine(call, as_known);
+    struct machine machine = calibration_rated_machine(call, as_known);
     struct call work = call_as_level_3(call);
     return SECONDS_PER_CALL + division_choose(&work, &machine, 0, false).seconds;
 }
 
-bool speeds_know_a_gpu(void) {
+bool calibration_know_a_gpu(void) {
     return known_links > 0;
 }
 
-double speeds_resident_seconds(const struct call *call, enum operand operand) {
+double calibration_resident_seconds(const struct call *call, enum operand operand) {
     struct machine machine = one_rated_card(call, true);
     struct call work = call_as_level_3(call);
     int triangles = call_is_lapack(call) && call->op != OP_TRTRS ? 2 : 1;
-    return triangles * kept_dense_seconds(&work, operand, &machine);
+    return triangles * resident_dense_seconds(&work, operand, &machine);
 }
 
-double speeds_upload_seconds(int64_t bytes) {
-    return SECONDS_PER_CALL + (double)bytes / smaller(RATED_LINK, rated_host(copiers_by_default()));
+double calibration_upload_seconds(int64_t bytes) {
+    return SECONDS_PER_CALL +
+           (double)bytes / smaller(RATED_LINK, rated_host(copy_threads_by_default()));
 }
 
 static double seconds_alone(struct card card, const struct call *call) {
     return call_flops(call) / card.flops + 2 * (double)call_output_bytes(call) / card.link;
 }
 
-struct machine speeds_rank(struct device **devices, size_t count, const struct call *call,
-                           const struct engine_options *options) {
+struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
+                                const struct engine_options *options) {
     bool rated = options->ignores_timings;
     struct machine machine = {.count = count,
-                              .host = rated_host(copiers_planned(options->threads)) *
-                                      (rated ? 1 : gauge_read(&host, 1))};
+                              .host = rated_host(copy_threads_planned(options->threads)) *
+                                      (rated ? 1 : ewma_read(&host, 1))};
     publish_ratings(devices, count);
     struct best best = best_of(devices, count, call);
     for (size_t i = 0; i < count; i++) {
@@ -154,37 +155,37 @@ static double steadied(double measured, double rated) {
     return measured * GROSS_ERROR < rated || measured > rated * GROSS_ERROR ? measured : rated;
 }
 
-struct machine speeds_for_layout(const struct machine *measured, const struct device *fastest,
-                                 const struct call *call) {
+struct machine calibration_for_layout(const struct machine *measured, const struct device *fastest,
+                                      const struct call *call) {
     struct machine machine = *measured;
     machine.cards[0].flops = steadied(machine.cards[0].flops, rated_flops(fastest, call));
     machine.cards[0].link = steadied(machine.cards[0].link, RATED_LINK);
-    machine.host = steadied(machine.host, rated_host(copiers_count()));
+    machine.host = steadied(machine.host, rated_host(copy_threads_count()));
     return machine;
 }
 
-static void learn(struct gauge *gauge, struct reading reading, double least, double rated) {
-    if (reading.amount >= least && reading.busy_ns > reading.starts * LEAST_NS_PER_START)
-        gauge_add(gauge, reading.amount / rated, seconds_of(reading.busy_ns));
+static void learn(struct ewma *ewma, struct reading reading, double least, double rated) {
+    if (reading.amount >= least && reading.busy_ns > reading.starts * MIN_NS_PER_START)
+        ewma_add(ewma, reading.amount / rated, seconds_of(reading.busy_ns));
 }
 
-static void recover(struct gauge *gauge, double best) {
-    gauge->ratio += (best - gauge->ratio) * RECOVERY_PER_CALL;
+static void recover(struct ewma *ewma, double best) {
+    ewma->ratio += (best - ewma->ratio) * RECOVERY_PER_CALL;
 }
 
-void speeds_learn(struct device *const *devices, size_t count, const struct call *call,
-                  const struct meter *meter) {
-    if ((double)meter->stalled_ns > MOST_STALLED_SHARE * (double)meter->elapsed_ns)
+void calibration_learn(struct device *const *devices, size_t count, const struct call *call,
+                       const struct utilisation *utilisation) {
+    if ((double)utilisation->stalled_ns > MAX_STALLED_SHARE * (double)utilisation->elapsed_ns)
         return;
-    learn(&host, meter->host, LEAST_BYTES, rated_host(copiers_count()));
-    for (size_t i = 0; i < meter->count; i++) {
-        learn(kernel_gauge(devices[i], call), meter->kernels[i], LEAST_WORK,
+    learn(&host, utilisation->host, MIN_BYTES, rated_host(copy_threads_count()));
+    for (size_t i = 0; i < utilisation->count; i++) {
+        learn(kernel_ewma(devices[i], call), utilisation->kernels[i], MIN_WORK,
               rated_flops(devices[i], call));
-        learn(&devices[i]->link, meter->links[i], LEAST_BYTES, RATED_LINK);
+        learn(&devices[i]->link, utilisation->links[i], MIN_BYTES, RATED_LINK);
     }
     struct best best = best_of(devices, count, call);
-    for (size_t i = meter->count; i < count; i++) {
-        recover(kernel_gauge(devices[i], call), best.kernels);
+    for (size_t i = utilisation->count; i < count; i++) {
+        recover(kernel_ewma(devices[i], call), best.kernels);
         recover(&devices[i]->link, best.link);
     }
 }

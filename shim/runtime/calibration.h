@@ -6,23 +6,23 @@
 #include "shim/runtime/utilisation.h"
 
 /* Puts the fastest devices first, and describes them in that order. */
-struct machine speeds_rank(struct device **devices, size_t count, const struct call *call,
-                           const struct engine_options *options);
+struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
+                                const struct engine_options *options);
 
 /* For any thread: all the GPUs as one card, by their ratings if those are known and wanted. */
-struct machine speeds_rated_machine(const struct call *call, bool as_known);
-double speeds_rated_seconds(const struct call *call, bool as_known);
+struct machine calibration_rated_machine(const struct call *call, bool as_known);
+double calibration_rated_seconds(const struct call *call, bool as_known);
 
-bool speeds_know_a_gpu(void);
+bool calibration_know_a_gpu(void);
 
 /* For one rated card: a call with that input resident, and making so much resident. */
-double speeds_resident_seconds(const struct call *call, enum operand operand);
-double speeds_upload_seconds(int64_t bytes);
+double calibration_resident_seconds(const struct call *call, enum operand operand);
+double calibration_upload_seconds(int64_t bytes);
 
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
-struct machine speeds_for_layout(const struct machine *measured, const struct device *fastest,
-                                 const struct call *call);
+struct machine calibration_for_layout(const struct machine *measured, const struct device *fastest,
+                                      const struct call *call);
 
 /* The first `meter->count` of the devices ran the call, and the others sat it out. */
-void speeds_learn(struct device *const *devices, size_t count, const struct call *call,
-                  const struct meter *meter);
+void calibration_learn(struct device *const *devices, size_t count, const struct call *call,
+                       const struct utilisation *utilisation);

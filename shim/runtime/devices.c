@@ -9,7 +9,7 @@
 #include "shim/runtime/init.h"
 #include "shim/staging/copy_threads.h"
 
-enum { REST_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
+enum { PAUSE_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
 
 static struct device *known;
 static struct gpu_share share = {.ranks_per_gpu = 1};
@@ -18,14 +18,14 @@ int devices_count(const char **problem) {
     static int count;
     static const char *missing;
     if (!count && !missing) {
-        sigset_t mask = start_up_begin();
+        sigset_t mask = init_begin();
         missing = cuda_load_driver(&count);
         if (!missing) {
-            gate_close_first_at_exit();
+            gpu_lock_register_exit_handler();
             share = ranks_share_gpus(ranks_of_process(), count);
             missing = cuda_load_cublas();
         }
-        start_up_end(&mask);
+        init_end(&mask);
     }
     *problem = missing;
     return missing ? 0 : count;
@@ -81,30 +81,30 @@ static void device_open(struct device *device) {
     int64_t started = clock_ns();
     device->opened = gpu_open(&device->gpu);
     if (!device->opened && ++device->failed_opens > 1)
-        device->next_open_ns = started + REST_PER_FAILED_OPEN * (clock_ns() - started);
+        device->next_open_ns = started + PAUSE_PER_FAILED_OPEN * (clock_ns() - started);
 }
 
 static void device_open_on_helper(void *device) {
-    struct gpu_visit visit;
-    if (!gpu_visit_begin(&visit))
+    struct context_guard guard;
+    if (!context_guard_begin(&guard))
         return;
     device_open(device);
-    gpu_visit_end(&visit);
+    context_guard_end(&guard);
 }
 
 /* They serve every GPU that the process has in mind. */
-static void start_copiers(int threads) {
+static void start_copy_threads(int threads) {
     static bool started;
     cpu_set_t nearby = {0};
     for (const struct device *device = known; device && !started; device = device->next)
         if (device->described)
             card_add_nearby_cpus(&device->gpu, &nearby);
     started = true;
-    copiers_start(threads, &nearby, share.ranks_per_gpu);
+    copy_threads_start(threads, &nearby, share.ranks_per_gpu);
 }
 
 void devices_open(struct device *const *devices, size_t count, int threads) {
-    struct device *closed[MOST_GPUS];
+    struct device *closed[MAX_GPUS];
     size_t closed_count = 0;
     for (size_t i = 0; i < count; i++)
         if (!devices[i]->opened)
@@ -112,8 +112,8 @@ void devices_open(struct device *const *devices, size_t count, int threads) {
     if (closed_count == 0)
         return;
 
-    sigset_t mask = start_up_begin();
-    struct helper helpers[MOST_GPUS];
+    sigset_t mask = init_begin();
+    struct helper helpers[MAX_GPUS];
     for (size_t i = 1; i < closed_count; i++)
         helpers[i] = helper_start(device_open_on_helper, closed[i]);
     for (size_t i = 0; i < closed_count; i++) {
@@ -122,9 +122,9 @@ void devices_open(struct device *const *devices, size_t count, int threads) {
         if (!closed[i]->opened && !closed[i]->gpu.error.happened)
             device_open(closed[i]);
         if (closed[i]->opened)
-            start_copiers(threads);
+            start_copy_threads(threads);
     }
-    start_up_end(&mask);
+    init_end(&mask);
 }
 
 bool devices_are_close(struct device *device, const struct device *other) {
@@ -156,7 +156,7 @@ enum reason device_recover(struct device *device) {
     bool responds = gpu_drain(gpu);
     bool only_memory = responds && gpu->error.out_of_memory;
     device->ran_short = only_memory;
-    device->dropped = !responds || (!only_memory && ++device->failures == MOST_FAILURES);
+    device->dropped = !responds || (!only_memory && ++device->failures == MAX_FAILURES);
     if (device->dropped)
         arena_resize(&device->arena, gpu, 0);
     /* Once for each kind of trouble, since it often strikes every GPU together. */

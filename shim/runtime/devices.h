@@ -6,7 +6,7 @@
 #include "shim/backend/options.h"
 #include "shim/cuda/card.h"
 
-enum { MOST_FAILURES = 3 };
+enum { MAX_FAILURES = 3 };
 
 /* One entry of the `gpus` list. A repeated index is another device on the same card. */
 struct device {
@@ -14,7 +14,7 @@ struct device {
     struct arena arena;
     int64_t sparse_bytes, resident_bytes; /* kept beside the arena */
     struct card_rating rating;
-    struct gauge kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;
+    struct ewma kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;
     int occurrence;
     uint64_t bit;                        /* stands for it in the masks; 0 once those are full */
     uint64_t compared, close, connected; /* other devices */

@@ -24,28 +24,28 @@ static void in_child(void) {
     walking = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 }
 
-struct history {
+struct load_counts {
     unsigned long long loads, unloads;
 };
 
-static int read_history(struct dl_phdr_info *object, size_t size, void *history) {
+static int read_load_counts(struct dl_phdr_info *object, size_t size, void *counts) {
     (void)size;
-    *(struct history *)history = (struct history){object->dlpi_adds, object->dlpi_subs};
+    *(struct load_counts *)counts = (struct load_counts){object->dlpi_adds, object->dlpi_subs};
     return 1;
 }
 
 static bool client_is_loaded(void) {
-    static struct history known;
+    static struct load_counts known;
     static size_t known_count;
     if (!known.loads)
         pthread_atfork(before_fork, in_parent, in_child);
-    struct history now = known;
-    struct objects objects = {0};
+    struct load_counts now = known;
+    struct dso_list objects = {0};
     if (pthread_mutex_trylock(&walking) != 0) /* the fork may be waiting for the gate */
         return false;
-    dl_iterate_phdr(read_history, &now);
+    dl_iterate_phdr(read_load_counts, &now);
     if (now.loads != known.loads)
-        objects = objects_snapshot();
+        objects = dso_snapshot();
     pthread_mutex_unlock(&walking);
     if (now.loads == known.loads)
         return false;
@@ -57,15 +57,15 @@ static bool client_is_loaded(void) {
             file_is_cuda_client(*objects.list[i].path ? objects.list[i].path : "/proc/self/exe");
     known = now;
     known_count = objects.count;
-    objects_free(&objects);
+    dso_list_free(&objects);
     return found;
 }
 
-bool clients_exist(void) {
+bool foreign_cuda_exists(void) {
     exist = exist || client_is_loaded() || cuda_driver_is_shared();
     return exist;
 }
 
-void clients_note(void) {
+void foreign_cuda_note(void) {
     exist = true;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 /* Once true, always true. */
-bool clients_exist(void);
+bool foreign_cuda_exists(void);
 
 /* For a sign seen elsewhere. */
-void clients_note(void);
+void foreign_cuda_note(void);

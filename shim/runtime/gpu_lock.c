@@ -11,7 +11,7 @@
 
 #include "core/util/clock.h"
 
-enum { PATIENCE_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 };
+enum { TIMEOUT_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 };
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -20,7 +20,7 @@ static atomic_bool exiting, destroying;
 static _Atomic int64_t progress, stalled_at = -1, closed_ns, silent_until_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
-bool gate_is_forked(void) {
+bool gpu_lock_is_forked(void) {
     pid_t self = getpid(), owner = 0;
     return !atomic_compare_exchange_strong(&owning_process, &owner, self) && owner != self;
 }
@@ -31,7 +31,7 @@ static bool lock_unless_stalled(void) {
         int64_t seen = progress;
         struct timespec deadline;
         clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += seen == stalled_at ? 0 : PATIENCE_SECONDS;
+        deadline.tv_sec += seen == stalled_at ? 0 : TIMEOUT_SECONDS;
         int error = pthread_mutex_timedlock(&lock, &deadline);
         if (error != ETIMEDOUT)
             return error == 0;
@@ -42,8 +42,8 @@ static bool lock_unless_stalled(void) {
     }
 }
 
-bool gate_enter(enum reason *refusal) {
-    if (gate_is_forked()) {
+bool gpu_lock_acquire(enum reason *refusal) {
+    if (gpu_lock_is_forked()) {
         *refusal = REASON_FORKED;
         return false;
     }
@@ -51,34 +51,34 @@ bool gate_enter(enum reason *refusal) {
     if (locked && !exiting)
         return true;
     if (locked)
-        gate_leave();
+        gpu_lock_release();
     *refusal = exiting ? REASON_EXITING : REASON_GPU_STALLED;
     return false;
 }
 
-bool gate_try_enter(void) {
-    if (exiting || gate_is_forked() || pthread_mutex_trylock(&lock) != 0)
+bool gpu_lock_try_acquire(void) {
+    if (exiting || gpu_lock_is_forked() || pthread_mutex_trylock(&lock) != 0)
         return false;
     if (!exiting)
         return true;
-    gate_leave();
+    gpu_lock_release();
     return false;
 }
 
-void gate_leave(void) {
+void gpu_lock_release(void) {
     pthread_mutex_unlock(&lock);
 }
 
-void gate_report_progress(void) {
+void gpu_lock_heartbeat(void) {
     atomic_fetch_add_explicit(&progress, 1, memory_order_relaxed);
 }
 
-void gate_expect_silence(int64_t ns) {
-    gate_report_progress();
+void gpu_lock_extend_timeout(int64_t ns) {
+    gpu_lock_heartbeat();
     silent_until_ns = clock_ns() + ns;
 }
 
-bool gate_is_overdue(void) {
+bool gpu_lock_exit_is_overdue(void) {
     int64_t closed = closed_ns;
     return closed && clock_ns() - closed > GRACE_NS;
 }
@@ -87,38 +87,38 @@ __attribute__((destructor)) static void note_destructors(void) {
     destroying = true;
 }
 
-void gate_wait_out_exit(void) {
+void gpu_lock_wait_for_exit(void) {
     for (int i = 0; i == 0 || (destroying && i < GRACES_FOR_DESTRUCTORS); i++)
         for (struct timespec left = {0, GRACE_NS}; nanosleep(&left, &left) != 0;)
             continue;
 }
 
 /* Lets another thread's call end, or stop, before CUDA is torn down under it. */
-static void close_gate(void) {
-    if (atomic_exchange(&exiting, true) || gate_is_forked())
+static void close_at_exit(void) {
+    if (atomic_exchange(&exiting, true) || gpu_lock_is_forked())
         return;
     closed_ns = clock_ns();
     if (lock_unless_stalled())
-        gate_leave();
+        gpu_lock_release();
 }
 
-void gate_close_first_at_exit(void) {
-    atexit(close_gate);
+void gpu_lock_register_exit_handler(void) {
+    atexit(close_at_exit);
 }
 
-void gate_close_first_at_exit_after(enum engine engine, const struct call *call) {
+void gpu_lock_note_first_use(enum engine engine, const struct call *call) {
     static bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
     if (!has_run[engine][call->op][call->type])
-        gate_close_first_at_exit();
+        gpu_lock_register_exit_handler();
     has_run[engine][call->op][call->type] = true;
 }
 
-static void close_gate_if_busy(void *unused) {
+static void close_at_exit_if_busy(void *unused) {
     (void)unused;
     if (pthread_mutex_trylock(&lock) == 0)
-        gate_leave();
+        gpu_lock_release();
     else
-        close_gate();
+        close_at_exit();
 }
 
 /* glibc's hook for C++ thread_local destructors. */
@@ -128,7 +128,7 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *a
  * While another thread is inside CUDA, a handler that CUDA has just added is ahead of ours. The
  * exiting thread's own destructors run before any handler, so the main thread gets one of those.
  */
-__attribute__((constructor)) static void watch_main_thread(void) {
+__attribute__((constructor)) static void hook_main_thread_exit(void) {
     if (syscall(SYS_gettid) == getpid())
-        __cxa_thread_atexit_impl(close_gate_if_busy, NULL, &lock);
+        __cxa_thread_atexit_impl(close_at_exit_if_busy, NULL, &lock);
 }

@@ -6,11 +6,11 @@
 
 #include "core/util/clock.h"
 
-enum { PATIENCE_NS = 500000000, NAP_NS = 20000 };
+enum { TIMEOUT_NS = 500000000, SLEEP_NS = 20000 };
 
 /* On the heap, since a helper that was given up on may outlive the call. The second to claim it
  * frees it. */
-struct errand {
+struct task {
     void (*work)(void *);
     void *argument;
     atomic_bool claimed;
@@ -20,39 +20,39 @@ struct errand {
 static atomic_int stuck;
 
 static void *helper_main(void *argument) {
-    struct errand *errand = argument;
+    struct task *task = argument;
     pthread_setname_np(pthread_self(), "blasx-help");
     void *program = dlopen(NULL, RTLD_LAZY);
     if (program)
         dlclose(program);
-    if (!atomic_exchange(&errand->claimed, true)) {
-        errand->work(errand->argument);
+    if (!atomic_exchange(&task->claimed, true)) {
+        task->work(task->argument);
         return NULL;
     }
-    free(errand);
+    free(task);
     stuck--;
     return NULL;
 }
 
 struct helper helper_start(void (*work)(void *), void *argument) {
-    struct helper helper = {.errand = stuck > 0 ? NULL : malloc(sizeof *helper.errand),
-                            .deadline_ns = clock_ns() + PATIENCE_NS};
-    if (!helper.errand)
+    struct helper helper = {.task = stuck > 0 ? NULL : malloc(sizeof *helper.task),
+                            .deadline_ns = clock_ns() + TIMEOUT_NS};
+    if (!helper.task)
         return helper;
-    *helper.errand = (struct errand){work, argument, false};
-    if (!thread_start(&helper.thread, helper_main, helper.errand)) {
-        free(helper.errand);
-        helper.errand = NULL;
+    *helper.task = (struct task){work, argument, false};
+    if (!thread_start(&helper.thread, helper_main, helper.task)) {
+        free(helper.task);
+        helper.task = NULL;
     }
     return helper;
 }
 
 bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
-    if (!helper->errand)
+    if (!helper->task)
         return false;
-    while (!helper->errand->claimed && clock_ns() < helper->deadline_ns)
-        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
-    if (!atomic_exchange(&helper->errand->claimed, true)) {
+    while (!helper->task->claimed && clock_ns() < helper->deadline_ns)
+        nanosleep(&(struct timespec){0, SLEEP_NS}, NULL);
+    if (!atomic_exchange(&helper->task->claimed, true)) {
         stuck++;
         pthread_detach(helper->thread);
         return false;
@@ -60,6 +60,6 @@ bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
     while (pthread_timedjoin_np(helper->thread, NULL, &(struct timespec){time(NULL) + 2, 0}) != 0)
         if (now_and_then)
             now_and_then();
-    free(helper->errand);
+    free(helper->task);
     return true;
 }

@@ -9,7 +9,7 @@
 #include "core/os/thread.h"
 
 struct helper {
-    struct errand *errand;
+    struct task *task;
     pthread_t thread;
     int64_t deadline_ns;
 };

@@ -10,25 +10,25 @@
 #include "core/stats/route.h"
 
 /* The one whose start the call would wait for. */
-static inline enum engine start_up_engine(const struct call *call) {
+static inline enum engine init_engine_for(const struct call *call) {
     return call_is_lapack(call) ? ENGINE_CUSOLVER : ENGINE_TILES;
 }
 
 /* For any thread. */
-enum readiness start_up_readiness(enum engine engine);
-bool start_up_claim(enum engine engine); /* from cold to starting */
-void start_up_set(enum engine engine, enum readiness next);
+enum readiness init_readiness(enum engine engine);
+bool init_claim(enum engine engine); /* from cold to starting */
+void init_set_readiness(enum engine engine, enum readiness next);
 
-/* While anything is held, a fork waits, as does start_up_await. */
-void start_up_hold(void);
-void start_up_release(void);
+/* While anything is held, a fork waits, as does init_await. */
+void init_hold(void);
+void init_release(void);
 
 /* False after two seconds: start-up may need the loader's lock, and this thread may hold that. */
-bool start_up_await(void);
+bool init_await(void);
 
 /* For the holder of the gate, around anything that may start threads or add exit handlers. */
-sigset_t start_up_begin(void);
-void start_up_end(const sigset_t *original);
+sigset_t init_begin(void);
+void init_end(const sigset_t *original);
 
 struct optional_library {
     const char *(*load)(void);
@@ -37,7 +37,7 @@ struct optional_library {
 };
 
 /* The first time, as start-up. Returns NULL, or what is missing. */
-const char *start_up_load(struct optional_library *library);
+const char *init_load_library(struct optional_library *library);
 
-void start_up_count(int64_t ns);
-int64_t start_up_take_ns(void); /* what has been spent since this was last asked */
+void init_add_time(int64_t ns);
+int64_t init_take_ns(void); /* what has been spent since this was last asked */

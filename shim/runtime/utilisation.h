@@ -9,8 +9,8 @@ struct reading {
     int64_t starts; /* from idle; counted only for kernels */
 };
 
-struct meter {
-    struct reading kernels[MOST_GPUS], links[MOST_GPUS], host;
+struct utilisation {
+    struct reading kernels[MAX_GPUS], links[MAX_GPUS], host;
     size_t count;
     int64_t elapsed_ns;
     int64_t stalled_ns; /* while cuBLAS loaded a kernel, and nobody was looking */

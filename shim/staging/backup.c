@@ -5,7 +5,7 @@
 #include "core/os/meminfo.h"
 #include "core/os/ranks.h"
 
-enum { HUGE_PAGE = 2 << 20, MOST_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
+enum { HUGE_PAGE = 2 << 20, MAX_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
 
 #define UNNOTICED_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
 
@@ -13,7 +13,7 @@ static char *store;
 static int64_t store_bytes, touched_bytes;
 
 bool backup_add(struct backup *backup, const struct call *call) {
-    if (backup->count == MOST_BACKED_UP)
+    if (backup->count == MAX_BACKED_UP)
         return false;
     struct copy *copy = &backup->copies[backup->count++];
     *copy =
@@ -44,7 +44,7 @@ static bool grow_store(int64_t bytes) {
 }
 
 bool backup_reserve(struct backup *backup) {
-    int64_t bytes = 0, offsets[MOST_BACKED_UP];
+    int64_t bytes = 0, offsets[MAX_BACKED_UP];
     for (size_t i = 0; i < backup->count; i++) {
         offsets[i] = bytes;
         bytes += round_up((int64_t)copy_bytes(&backup->copies[i]), ALIGNMENT);
@@ -55,7 +55,7 @@ bool backup_reserve(struct backup *backup) {
         return false;
     for (size_t i = 0; i < backup->count; i++)
         backup->copies[i].slot = store + offsets[i];
-    backup->pieces_each = (size_t)clamp64(bytes / SMALLEST_PIECE, 1, MOST_PIECES_EACH);
+    backup->pieces_each = (size_t)clamp64(bytes / SMALLEST_PIECE, 1, MAX_PIECES_EACH);
     touched_bytes = bytes;
     return true;
 }
@@ -78,18 +78,18 @@ void backup_begin(struct backup *backup) {
     backup->has_begun = true;
     backup->job.do_piece = copy_piece;
     if (backup->pieces_each > 1)
-        copiers_begin(&backup->job, backup->count * backup->pieces_each);
+        copy_threads_begin(&backup->job, backup->count * backup->pieces_each);
     for (size_t i = 0; i < backup->count && backup->pieces_each == 1; i++)
         copy_piece(&backup->job, i); /* quicker than waking a thread */
 }
 
 void backup_finish(struct backup *backup) {
     backup_begin(backup);
-    copiers_finish(&backup->job);
+    copy_threads_finish(&backup->job);
 }
 
 void backup_end(struct backup *backup, bool restores) {
-    copiers_finish(&backup->job);
+    copy_threads_finish(&backup->job);
     if (restores) {
         for (size_t i = 0; i < backup->count; i++)
             backup->copies[i].into_matrix = true;

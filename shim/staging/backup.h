@@ -6,11 +6,11 @@
 
 #include "shim/staging/copy_threads.h"
 
-enum { MOST_BACKED_UP = 2 };
+enum { MAX_BACKED_UP = 2 };
 
 struct backup {
     struct job job;
-    struct copy copies[MOST_BACKED_UP];
+    struct copy copies[MAX_BACKED_UP];
     size_t count, pieces_each;
     bool has_begun;
 };

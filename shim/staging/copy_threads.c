@@ -16,10 +16,10 @@
 enum {
     PIECE_BYTES = 128 << 10,
     TICKET_COUNT = STAGING_SLOT_COUNT * (STAGING_SLOT_BYTES / PIECE_BYTES),
-    MOST_AUTO_THREADS = 15, /* more add nothing once the memory bus is full */
-    SPIN_NS = 500000, /* covers the gaps within a call; waking takes far longer than a piece */
-    PAUSES_PER_LOOK = 16,
-    LOOKS_PER_YIELD = 32,
+    MAX_AUTO_THREADS = 15, /* more add nothing once the memory bus is full */
+    SPIN_NS = 500000,      /* covers the gaps within a call; waking takes far longer than a piece */
+    PAUSES_PER_POLL = 16,
+    POLLS_PER_YIELD = 32,
     WOKEN_BY_EACH = 2,
 };
 
@@ -39,7 +39,7 @@ static struct copy_job *latest_job;
 static int64_t bytes_submitted;
 
 void spin_pause(void) {
-    for (int i = 0; i < PAUSES_PER_LOOK; i++)
+    for (int i = 0; i < PAUSES_PER_POLL; i++)
 #if defined(__x86_64__)
         __builtin_ia32_pause();
 #else
@@ -58,7 +58,7 @@ static struct job *take_ticket(void) {
     return NULL;
 }
 
-bool copiers_help(void) {
+bool copy_threads_help(void) {
     struct job *job = take_ticket();
     if (!job)
         return false;
@@ -68,7 +68,7 @@ bool copiers_help(void) {
 }
 
 /* Each woken thread wakes the next few, since a wake-up costs the waker microseconds. */
-void copiers_wake(void) {
+void copy_threads_wake(void) {
     if (pool.sleepers == 0)
         return;
     pool.wake_count++;
@@ -86,14 +86,14 @@ static void sleep_until_work(void) {
         syscall(SYS_futex, &pool.wake_count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
     pool.sleepers--;
     if (work_is_waiting())
-        copiers_wake();
+        copy_threads_wake();
 }
 
 static void wait_for_work(void) {
     int64_t deadline = clock_ns() + SPIN_NS;
     for (int look = 1; !work_is_waiting(); look++) {
         spin_pause();
-        if (look % LOOKS_PER_YIELD)
+        if (look % POLLS_PER_YIELD)
             continue;
         if (clock_ns() > deadline) {
             sleep_until_work();
@@ -103,64 +103,64 @@ static void wait_for_work(void) {
     }
 }
 
-static void *copier_main(void *unused) {
+static void *copy_thread_main(void *unused) {
     if (CPU_COUNT(&home) > 0)
         sched_setaffinity(0, sizeof home, &home);
     pthread_setname_np(pthread_self(), "blasx-copy");
     for (;;)
-        if (!copiers_help() && !prefault_help())
+        if (!copy_threads_help() && !prefault_help())
             wait_for_work();
     return unused;
 }
 
 static int other_cpus(void) {
-    return (int)min64(cpus_available(0) - 1, MOST_AUTO_THREADS);
+    return (int)min64(cpus_available(0) - 1, MAX_AUTO_THREADS);
 }
 
-int64_t copiers_by_default(void) {
+int64_t copy_threads_by_default(void) {
     static atomic_int known = -1;
     if (known < 0)
         known = other_cpus();
     return known;
 }
 
-int64_t copiers_planned(int wanted) {
+int64_t copy_threads_planned(int wanted) {
     return started ? thread_count : wanted ? wanted : other_cpus();
 }
 
 /* Any number of threads will do, even none, because the calling thread helps. */
-void copiers_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
+void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
     if (started)
         return;
-    int64_t count = copiers_planned(wanted);
+    int64_t count = copy_threads_planned(wanted);
     /* Far cores are better than too few. */
     if (sched_getaffinity(0, sizeof home, &home) == 0)
         CPU_AND(&home, &home, nearby);
     if (CPU_COUNT(&home) < count * rivals)
         CPU_ZERO(&home);
     for (; count > 0; count--)
-        thread_count += thread_start(NULL, copier_main, NULL);
+        thread_count += thread_start(NULL, copy_thread_main, NULL);
     started = true;
 }
 
-int64_t copiers_count(void) {
+int64_t copy_threads_count(void) {
     return thread_count;
 }
 
-void copiers_begin(struct job *job, size_t pieces) {
-    _Static_assert((int)COPIERS_MOST_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
+void copy_threads_begin(struct job *job, size_t pieces) {
+    _Static_assert((int)COPY_THREADS_MAX_PIECES <= (int)TICKET_COUNT, "each piece needs a ticket");
     job->next_piece = 0;
     job->pieces_left = pieces;
     size_t first = pool.issued;
     for (size_t i = first; i < first + pieces; i++)
         atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
     pool.issued = first + pieces;
-    copiers_wake();
+    copy_threads_wake();
 }
 
-void copiers_finish(struct job *job) {
+void copy_threads_finish(struct job *job) {
     while (job->pieces_left > 0)
-        if (!copiers_help())
+        if (!copy_threads_help())
             spin_pause();
 }
 
@@ -170,7 +170,7 @@ static void copy_piece(struct job *job, size_t piece) {
     copy_range(copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
 }
 
-void copiers_submit(struct copy_job *job) {
+void copy_threads_submit(struct copy_job *job) {
     size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
     if (pieces == 1) {
         copy_piece(&job->job, 0);
@@ -179,13 +179,13 @@ void copiers_submit(struct copy_job *job) {
     latest_job = job;
     bytes_submitted += (int64_t)copy_bytes(&job->copy);
     job->job.do_piece = copy_piece;
-    copiers_begin(&job->job, pieces);
+    copy_threads_begin(&job->job, pieces);
 }
 
-bool copiers_are_busy(void) {
+bool copy_threads_are_busy(void) {
     return latest_job && !copy_job_done(latest_job);
 }
 
-int64_t copiers_bytes(void) {
+int64_t copy_threads_bytes(void) {
     return bytes_submitted;
 }

@@ -27,31 +27,31 @@ struct copy_job {
  * Starts `wanted` threads once; 0 means one for each other CPU. They keep to the `nearby` CPUs if
  * those are enough for `rivals` processes like this one.
  */
-void copiers_start(int wanted, const cpu_set_t *nearby, int64_t rivals);
-int64_t copiers_by_default(void); /* for any thread */
-int64_t copiers_count(void);
-int64_t copiers_planned(int wanted); /* the count once they have started */
+void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals);
+int64_t copy_threads_by_default(void); /* for any thread */
+int64_t copy_threads_count(void);
+int64_t copy_threads_planned(int wanted); /* the count once they have started */
 
-void copiers_submit(struct copy_job *job);
+void copy_threads_submit(struct copy_job *job);
 
 static inline bool copy_job_done(struct copy_job *copy) {
     return atomic_load_explicit(&copy->job.pieces_left, memory_order_acquire) == 0;
 }
 
 /* Other work. Each piece takes the place of 128 KiB of the ring, so all need it idle. */
-enum { COPIERS_MOST_PIECES = 1024 };
-void copiers_begin(struct job *job, size_t pieces);
-void copiers_finish(struct job *job); /* takes part, and returns when all are done */
+enum { COPY_THREADS_MAX_PIECES = 1024 };
+void copy_threads_begin(struct job *job, size_t pieces);
+void copy_threads_finish(struct job *job); /* takes part, and returns when all are done */
 
 /* For measuring their rate: whether they have work, and how much they have ever been given. */
-bool copiers_are_busy(void);
-int64_t copiers_bytes(void);
+bool copy_threads_are_busy(void);
+int64_t copy_threads_bytes(void);
 
 /* Has sleeping threads look for work that was not submitted as a job. */
-void copiers_wake(void);
+void copy_threads_wake(void);
 
 /* Does one piece on this thread, if there is one. */
-bool copiers_help(void);
+bool copy_threads_help(void);
 
 /* What to do between two looks at something that another thread will change. */
 void spin_pause(void);

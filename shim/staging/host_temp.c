@@ -4,20 +4,20 @@
 
 #include "shim/staging/pack.h"
 
-static void copy_output(const struct call *call, struct matrix stand_in, bool into_output) {
+static void copy_output(const struct call *call, struct matrix host_temp, bool into_output) {
     struct region all = {OPERAND_C, call_operand_rect(call, OPERAND_C)};
-    struct copy copy = copy_of(call, all, stand_in.data, into_output);
+    struct copy copy = copy_of(call, all, host_temp.data, into_output);
     copy_range(&copy, 0, copy_bytes(&copy));
 }
 
-struct matrix stand_in_new(const struct call *call, bool filled) {
-    struct matrix stand_in = {calloc(1, call_output_bytes(call)), call->m};
-    if (stand_in.data && filled)
-        copy_output(call, stand_in, false);
-    return stand_in;
+struct matrix host_temp_new(const struct call *call, bool filled) {
+    struct matrix host_temp = {calloc(1, call_output_bytes(call)), call->m};
+    if (host_temp.data && filled)
+        copy_output(call, host_temp, false);
+    return host_temp;
 }
 
-void stand_in_add(const struct call *call, struct matrix sum, struct matrix term) {
+void host_temp_add(const struct call *call, struct matrix sum, struct matrix term) {
     size_t count = call_output_bytes(call) / element_size(element_real_part(call->type));
     for (size_t i = 0; i < count; i++) {
         if (element_is_single(call->type))
@@ -27,6 +27,6 @@ void stand_in_add(const struct call *call, struct matrix sum, struct matrix term
     }
 }
 
-void stand_in_write_to_output(const struct call *call, struct matrix stand_in) {
-    copy_output(call, stand_in, true);
+void host_temp_write_to_output(const struct call *call, struct matrix host_temp) {
+    copy_output(call, host_temp, true);
 }

@@ -4,7 +4,7 @@
 #include "core/call/call.h"
 
 /* Zeros, or with `filled` what C holds. The caller frees the data, which is NULL without room. */
-struct matrix stand_in_new(const struct call *call, bool filled);
+struct matrix host_temp_new(const struct call *call, bool filled);
 
-void stand_in_add(const struct call *call, struct matrix sum, struct matrix term);
-void stand_in_write_to_output(const struct call *call, struct matrix stand_in);
+void host_temp_add(const struct call *call, struct matrix sum, struct matrix term);
+void host_temp_write_to_output(const struct call *call, struct matrix host_temp);

@@ -109,13 +109,13 @@ __attribute__((always_inline)) static inline void prefetch_column(const struct c
         __builtin_prefetch(column + at, 0, 2);
 }
 
-static void add_to_survey(const struct copy *copy, int exponent) {
-    struct survey *survey = copy->survey;
-    for (int known = survey->top_exponent; known < exponent;)
-        if (atomic_compare_exchange_weak(&survey->top_exponent, &known, exponent))
+static void add_to_scan(const struct copy *copy, int exponent) {
+    struct exponent_scan *exponent_scan = copy->exponent_scan;
+    for (int known = exponent_scan->top_exponent; known < exponent;)
+        if (atomic_compare_exchange_weak(&exponent_scan->top_exponent, &known, exponent))
             break;
     if (exponent == exponent_of_infinity(copy->type))
-        survey->not_finite = true;
+        exponent_scan->not_finite = true;
 }
 
 void copy_range(const struct copy *copy, size_t start, size_t end) {
@@ -140,7 +140,7 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
                 memcpy(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
         }
         make_diagonal_real(&copy->triangle, column, slot, bytes);
-        if (copy->survey)
+        if (copy->exponent_scan)
             exponent = max64(exponent, elements_top_exponent(copy->type, slot + bytes.start,
                                                              (size_t)bytes.count));
         if (copy->into_matrix)
@@ -148,6 +148,6 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
     }
     if (copy->into_matrix || copy->streams_into_slot)
         finish_writing();
-    if (copy->survey)
-        add_to_survey(copy, (int)exponent);
+    if (copy->exponent_scan)
+        add_to_scan(copy, (int)exponent);
 }

@@ -15,7 +15,7 @@ struct triangle {
 };
 
 /* What has passed through some copies. */
-struct survey {
+struct exponent_scan {
     atomic_int top_exponent; /* as elements_top_exponent */
     atomic_bool not_finite;
 };
@@ -27,7 +27,7 @@ struct copy {
     bool streams_into_slot; /* around the cache, as every copy into the matrix does */
     struct triangle triangle;
     enum element type;
-    struct survey *survey; /* NULL if nobody wants one */
+    struct exponent_scan *exponent_scan; /* NULL if nobody wants one */
 };
 
 struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix);

@@ -11,7 +11,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { PIECE_BYTES = 2 << 20, FEWEST_PIECES = 2 };
+enum { PIECE_BYTES = 2 << 20, MIN_PIECES = 2 };
 
 /* The range is written only while `pieces_left` is not positive and no piece is in hand. */
 static struct {
@@ -29,7 +29,7 @@ static char *align_down(char *address, size_t alignment) {
 bool prefault_begin(char *start, size_t bytes, bool backwards) {
     size_t page = (size_t)getpagesize();
     unsigned char resident;
-    if (bytes < (size_t)FEWEST_PIECES * PIECE_BYTES ||
+    if (bytes < (size_t)MIN_PIECES * PIECE_BYTES ||
         mincore(align_down(start + bytes / 2, page), page, &resident) != 0 || (resident & 1))
         return false;
     range.start = align_down(start, page);

@@ -111,7 +111,7 @@ static bool build(const struct scan *scan, struct csr *csr) {
     return true;
 }
 
-bool compress(const struct call *call, enum operand operand, int64_t most, struct csr *csr) {
+bool to_csr(const struct call *call, enum operand operand, int64_t most, struct csr *csr) {
     struct rect rect = call_operand_rect(call, operand);
     most = min64(most, INT32_MAX);
     struct scan scan = {
@@ -119,24 +119,24 @@ bool compress(const struct call *call, enum operand operand, int64_t most, struc
         .call = call,
         .operand = operand,
         .rect = rect,
-        .columns_per_piece = divide_up(rect.cols.count, COPIERS_MOST_PIECES),
+        .columns_per_piece = divide_up(rect.cols.count, COPY_THREADS_MAX_PIECES),
         .most = most,
         .columns = calloc((size_t)rect.cols.count, sizeof *scan.columns),
         .rows = malloc((size_t)(most + 1) * sizeof *scan.rows),
         .values = malloc((size_t)(most + 1) * element_size(call->type)),
     };
-    bool has_room = scan.columns && scan.rows && scan.values;
-    if (has_room)
-        copiers_begin(&scan.job, (size_t)divide_up(rect.cols.count, scan.columns_per_piece));
-    copiers_finish(&scan.job);
-    bool done = has_room && !scan.gave_up && build(&scan, csr);
+    bool has_memory = scan.columns && scan.rows && scan.values;
+    if (has_memory)
+        copy_threads_begin(&scan.job, (size_t)divide_up(rect.cols.count, scan.columns_per_piece));
+    copy_threads_finish(&scan.job);
+    bool done = has_memory && !scan.gave_up && build(&scan, csr);
     free(scan.columns);
     free(scan.rows);
     free(scan.values);
     return done;
 }
 
-int64_t compress_longest_chain(const struct csr *csr) {
+int64_t csr_longest_chain(const struct csr *csr) {
     const int32_t *starts = csr_starts(csr), *columns = csr_columns(csr);
     int32_t *lengths = calloc((size_t)csr->rows, sizeof *lengths);
     if (!lengths)

@@ -16,7 +16,7 @@ enum {
     EVENTS = UFFD_FEATURE_EVENT_UNMAP | UFFD_FEATURE_EVENT_REMOVE | UFFD_FEATURE_EVENT_REMAP |
              UFFD_FEATURE_PAGEFAULT_FLAG_WP,
     WRITES = LINUX_FEATURE_WP_ASYNC | LINUX_FEATURE_WP_UNPOPULATED,
-    PATIENCE_NS = 100000000,
+    TIMEOUT_NS = 100000000,
 };
 
 /* Programs close descriptors that they did not open, and reuse the numbers. */
@@ -58,7 +58,7 @@ static void start_afresh(void) {
     owner = 0;
 }
 
-static void watch_forks(void) {
+static void register_fork_handler(void) {
     pthread_atfork(NULL, NULL, start_afresh);
 }
 
@@ -79,17 +79,17 @@ static enum obstacle open_descriptors(void) {
         pagemap = descriptor_of(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
     else if (found == OBSTACLE_NO_EVENTS)
         found = open_faults(EVENTS);
-    if (found || losses_start(faults.number))
+    if (found || unmap_log_start(faults.number))
         return found;
     discard(&faults);
     discard(&pagemap);
     return OBSTACLE_DENIED;
 }
 
-enum obstacle watch_open(bool for_writes) {
+enum obstacle monitor_open(bool for_writes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!owner) {
-        pthread_once(&once, watch_forks);
+        pthread_once(&once, register_fork_handler);
         if (pthread_mutex_lock(&opening) != 0)
             return OBSTACLE_DENIED;
         if (!owner) {
@@ -112,7 +112,7 @@ static int control(const struct descriptor *descriptor, unsigned long request, v
 /* The kernel answers EAGAIN from the start of an unmap until its event has been read. */
 static int protect(struct span pages, uint64_t mode) {
     struct linux_protection request = {(uint64_t)pages.start, (uint64_t)pages.count, mode};
-    for (int64_t deadline = clock_ns() + PATIENCE_NS;; sched_yield()) {
+    for (int64_t deadline = clock_ns() + TIMEOUT_NS;; sched_yield()) {
         int error = control(&faults, LINUX_WRITEPROTECT, &request) == 0 ? 0 : errno;
         if (error != EAGAIN || clock_ns() > deadline)
             return error;
@@ -120,18 +120,18 @@ static int protect(struct span pages, uint64_t mode) {
 }
 
 /* An address can be reused before the event for its unmapping is even queued. */
-bool watch_catch_up(void) {
+bool monitor_catch_up(void) {
     if (protect((struct span){0, 0}, 0) != EINVAL)
         return false;
-    losses_settle();
+    unmap_log_flush();
     return true;
 }
 
 /* Whole mappings, because watching a part splits it, and the program's mremap then fails. */
-enum obstacle watch_begin(struct span pages, struct watched *watched) {
-    if (watch_open(false) || !watch_catch_up())
+enum obstacle monitor_begin(struct span pages, struct monitored *monitored) {
+    if (monitor_open(false) || !monitor_catch_up())
         return obstacle ? obstacle : OBSTACLE_MEMORY;
-    *watched = (struct watched){pages, losses_settle(), false};
+    *monitored = (struct monitored){pages, unmap_log_flush(), false};
     struct span mappings = process_private_mappings(pages);
     struct uffdio_register request = {.range = {(uint64_t)mappings.start, (uint64_t)mappings.count},
                                       .mode = UFFDIO_REGISTER_MODE_WP};
@@ -139,9 +139,9 @@ enum obstacle watch_begin(struct span pages, struct watched *watched) {
                                                                               : OBSTACLE_MEMORY;
 }
 
-bool watch_has_lost(struct watched *watched) {
-    watched->is_lost |= losses_include(watched->pages, &watched->position);
-    return watched->is_lost;
+bool monitor_has_lost(struct monitored *monitored) {
+    monitored->is_lost |= unmap_log_includes(monitored->pages, &monitored->position);
+    return monitored->is_lost;
 }
 
 /* Finds the first run of matching pages. False if the scan fails, as over an unwatched mapping. */
@@ -160,24 +160,24 @@ static bool scan(struct span pages, struct linux_scan request, struct span *run)
 
 static bool finds_none(struct span pages, struct linux_scan request) {
     struct span run;
-    request.most_pages = 1;
+    request.max_pages = 1;
     return scan(pages, request, &run) && run.count == 0;
 }
 
-bool watch_still_covers(struct span pages) {
-    return !pagemap.inode ||
-           finds_none(pages, (struct linux_scan){.inverted = PAGE_WATCHED, .all_of = PAGE_WATCHED});
+bool monitor_still_covers(struct span pages) {
+    return !pagemap.inode || finds_none(pages, (struct linux_scan){.inverted = PAGE_MONITORED,
+                                                                   .all_of = PAGE_MONITORED});
 }
 
-bool watch_arm(struct span pages) {
+bool monitor_protect(struct span pages) {
     return protect(pages, LINUX_PROTECT) == 0;
 }
 
-void watch_disarm(struct span pages) {
+void monitor_unprotect(struct span pages) {
     protect(pages, 0);
 }
 
-bool watch_finds_huge(struct span pages) {
+bool monitor_finds_huge(struct span pages) {
     return !finds_none(pages, (struct linux_scan){.all_of = PAGE_HUGE});
 }
 
@@ -185,7 +185,7 @@ bool watch_finds_huge(struct span pages) {
  * The kernel's quick search for written pages counts a missing small page, but not a missing huge
  * one, which lazy freeing can leave. Listing the clean pages takes eight times as long for each.
  */
-bool watch_finds_clean(struct span pages, bool had_huge) {
+bool monitor_finds_clean(struct span pages, bool had_huge) {
     struct span run;
     if (!had_huge)
         return finds_none(pages,

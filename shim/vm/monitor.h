@@ -7,31 +7,31 @@
 #include "core/os/pages.h"
 #include "core/stats/obstacle.h"
 
-struct watched {
+struct monitored {
     struct span pages;
     uint64_t position; /* in the log of losses */
     bool is_lost;
 };
 
 /* Opens the watch on first use. */
-enum obstacle watch_open(bool for_writes);
+enum obstacle monitor_open(bool for_writes);
 
 /* Only for pages that the call in hand holds, or that are watched and have not been lost. */
-enum obstacle watch_begin(struct span pages, struct watched *watched);
+enum obstacle monitor_begin(struct span pages, struct monitored *monitored);
 
 /* Hears of every unmap, move or discard that has begun. If false, nothing may be trusted. */
-bool watch_catch_up(void);
+bool monitor_catch_up(void);
 
 /* As far as has been heard. Costs no system call. */
-bool watch_has_lost(struct watched *watched);
+bool monitor_has_lost(struct monitored *monitored);
 
 /* Whether their mappings are watched. Shared memory can replace one without an event. */
-bool watch_still_covers(struct span pages);
+bool monitor_still_covers(struct span pages);
 
 /* Arming erases the evidence of earlier writes. A write to an armed page is slow, once. */
-bool watch_arm(struct span pages);
-void watch_disarm(struct span pages);
+bool monitor_protect(struct span pages);
+void monitor_unprotect(struct span pages);
 
 /* Whether all are armed and unwritten. That is quicker to tell where none was huge once armed. */
-bool watch_finds_huge(struct span pages);
-bool watch_finds_clean(struct span pages, bool had_huge);
+bool monitor_finds_huge(struct span pages);
+bool monitor_finds_clean(struct span pages, bool had_huge);

@@ -17,7 +17,7 @@ enum {
 };
 
 enum {
-    PAGE_WATCHED = 1 << 0,
+    PAGE_MONITORED = 1 << 0,
     PAGE_WRITTEN = 1 << 1,
     PAGE_PRESENT = 1 << 3,
     PAGE_SWAPPED = 1 << 4,
@@ -34,7 +34,7 @@ struct linux_region {
 
 /* A page matches if, with `inverted` flipped, it has `all_of` and one of `any_of`. */
 struct linux_scan {
-    uint64_t size, flags, start, end, walk_end, regions, region_count, most_pages;
+    uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
     uint64_t inverted, all_of, any_of, reported;
 };
 

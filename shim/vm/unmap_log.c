@@ -59,7 +59,7 @@ static void *read_events(void *unused) {
     }
 }
 
-bool losses_start(int userfaultfd) {
+bool unmap_log_start(int userfaultfd) {
     turns = 0; /* a forked child may inherit it odd */
     launch.descriptor = userfaultfd;
     if (sem_init(&launch.is_settled, 0, 0) != 0 || !thread_start(NULL, read_events, NULL))
@@ -69,13 +69,13 @@ bool losses_start(int userfaultfd) {
     return launch.has_own_table;
 }
 
-uint64_t losses_settle(void) {
+uint64_t unmap_log_flush(void) {
     for (uint64_t seen = turns; seen % 2 && turns == seen;)
         sched_yield();
     return length;
 }
 
-bool losses_include(struct span pages, uint64_t *position) {
+bool unmap_log_includes(struct span pages, uint64_t *position) {
     uint64_t first = *position, end = length;
     bool found = false;
     for (uint64_t i = first; i < end && i - first < LOG_LENGTH && !found; i++)

@@ -8,10 +8,10 @@
 #include "core/util/rect.h"
 
 /* The thread keeps the descriptor in a table of its own, where the program cannot close it. */
-bool losses_start(int userfaultfd);
+bool unmap_log_start(int userfaultfd);
 
 /* Waits until all that the thread has read is in the log, and returns the log's length. */
-uint64_t losses_settle(void);
+uint64_t unmap_log_flush(void);
 
 /* Whether the log names any of the pages from `position` on. Moves that to the log's end. */
-bool losses_include(struct span pages, uint64_t *position);
+bool unmap_log_includes(struct span pages, uint64_t *position);

@@ -5,22 +5,22 @@
 
 #include "core/stats/cache_stats.h"
 
-struct seal {
+struct write_guard {
     struct span bytes;
-    struct watched watched;
+    struct monitored monitored;
     bool had_huge, is_broken;
-    struct seal *next;
+    struct write_guard *next;
     char ends[];
 };
 
-static struct seal *seals;
+static struct write_guard *guards;
 
-static size_t head_bytes(const struct seal *seal) {
-    return (size_t)(seal->watched.pages.start - seal->bytes.start);
+static size_t head_bytes(const struct write_guard *guard) {
+    return (size_t)(guard->monitored.pages.start - guard->bytes.start);
 }
 
-static size_t tail_bytes(const struct seal *seal) {
-    return (size_t)(span_end(seal->bytes) - span_end(seal->watched.pages));
+static size_t tail_bytes(const struct write_guard *guard) {
+    return (size_t)(span_end(guard->bytes) - span_end(guard->monitored.pages));
 }
 
 /*
@@ -30,8 +30,8 @@ static size_t tail_bytes(const struct seal *seal) {
 static struct span next_own_run(struct span pages, int64_t start) {
     for (;;) {
         int64_t end = span_end(pages), past = start;
-        for (const struct seal *other = seals; other; other = other->next) {
-            struct span theirs = other->watched.pages;
+        for (const struct write_guard *other = guards; other; other = other->next) {
+            struct span theirs = other->monitored.pages;
             if (!other->is_broken && theirs.start <= start)
                 past = max64(past, span_end(theirs));
             else if (!other->is_broken)
@@ -43,68 +43,69 @@ static struct span next_own_run(struct span pages, int64_t start) {
     }
 }
 
-static void disarm(struct span pages) {
+static void unprotect(struct span pages) {
     for (struct span run = {pages.start, 0}; (run = next_own_run(pages, span_end(run))).count;)
-        watch_disarm(run);
+        monitor_unprotect(run);
 }
 
-static bool arm(struct span pages) {
-    for (struct seal *other = seals; other; other = other->next)
-        if (spans_meet(other->watched.pages, pages))
-            seal_seems_to_hold(other);
+static bool protect(struct span pages) {
+    for (struct write_guard *other = guards; other; other = other->next)
+        if (spans_meet(other->monitored.pages, pages))
+            write_guard_seems_to_hold(other);
     for (struct span run = {pages.start, 0}; (run = next_own_run(pages, span_end(run))).count;) {
-        if (!watch_arm(run)) {
-            disarm(pages);
+        if (!monitor_protect(run)) {
+            unprotect(pages);
             return false;
         }
     }
     return true;
 }
 
-struct seal *seal_new(struct span bytes) {
+struct write_guard *write_guard_new(struct span bytes) {
     struct span pages = pages_within(bytes);
-    struct watched watched;
-    enum obstacle obstacle = watch_open(true);
-    obstacle = obstacle ? obstacle : watch_begin(pages, &watched);
-    reuse_note(obstacle);
-    struct seal *seal =
-        obstacle ? NULL : malloc(sizeof *seal + (size_t)(bytes.count - pages.count));
-    if (!seal || !arm(pages)) {
-        free(seal);
+    struct monitored monitored;
+    enum obstacle obstacle = monitor_open(true);
+    obstacle = obstacle ? obstacle : monitor_begin(pages, &monitored);
+    cache_stats_note(obstacle);
+    struct write_guard *guard =
+        obstacle ? NULL : malloc(sizeof *guard + (size_t)(bytes.count - pages.count));
+    if (!guard || !protect(pages)) {
+        free(guard);
         return NULL;
     }
-    *seal = (struct seal){bytes, watched, watch_finds_huge(pages), false, seals};
-    memcpy(seal->ends, pointer_at(bytes.start), head_bytes(seal));
-    memcpy(seal->ends + head_bytes(seal), pointer_at(span_end(pages)), tail_bytes(seal));
-    seals = seal;
-    return seal;
+    *guard = (struct write_guard){bytes, monitored, monitor_finds_huge(pages), false, guards};
+    memcpy(guard->ends, pointer_at(bytes.start), head_bytes(guard));
+    memcpy(guard->ends + head_bytes(guard), pointer_at(span_end(pages)), tail_bytes(guard));
+    guards = guard;
+    return guard;
 }
 
 /* Pages that are no longer watched may by now be under the program's own protection. */
-void seal_free(struct seal *seal) {
-    struct seal **link = &seals;
-    while (*link != seal)
+void write_guard_free(struct write_guard *guard) {
+    struct write_guard **link = &guards;
+    while (*link != guard)
         link = &(*link)->next;
-    *link = seal->next;
-    if (watch_still_covers(seal->watched.pages))
-        disarm(seal->watched.pages);
-    free(seal);
+    *link = guard->next;
+    if (monitor_still_covers(guard->monitored.pages))
+        unprotect(guard->monitored.pages);
+    free(guard);
 }
 
-bool seal_seems_to_hold(struct seal *seal) {
-    seal->is_broken = seal->is_broken || watch_has_lost(&seal->watched) ||
-                      !watch_finds_clean(seal->watched.pages, seal->had_huge);
-    return !seal->is_broken;
+bool write_guard_seems_to_hold(struct write_guard *guard) {
+    guard->is_broken = guard->is_broken || monitor_has_lost(&guard->monitored) ||
+                       !monitor_finds_clean(guard->monitored.pages, guard->had_huge);
+    return !guard->is_broken;
 }
 
-bool seal_holds(struct seal *seal) {
-    seal->is_broken = !watch_catch_up() || !seal_seems_to_hold(seal) ||
-                      memcmp(seal->ends, pointer_at(seal->bytes.start), head_bytes(seal)) != 0 ||
-                      memcmp(seal->ends + head_bytes(seal),
-                             pointer_at(span_end(seal->watched.pages)), tail_bytes(seal)) != 0;
-    return !seal->is_broken;
+bool write_guard_holds(struct write_guard *guard) {
+    guard->is_broken =
+        !monitor_catch_up() || !write_guard_seems_to_hold(guard) ||
+        memcmp(guard->ends, pointer_at(guard->bytes.start), head_bytes(guard)) != 0 ||
+        memcmp(guard->ends + head_bytes(guard), pointer_at(span_end(guard->monitored.pages)),
+               tail_bytes(guard)) != 0;
+    return !guard->is_broken;
 }
 
-void seals_forget(void) {
-    seals = NULL;
+void write_guards_forget(void) {
+    guards = NULL;
 }

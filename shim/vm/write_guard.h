@@ -6,17 +6,17 @@
 
 #include "shim/vm/monitor.h"
 
-struct seal;
+struct write_guard;
 
 /* For bytes that the call in hand holds, with a whole page among them. NULL if they cannot be. */
-struct seal *seal_new(struct span bytes);
-void seal_free(struct seal *seal);
+struct write_guard *write_guard_new(struct span bytes);
+void write_guard_free(struct write_guard *guard);
 
 /* Only for a call that holds the bytes. */
-bool seal_holds(struct seal *seal);
+bool write_guard_holds(struct write_guard *guard);
 
 /* Reads none of the bytes, and may be behind the times. */
-bool seal_seems_to_hold(struct seal *seal);
+bool write_guard_seems_to_hold(struct write_guard *guard);
 
 /* In a forked child, whose pages are not armed. */
-void seals_forget(void);
+void write_guards_forget(void);

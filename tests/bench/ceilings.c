@@ -135,13 +135,13 @@ static double resident_seconds(struct call call) {
 }
 
 static void start(void) {
-    static struct gpu_visit visit;
+    static struct context_guard guard;
     int count;
     const char *problem = cuda_load_driver(&count);
     if (!problem)
         problem = cuda_load_cublas();
     require(!problem, problem);
-    require(gpu_visit_begin(&visit), "the driver is failing");
+    require(context_guard_begin(&guard), "the driver is failing");
     pinned = memset(map(PINNED_BYTES, MADV_HUGEPAGE), 0, PINNED_BYTES);
     struct card_rating rating;
     GPU(card_describe(&gpu, &rating) && gpu_open(&gpu) && gpu_pin(&gpu, pinned, PINNED_BYTES));

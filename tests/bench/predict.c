@@ -15,7 +15,7 @@ int main(int argc, char **argv) {
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
         call.matrices[i].data = &distinct[i];
     struct machine machine = {.count = strtoul(argv[2], NULL, 10), .host = strtod(argv[5], NULL)};
-    require(machine.count >= 1 && machine.count <= MOST_GPUS, "expected 1 to 16 GPUs");
+    require(machine.count >= 1 && machine.count <= MAX_GPUS, "expected 1 to 16 GPUs");
     for (size_t i = 0; i < machine.count; i++)
         machine.cards[i] = (struct card){strtod(argv[3], NULL), strtod(argv[4], NULL),
                                          strcmp(argv[6], "nvlink") == 0};
@@ -23,13 +23,13 @@ int main(int argc, char **argv) {
     struct division division = division_choose(&call, &machine, 0, false);
     machine.count = division.count;
     struct plan_target target = {MEMORY, 0, SIZE_MAX, &machine, {0}};
-    struct plan plans[MOST_GPUS];
+    struct plan plans[MAX_GPUS];
     for (size_t i = 0; i < division.count; i++) {
         struct call part = division_call(&division, &call, i);
         require(plan_make(&part, division_share(&division, &call, i), &target, &plans[i]),
                 "no plan fits");
     }
     printf("{\"gpus\":%zu,\"seconds\":%.9f}\n", division.count,
-           forecast_seconds(plans, call.type, &machine));
+           simulate_plans(plans, call.type, &machine));
     return 0;
 }

@@ -60,9 +60,9 @@ static double complex entry(const struct cusparseDnMatDescr *x, int64_t row, int
 
 static void store(const struct cusparseDnMatDescr *x, int64_t row, int64_t col,
                   double complex value) {
-    union scalar parts = {.twice = {creal(value), cimag(value)}};
+    union scalar parts = {.f64 = {creal(value), cimag(value)}};
     if (element_is_single(x->type))
-        parts = (union scalar){.single = {(float)creal(value), (float)cimag(value)}};
+        parts = (union scalar){.f32 = {(float)creal(value), (float)cimag(value)}};
     size_t size = element_size(x->type);
     memcpy((char *)x->values + (size_t)(row * x->row_step + col * x->col_step) * size, &parts,
            size);

@@ -21,7 +21,7 @@ static inline char letter_of(unsigned option, const char *letters) {
 }
 
 static inline union scalar scalar_from(const void *address, size_t bytes) {
-    union scalar value = {.twice = {0, 0}};
+    union scalar value = {.f64 = {0, 0}};
     memcpy(&value, address, bytes);
     return value;
 }

@@ -18,12 +18,12 @@ static double predicted(struct call call, struct machine machine) {
     struct division division = divided(call, machine);
     machine.count = division.count;
     struct plan_target target = {65536 * MIB, 0, 400000, &machine, {0}};
-    struct plan plans[MOST_GPUS];
+    struct plan plans[MAX_GPUS];
     for (size_t i = 0; i < division.count; i++) {
         struct call part = division_call(&division, &call, i);
         assert_true(plan_make(&part, division_share(&division, &call, i), &target, &plans[i]));
     }
-    double seconds = forecast_seconds(plans, call.type, &machine);
+    double seconds = simulate_plans(plans, call.type, &machine);
     for (size_t i = 0; i < division.count; i++)
         plan_free(&plans[i]);
     return seconds;
@@ -83,7 +83,7 @@ TEST(a_large_gemm_is_predicted_near_its_bound) {
 TEST(one_tile_takes_its_copies_and_its_kernel_in_turn) {
     struct call call = square(OP_GEMM, 100);
     struct machine machine = {{{1e6, 1e5, false}}, 1, 1e9};
-    double expected = 3 * 8e4 / 1e5 + forecast_kernel_work(&call) / 1e6;
+    double expected = 3 * 8e4 / 1e5 + simulate_kernel_work(&call) / 1e6;
     assert_true(fabs(predicted(call, machine) - expected) < 1e-3);
 }
 

@@ -132,7 +132,7 @@ static void check_plan(struct call call, int64_t tile) {
     if (division.over_k)
         return;
     struct player player = {.call = &call};
-    struct plan plans[MOST_GPUS];
+    struct plan plans[MAX_GPUS];
     for (size_t i = 0; i < division.count; i++) {
         assert_true(plan_make(&call, division_share(&division, &call, i), &target, &plans[i]));
         assert_true(plans[i].device_bytes <= target.memory);
@@ -172,7 +172,7 @@ static int64_t elements_in(const struct steps *steps) {
     int64_t elements = 0;
     for (size_t i = 0; i < steps->count; i++) {
         struct rect rect = steps->list[i].transfer.region.rect;
-        assert_true(rect.rows.count <= PLAN_LONGEST_EDGE);
+        assert_true(rect.rows.count <= PLAN_MAX_EDGE);
         elements += rect_area(rect);
     }
     return elements;

@@ -7,7 +7,7 @@ struct world {
     double cpu_flops;             /* what the library really does */
     double rated_gpu_flops, link; /* what we are told */
     double gpu_slowdown;          /* for what we are not */
-    struct experience experience;
+    struct timing_history history;
 };
 
 static struct world *server(void) {
@@ -30,18 +30,18 @@ static struct costs floors_in(const struct world *world, const struct call *call
 static struct costs truth_in(const struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
     return (struct costs){
-        {larger(call_flops(call) / world->cpu_flops, 2 * floors.of[WAY_CPU] * (call->k < 16)),
-         floors.of[WAY_GPU] * world->gpu_slowdown}};
+        {larger(call_flops(call) / world->cpu_flops, 2 * floors.of[PATH_CPU] * (call->k < 16)),
+         floors.of[PATH_GPU] * world->gpu_slowdown}};
 }
 
 /* Makes the call, and returns the time that it took. */
 static double live(struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
-    struct decision decision = route_weigh(cost_predict(&world->experience, call, floors),
-                                           (struct start_up){.readiness = CUDA_READY});
-    enum way way = decision.offload ? WAY_GPU : WAY_CPU;
-    double seconds = truth_in(world, call).of[way];
-    cost_learn(&world->experience, call, floors, way, seconds);
+    struct decision decision = route_by_cost(history_predict(&world->history, call, floors),
+                                             (struct start_up){.readiness = CUDA_READY});
+    enum path path = decision.offload ? PATH_GPU : PATH_CPU;
+    double seconds = truth_in(world, call).of[path];
+    history_add(&world->history, call, floors, path, seconds);
     return seconds;
 }
 
@@ -51,7 +51,7 @@ static double regret(struct world *world, const struct call *call, int calls) {
     double total = 0;
     for (int i = 0; i < calls; i++)
         total += live(world, call);
-    return total / calls / smaller(truth.of[WAY_CPU], truth.of[WAY_GPU]);
+    return total / calls / smaller(truth.of[PATH_CPU], truth.of[PATH_GPU]);
 }
 
 static int64_t draw_size(void) {
@@ -63,7 +63,7 @@ static void check_many_shapes(struct world *world) {
         struct call call = call_of(draw(2) ? OP_GEMM : OP_TRSM, draw_size(), draw_size(),
                                    draw(4) ? draw_size() : 8, 0);
         regret(world, &call, 4);
-        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[WAY_CPU]);
+        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[PATH_CPU]);
         assert_true(regret(world, &call, 20) < 1.5);
     }
 }
@@ -116,8 +116,8 @@ TEST(a_cpu_that_gets_its_threads_back_gets_its_calls_back) {
 }
 
 static struct decision weigh(double cpu, enum readiness readiness, double age, double forgone) {
-    return route_weigh((struct costs){{cpu, 0.002}},
-                       (struct start_up){readiness, age, forgone, false, false});
+    return route_by_cost((struct costs){{cpu, 0.002}},
+                         (struct start_up){readiness, age, forgone, false, false});
 }
 
 TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
@@ -131,13 +131,13 @@ TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
 TEST(a_solver_also_counts_the_wait_for_cusolver) {
     struct start_up cold = {.readiness = CUDA_COLD, .needs_cusolver = true}, half_way = cold;
     half_way.has_cublas = true;
-    assert_true(route_weigh((struct costs){{1, 0.002}}, cold).offload);
-    assert_false(route_weigh((struct costs){{0.7, 0.002}}, cold).offload);
-    assert_true(route_weigh((struct costs){{0.4, 0.002}}, half_way).offload);
-    assert_false(route_weigh((struct costs){{0.1, 0.002}}, half_way).offload);
+    assert_true(route_by_cost((struct costs){{1, 0.002}}, cold).offload);
+    assert_false(route_by_cost((struct costs){{0.7, 0.002}}, cold).offload);
+    assert_true(route_by_cost((struct costs){{0.4, 0.002}}, half_way).offload);
+    assert_false(route_by_cost((struct costs){{0.1, 0.002}}, half_way).offload);
 }
 
-TEST(start_up_begins_only_in_a_long_process_that_would_gain) {
+TEST(init_begins_only_in_a_long_process_that_would_gain) {
     assert_true(weigh(0.01, CUDA_COLD, 4, 0.2).starts_cuda);
     assert_true(weigh(0.3, CUDA_COLD, 600, 0).starts_cuda);
     assert_false(weigh(0.01, CUDA_COLD, 1, 0.9).starts_cuda);
@@ -155,7 +155,7 @@ int main(void) {
         cmocka_unit_test(a_cpu_that_gets_its_threads_back_gets_its_calls_back),
         cmocka_unit_test(a_call_waits_for_start_up_only_where_that_is_faster),
         cmocka_unit_test(a_solver_also_counts_the_wait_for_cusolver),
-        cmocka_unit_test(start_up_begins_only_in_a_long_process_that_would_gain),
+        cmocka_unit_test(init_begins_only_in_a_long_process_that_would_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,8 +10,8 @@ static double predicted_ms(double host, double density, double clustered) {
     struct machine machine = hoppers(1);
     machine.host = host;
     struct sparsity sparsity = {.operand = OPERAND_A, .density = density, .clustered = clustered};
-    return 1e3 * (kept_sparse_seconds(&call, &sparsity, &machine, 1, 0) +
-                  kept_compression_seconds(&call, &sparsity, &machine));
+    return 1e3 * (resident_csr_seconds(&call, &sparsity, &machine, 1, 0) +
+                  csr_conversion_seconds(&call, &sparsity, &machine));
 }
 
 static double compression_seconds(char trans_a, double clustered) {
@@ -19,7 +19,7 @@ static double compression_seconds(char trans_a, double clustered) {
     call.trans_a = trans_a;
     struct machine machine = hoppers(1);
     struct sparsity sparsity = {.operand = OPERAND_A, .density = 1e-3, .clustered = clustered};
-    return kept_compression_seconds(&call, &sparsity, &machine);
+    return csr_conversion_seconds(&call, &sparsity, &machine);
 }
 
 /* Random and banded operands on two hosts, whose rates are fitted to their sparsest calls. */

@@ -2,9 +2,9 @@
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
 
-static struct block take_hermitian(struct solve *solve, struct matrix from) {
+static struct block upload_hermitian(struct solve *solve, struct matrix from) {
     struct block block = matrix_block(solve, solve->call->n, solve->call->n);
-    solve_take_in_range(solve, from, hermitian_part(solve->call), block);
+    solve_upload_in_range(solve, from, hermitian_part(solve->call), block);
     return block;
 }
 
@@ -27,17 +27,18 @@ static struct pairs diagonalise(struct solve *solve, struct block a) {
     return (struct pairs){values, z};
 }
 
-static void give_pairs(struct solve *solve, struct pairs pairs, struct span wanted,
-                       struct matrix to) {
-    values_give(solve, pairs.values, wanted);
+static void download_pairs(struct solve *solve, struct pairs pairs, struct span wanted,
+                           struct matrix to) {
+    values_store(solve, pairs.values, wanted);
     if (solve->call->wants_vectors)
-        solve_give(solve, block_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
-                   WHOLE, to);
+        solve_download(solve,
+                       block_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
+                       WHOLE, to);
 }
 
 void recipe_syevd(struct solve *solve) {
-    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
-    give_pairs(solve, pairs, (struct span){0, solve->call->n}, CALLERS_A(solve));
+    struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));
+    download_pairs(solve, pairs, (struct span){0, solve->call->n}, CALLERS_A(solve));
 }
 
 void recipe_syev(struct solve *solve) {
@@ -62,9 +63,9 @@ static struct span wanted_pairs(const struct call *call, struct values values) {
 /* Finding them all costs a GPU little more than finding one. */
 void recipe_syevr(struct solve *solve) {
     const struct call *call = solve->call;
-    struct pairs pairs = diagonalise(solve, take_hermitian(solve, CALLERS_A(solve)));
+    struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));
     struct span wanted = wanted_pairs(call, pairs.values);
-    give_pairs(solve, pairs, wanted, callers(solve, ARG_u, ARG_ldu));
+    download_pairs(solve, pairs, wanted, callers(solve, ARG_u, ARG_ldu));
     if (!solve_is_live(solve))
         return;
     lapack_store(call->lapack, ARG_found, 0, wanted.count);
@@ -76,8 +77,8 @@ void recipe_syevr(struct solve *solve) {
 void recipe_sygvd(struct solve *solve) {
     const struct call *call = solve->call;
     int64_t type = lapack_integer(call->lapack, ARG_itype);
-    struct block b = take_hermitian(solve, CALLERS_B(solve)),
-                 given = take_hermitian(solve, CALLERS_A(solve));
+    struct block b = upload_hermitian(solve, CALLERS_B(solve)),
+                 given = upload_hermitian(solve, CALLERS_A(solve));
     solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = b, .uplo = call->uplo});
     struct triangle_of l = {b, call->uplo, call->uplo == 'L' ? 'N' : 'C', 'N'},
                        adjoint = {b, call->uplo, call->uplo == 'L' ? 'C' : 'N', 'N'};
@@ -89,6 +90,6 @@ void recipe_sygvd(struct solve *solve) {
     if (call->wants_vectors)
         apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint,
                        pairs.vectors);
-    give_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
-    solve_give(solve, b, hermitian_part(call), CALLERS_B(solve));
+    download_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
+    solve_download(solve, b, hermitian_part(call), CALLERS_B(solve));
 }

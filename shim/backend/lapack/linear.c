@@ -9,17 +9,17 @@ static struct part triangle_part(const struct call *call) {
 }
 
 /* A resident copy is not looked at, but a NaN in it that matters reaches the result. */
-static struct block take_a(struct solve *solve, struct part part) {
+static struct block upload_a(struct solve *solve, struct part part) {
     if (solve->resident.start)
         return solve->resident;
     struct block a = matrix_block(solve, solve->call->m, solve->call->n);
-    solve_take(solve, CALLERS_A(solve), part, a);
+    solve_upload(solve, CALLERS_A(solve), part, a);
     return a;
 }
 
-static struct block take_b(struct solve *solve) {
+static struct block upload_b(struct solve *solve) {
     struct block b = sides_block(solve, solve->call->n);
-    solve_take(solve, CALLERS_B(solve), WHOLE, b);
+    solve_upload(solve, CALLERS_B(solve), WHOLE, b);
     return b;
 }
 
@@ -30,9 +30,9 @@ static void require_regular(struct solve *solve) {
 }
 
 /* Last of all, since nothing can fail after it. */
-static void give_pivots(struct solve *solve, struct block pivots) {
+static void download_pivots(struct solve *solve, struct block pivots) {
     struct lapack fetched = {.at[ARG_pivots] = solve_fetch(solve, pivots),
-                             .wide = pivots.type == TYPE_INT64};
+                             .ilp64 = pivots.type == TYPE_INT64};
     for (int64_t i = 0; i < pivots.rows && solve_is_live(solve); i++)
         lapack_store(solve->call->lapack, ARG_pivots, i, lapack_element(&fetched, ARG_pivots, i));
 }
@@ -48,7 +48,7 @@ static int64_t *read_pivots(struct solve *solve) {
     return pivots;
 }
 
-static struct block take_pivots(struct solve *solve) {
+static struct block upload_pivots(struct solve *solve) {
     struct block pivots = solve_block(solve, TYPE_INT64, solve->call->n, 1);
     solve_send(solve, (struct matrix){read_pivots(solve), 0}, pivots);
     return pivots;
@@ -68,17 +68,17 @@ static void apply_lu(struct solve *solve, struct block lu, struct block pivots, 
 }
 
 void recipe_getrf(struct solve *solve) {
-    struct block a = take_a(solve, WHOLE), pivots = factor_lu(solve, a);
-    solve_give(solve, a, WHOLE, CALLERS_A(solve));
-    give_pivots(solve, pivots);
+    struct block a = upload_a(solve, WHOLE), pivots = factor_lu(solve, a);
+    solve_download(solve, a, WHOLE, CALLERS_A(solve));
+    download_pivots(solve, pivots);
 }
 
 void recipe_gesv(struct solve *solve) {
-    struct block b = take_b(solve), a = take_a(solve, WHOLE), pivots = factor_lu(solve, a);
+    struct block b = upload_b(solve), a = upload_a(solve, WHOLE), pivots = factor_lu(solve, a);
     apply_lu(solve, a, pivots, 'N', sides_padded(b));
-    solve_give(solve, b, WHOLE, CALLERS_B(solve));
-    solve_give(solve, a, WHOLE, CALLERS_A(solve));
-    give_pivots(solve, pivots);
+    solve_download(solve, b, WHOLE, CALLERS_B(solve));
+    solve_download(solve, a, WHOLE, CALLERS_A(solve));
+    download_pivots(solve, pivots);
 }
 
 static void interchange(const struct call *call, const int64_t *pivots, struct matrix b,
@@ -111,33 +111,33 @@ static void apply_lu_to_few(struct solve *solve, struct block lu) {
         interchange(call, pivots, copy, false);
 
     struct block b = sides_block(solve, call->n);
-    solve_take(solve, copy, WHOLE, b);
+    solve_upload(solve, copy, WHOLE, b);
     substitute(solve, is_plain ? lower : upper, b);
     substitute(solve, is_plain ? upper : lower, b);
-    solve_give(solve, b, WHOLE, given);
+    solve_download(solve, b, WHOLE, given);
     if (!is_plain && solve_is_live(solve))
         interchange(call, pivots, given, true);
 }
 
 void recipe_getrs(struct solve *solve) {
-    struct block lu = take_a(solve, WHOLE);
-    if (solve->call->k <= MOST_SINGLE_SOLVES) {
+    struct block lu = upload_a(solve, WHOLE);
+    if (solve->call->k <= MAX_SINGLE_SOLVES) {
         apply_lu_to_few(solve, lu);
         return;
     }
-    struct block b = take_b(solve);
-    apply_lu(solve, lu, take_pivots(solve), solve->call->trans_a, sides_padded(b));
-    solve_give(solve, b, WHOLE, CALLERS_B(solve));
+    struct block b = upload_b(solve);
+    apply_lu(solve, lu, upload_pivots(solve), solve->call->trans_a, sides_padded(b));
+    solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }
 
 /* By rows, so that it is the left residual that is small, as LAPACK's is. */
 void recipe_getri(struct solve *solve) {
     require_regular(solve);
-    struct block a = take_a(solve, WHOLE), pivots = take_pivots(solve),
+    struct block a = upload_a(solve, WHOLE), pivots = upload_pivots(solve),
                  transpose = identity_block(solve, a.rows);
     apply_lu(solve, a, pivots, 'T', transpose);
     solve_copy(solve, transpose, 'T', a);
-    solve_give(solve, a, WHOLE, CALLERS_A(solve));
+    solve_download(solve, a, WHOLE, CALLERS_A(solve));
 }
 
 /* Programs try Cholesky to learn whether a matrix is definite, and the CPU says no at once. */
@@ -149,9 +149,9 @@ static void require_positive_diagonal(struct solve *solve) {
                       REASON_BREAKDOWN);
 }
 
-static struct block take_and_factor_definite(struct solve *solve) {
+static struct block upload_and_factor_definite(struct solve *solve) {
     require_positive_diagonal(solve);
-    struct block a = take_a(solve, hermitian_part(solve->call));
+    struct block a = upload_a(solve, hermitian_part(solve->call));
     solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = a, .uplo = solve->call->uplo});
     return a;
 }
@@ -160,57 +160,57 @@ static void apply_cholesky(struct solve *solve, struct block factor, struct bloc
     char uplo = solve->call->uplo;
     substitute(solve, (struct triangle_of){factor, uplo, uplo == 'L' ? 'N' : 'C', 'N'}, b);
     substitute(solve, (struct triangle_of){factor, uplo, uplo == 'L' ? 'C' : 'N', 'N'}, b);
-    solve_give(solve, b, WHOLE, CALLERS_B(solve));
+    solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }
 
 void recipe_potrf(struct solve *solve) {
-    solve_give(solve, take_and_factor_definite(solve), hermitian_part(solve->call),
-               CALLERS_A(solve));
+    solve_download(solve, upload_and_factor_definite(solve), hermitian_part(solve->call),
+                   CALLERS_A(solve));
 }
 
 void recipe_potrs(struct solve *solve) {
-    struct block b = take_b(solve);
-    apply_cholesky(solve, take_a(solve, triangle_part(solve->call)), b);
+    struct block b = upload_b(solve);
+    apply_cholesky(solve, upload_a(solve, triangle_part(solve->call)), b);
 }
 
 void recipe_posv(struct solve *solve) {
-    struct block b = take_b(solve), factor = take_and_factor_definite(solve);
+    struct block b = upload_b(solve), factor = upload_and_factor_definite(solve);
     apply_cholesky(solve, factor, b);
-    solve_give(solve, factor, hermitian_part(solve->call), CALLERS_A(solve));
+    solve_download(solve, factor, hermitian_part(solve->call), CALLERS_A(solve));
 }
 
 void recipe_potri(struct solve *solve) {
     require_regular(solve);
-    struct block a = take_a(solve, triangle_part(solve->call));
+    struct block a = upload_a(solve, triangle_part(solve->call));
     solve_checked(solve, (struct solver_kernel){KERNEL_potri, .a = a, .uplo = solve->call->uplo});
-    solve_give(solve, a, hermitian_part(solve->call), CALLERS_A(solve));
+    solve_download(solve, a, hermitian_part(solve->call), CALLERS_A(solve));
 }
 
-static void factor_and_give_indefinite(struct solve *solve, struct block a) {
+static void factor_and_download_indefinite(struct solve *solve, struct block a) {
     struct block pivots = solve_block(solve, TYPE_INT32, a.rows, 1);
     solve_checked(solve, (struct solver_kernel){KERNEL_sytrf, .a = a, .list = pivots,
                                                 .uplo = solve->call->uplo});
-    solve_give(solve, a, triangle_part(solve->call), CALLERS_A(solve));
-    give_pivots(solve, pivots);
+    solve_download(solve, a, triangle_part(solve->call), CALLERS_A(solve));
+    download_pivots(solve, pivots);
 }
 
 void recipe_sytrf(struct solve *solve) {
-    factor_and_give_indefinite(solve, take_a(solve, triangle_part(solve->call)));
+    factor_and_download_indefinite(solve, upload_a(solve, triangle_part(solve->call)));
 }
 
 /* The solution comes from an LU: that takes a fifth of the time of cuSOLVER's sytrs alone. */
 void recipe_sysv(struct solve *solve) {
-    struct block b = take_b(solve), a = take_a(solve, triangle_part(solve->call)),
+    struct block b = upload_b(solve), a = upload_a(solve, triangle_part(solve->call)),
                  whole = mirrored_block(solve, OP_SYMM, a);
     apply_lu(solve, whole, factor_lu(solve, whole), 'N', sides_padded(b));
-    solve_give(solve, b, WHOLE, CALLERS_B(solve));
-    factor_and_give_indefinite(solve, a);
+    solve_download(solve, b, WHOLE, CALLERS_B(solve));
+    factor_and_download_indefinite(solve, a);
 }
 
 void recipe_trtrs(struct solve *solve) {
     const struct call *call = solve->call;
     require_regular(solve);
-    struct block b = take_b(solve), a = take_a(solve, triangle_part(call));
+    struct block b = upload_b(solve), a = upload_a(solve, triangle_part(call));
     substitute(solve, (struct triangle_of){a, call->uplo, call->trans_a, call->diag}, b);
-    solve_give(solve, b, WHOLE, CALLERS_B(solve));
+    solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }

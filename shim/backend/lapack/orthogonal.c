@@ -18,21 +18,21 @@ static void apply_q(struct solve *solve, struct qr qr, char trans, struct block 
 
 void recipe_geqrf(struct solve *solve) {
     struct block a = matrix_block(solve, solve->call->m, solve->call->n);
-    solve_take(solve, CALLERS_A(solve), WHOLE, a);
+    solve_upload(solve, CALLERS_A(solve), WHOLE, a);
     struct qr qr = factor_qr(solve, a);
-    solve_give(solve, a, WHOLE, CALLERS_A(solve));
-    solve_give(solve, qr.tau, WHOLE, callers(solve, ARG_tau, ARG_NONE));
+    solve_download(solve, a, WHOLE, CALLERS_A(solve));
+    solve_download(solve, qr.tau, WHOLE, callers(solve, ARG_tau, ARG_NONE));
 }
 
 /* Only the reflectors are input. The rest of A may hold anything. */
 void recipe_orgqr(struct solve *solve) {
     const struct call *call = solve->call;
     struct block a = matrix_block(solve, call->m, call->n), tau = matrix_block(solve, call->k, 1);
-    solve_take(solve, callers(solve, ARG_tau, ARG_NONE), WHOLE, tau);
-    solve_take(solve, CALLERS_A(solve), (struct part){.uplo = 'L', .lacks_diagonal = true},
-               block_left(a, call->k));
+    solve_upload(solve, callers(solve, ARG_tau, ARG_NONE), WHOLE, tau);
+    solve_upload(solve, CALLERS_A(solve), (struct part){.uplo = 'L', .lacks_diagonal = true},
+                 block_left(a, call->k));
     solve_kernel(solve, (struct solver_kernel){KERNEL_orgqr, .a = a, .list = tau});
-    solve_give(solve, a, WHOLE, CALLERS_A(solve));
+    solve_download(solve, a, WHOLE, CALLERS_A(solve));
 }
 
 /* A is factorised as it is if it is tall, and otherwise as its adjoint. */
@@ -50,11 +50,11 @@ static struct least_squares reduce(struct solve *solve, bool is_transposed) {
     problem.b = sides_block(solve, max64(call->m, call->n));
     problem.top = block_top(problem.b, min64(call->m, call->n));
     problem.is_overdetermined = problem.is_tall != is_transposed;
-    solve_take_in_range(solve, CALLERS_A(solve), WHOLE, problem.a);
+    solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, problem.a);
     if (!problem.is_overdetermined)
         solve_clear(solve, problem.b);
-    solve_take_in_range(solve, CALLERS_B(solve), WHOLE,
-                        problem.is_overdetermined ? problem.b : problem.top);
+    solve_upload_in_range(solve, CALLERS_B(solve), WHOLE,
+                          problem.is_overdetermined ? problem.b : problem.top);
     problem.qr = factor_qr(solve, problem.is_tall ? problem.a : adjoint_block(solve, problem.a));
     if (problem.is_overdetermined)
         apply_q(solve, problem.qr, 'C', problem.b);
@@ -62,10 +62,10 @@ static struct least_squares reduce(struct solve *solve, bool is_transposed) {
 }
 
 /* Below an overdetermined solution, B has the residual in Q's basis, as LAPACK leaves it. */
-static void give_solution(struct solve *solve, const struct least_squares *problem) {
+static void download_solution(struct solve *solve, const struct least_squares *problem) {
     if (!problem->is_overdetermined)
         apply_q(solve, problem->qr, 'N', problem->b);
-    solve_give(solve, problem->b, WHOLE, CALLERS_B(solve));
+    solve_download(solve, problem->b, WHOLE, CALLERS_B(solve));
 }
 
 /* The adjoint of a wide A's factors is what gelqf would have stored. */
@@ -75,10 +75,10 @@ void recipe_gels(struct solve *solve) {
     require_nonzero(solve, (struct matrix){solve_fetch(solve, block_diagonal(r)), 1}, r.cols);
     substitute(solve, (struct triangle_of){r, 'U', problem.is_overdetermined ? 'N' : 'C', 'N'},
                problem.top);
-    give_solution(solve, &problem);
+    download_solution(solve, &problem);
     if (!problem.is_tall)
         solve_copy(solve, r, 'C', problem.a);
-    solve_give(solve, problem.a, WHOLE, CALLERS_A(solve));
+    solve_download(solve, problem.a, WHOLE, CALLERS_A(solve));
 }
 
 /* Puts the singular values that count on the diagonal of `square`, and returns how many do. */
@@ -110,8 +110,8 @@ void recipe_gelsd(struct solve *solve) {
     multiply(solve, svd.u, 'C', problem.top, coordinates);
     substitute(solve, (struct triangle_of){r, 'U', 'N', 'N'}, coordinates);
     multiply(solve, svd.v, 'N', coordinates, problem.top);
-    give_solution(solve, &problem);
-    values_give(solve, svd.values, (struct span){0, svd.values.count});
+    download_solution(solve, &problem);
+    values_store(solve, svd.values, (struct span){0, svd.values.count});
     if (solve_is_live(solve))
         lapack_store(solve->call->lapack, ARG_found, 0, rank);
 }

@@ -8,7 +8,7 @@ struct block matrix_block(struct solve *solve, int64_t rows, int64_t cols) {
 
 /* What the spare columns hold affects no other. */
 struct block sides_padded(struct block sides) {
-    return block_left(sides, sides.cols == 1 ? 1 : max64(sides.cols, FEWEST_JOINT_SOLVES));
+    return block_left(sides, sides.cols == 1 ? 1 : max64(sides.cols, MIN_JOINT_SOLVES));
 }
 
 struct block sides_block(struct solve *solve, int64_t rows) {
@@ -29,7 +29,7 @@ void apply_triangle(struct solve *solve, enum operation op, char side, struct tr
 }
 
 void substitute(struct solve *solve, struct triangle_of triangle, struct block sides) {
-    if (sides.cols > MOST_SINGLE_SOLVES) {
+    if (sides.cols > MAX_SINGLE_SOLVES) {
         apply_triangle(solve, OP_TRSM, 'L', triangle, sides_padded(sides));
         return;
     }

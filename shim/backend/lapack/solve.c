@@ -28,13 +28,13 @@ bool solve_require(struct solve *solve, bool condition, enum reason reason) {
 
 /* The blocks, then `info`, then cuSOLVER's workspace. */
 int64_t solve_bytes(const struct solve *solve) {
-    return solve->used + 2 * (int64_t)ALIGNMENT + (int64_t)solve->room.device_bytes;
+    return solve->used + 2 * (int64_t)ALIGNMENT + (int64_t)solve->workspace.device_bytes;
 }
 
 bool solve_begin(struct solve *solve, cuda_pointer arena) {
     solve->arena = arena;
-    solve->room.info = arena + (size_t)solve->used;
-    solve->room.device = solve->room.info + ALIGNMENT;
+    solve->workspace.info = arena + (size_t)solve->used;
+    solve->workspace.device = solve->workspace.info + ALIGNMENT;
     solve->used = 0;
     solve->is_measuring = false;
     return solve_require(solve, backup_reserve(&solve->backup), REASON_NO_MEMORY);
@@ -78,14 +78,14 @@ void *solve_scratch(struct solve *solve, size_t bytes) {
 bool solve_settle(struct solve *solve) {
     if (solve_is_live(solve) && solve->computing_since_ns) {
         solve_require(solve, gpu_solver_wait(solve->gpu), REASON_GPU_FAILED);
-        observer_note_solver(solve->gpu, solve->computing_since_ns);
+        timeline_probe_note_solver(solve->gpu, solve->computing_since_ns);
     }
     solve->computing_since_ns = 0;
     return solve_is_live(solve);
 }
 
 static bool can_compute(struct solve *solve) {
-    if (!solve_is_live(solve) || !solve_require(solve, !gate_is_overdue(), REASON_EXITING))
+    if (!solve_is_live(solve) || !solve_require(solve, !gpu_lock_exit_is_overdue(), REASON_EXITING))
         return false;
     backup_begin(&solve->backup);
     if (!solve->computing_since_ns)
@@ -95,12 +95,12 @@ static bool can_compute(struct solve *solve) {
 
 void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
     if (solve->is_measuring && solve_is_sound(solve))
-        solve_require(solve, gpu_solver_measure(solve->gpu, &kernel, &solve->room),
+        solve_require(solve, gpu_solver_measure(solve->gpu, &kernel, &solve->workspace),
                       REASON_UNSUPPORTED);
-    if (!solve->room.host)
-        solve->room.host = solve_scratch(solve, solve->room.host_bytes);
+    if (!solve->workspace.host)
+        solve->workspace.host = solve_scratch(solve, solve->workspace.host_bytes);
     if (can_compute(solve))
-        solve_require(solve, gpu_solver_submit(solve->gpu, &kernel, &solve->room),
+        solve_require(solve, gpu_solver_submit(solve->gpu, &kernel, &solve->workspace),
                       REASON_UNSUPPORTED);
 }
 

@@ -21,7 +21,7 @@ struct solve {
     enum reason failure;
     cuda_pointer arena;
     int64_t used; /* of the arena */
-    struct solver_room room;
+    struct solver_workspace workspace;
     struct backup backup;
     struct scratch *scratches;
 };

@@ -61,16 +61,16 @@ void recipe_gesvd(struct solve *solve) {
     const struct call *call = solve->call;
     struct svd_jobs jobs = lapack_svd_jobs(call);
     struct block a = matrix_block(solve, call->m, call->n);
-    solve_take_in_range(solve, CALLERS_A(solve), WHOLE, a);
+    solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, a);
     struct singular svd =
         decompose(solve, a, call->wants_vectors, (call->m >= call->n ? jobs.u : jobs.vt) == 'A');
-    values_give(solve, svd.values, (struct span){0, svd.values.count});
+    values_store(solve, svd.values, (struct span){0, svd.values.count});
     if (jobs.u != 'N')
-        solve_give(solve, svd.u, WHOLE,
-                   jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
+        solve_download(solve, svd.u, WHOLE,
+                       jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
     if (jobs.vt != 'N')
-        solve_give(solve, adjoint_block(solve, svd.v), WHOLE,
-                   jobs.vt == 'O' ? CALLERS_A(solve) : callers(solve, ARG_vt, ARG_ldvt));
+        solve_download(solve, adjoint_block(solve, svd.v), WHOLE,
+                       jobs.vt == 'O' ? CALLERS_A(solve) : callers(solve, ARG_vt, ARG_ldvt));
 }
 
 void recipe_gesdd(struct solve *solve) {

@@ -17,40 +17,40 @@ static struct call as_operand(struct matrix matrix, struct part part, struct blo
 
 /* Returns the top exponent, if it surveys. */
 static int transfer(struct solve *solve, enum queue queue, struct call operand, struct block block,
-                    bool surveys) {
+                    bool scans) {
     struct plan plan;
     if (block.rows == 0 || block.cols == 0 || !solve_settle(solve) ||
         !solve_require(solve, plan_transfer(&operand, queue, block.ld, &plan), REASON_NO_MEMORY))
         return 0;
-    struct run run = {.call = operand,
-                      .plan = &plan,
-                      .gpu = solve->gpu,
-                      .arena = block.start,
-                      .surveys_uploads = surveys,
-                      .surveys_downloads = surveys};
+    struct executor executor = {.call = operand,
+                                .plan = &plan,
+                                .gpu = solve->gpu,
+                                .arena = block.start,
+                                .scans_uploads = scans,
+                                .scans_downloads = scans};
     gpu_reset(solve->gpu);
-    pipeline_execute(&run, 1, 0, solve->traffic, &(struct meter){0});
+    pipeline_execute(&executor, 1, 0, solve->traffic, &(struct utilisation){0});
     solve_require(solve, !solve->gpu->error.happened, REASON_GPU_FAILED);
-    solve_require(solve, !run.survey.not_finite, REASON_NOT_FINITE);
-    solve_require(solve, !run_has_steps_left(&run), REASON_EXITING);
+    solve_require(solve, !executor.exponent_scan.not_finite, REASON_NOT_FINITE);
+    solve_require(solve, !executor_has_steps_left(&executor), REASON_EXITING);
     plan_free(&plan);
-    return run.survey.top_exponent;
+    return executor.exponent_scan.top_exponent;
 }
 
-void solve_take(struct solve *solve, struct matrix from, struct part part, struct block to) {
+void solve_upload(struct solve *solve, struct matrix from, struct part part, struct block to) {
     transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
 }
 
 /* The middle half of the exponents, where squares neither overflow nor vanish. */
-void solve_take_in_range(struct solve *solve, struct matrix from, struct part part,
-                         struct block to) {
+void solve_upload_in_range(struct solve *solve, struct matrix from, struct part part,
+                           struct block to) {
     int exponent = transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
     int all = exponent_of_infinity(to.type);
     if (solve_is_live(solve))
         solve_require(solve, exponent > all / 4 && exponent < all - all / 4, REASON_BADLY_SCALED);
 }
 
-void solve_give(struct solve *solve, struct block from, struct part part, struct matrix to) {
+void solve_download(struct solve *solve, struct block from, struct part part, struct matrix to) {
     struct call operand = as_operand(to, part, from);
     bool is_input = to.data == CALLERS_A(solve).data || to.data == CALLERS_B(solve).data;
     if (solve->is_measuring && is_input)
@@ -75,7 +75,8 @@ void *solve_fetch(struct solve *solve, struct block from) {
 
 /* 0 unless the solve is live. */
 static int32_t fetch_info(struct solve *solve) {
-    const int32_t *info = solve_fetch(solve, (struct block){TYPE_INT32, solve->room.info, 1, 1, 1});
+    const int32_t *info =
+        solve_fetch(solve, (struct block){TYPE_INT32, solve->workspace.info, 1, 1, 1});
     return info ? *info : 0;
 }
 

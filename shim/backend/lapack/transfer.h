@@ -25,12 +25,12 @@ static inline struct matrix callers(const struct solve *solve, enum argument nam
 #define CALLERS_B(solve) callers(solve, ARG_b, ARG_ldb)
 
 /* Inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
-void solve_take(struct solve *solve, struct matrix from, struct part part, struct block to);
-void solve_give(struct solve *solve, struct block from, struct part part, struct matrix to);
+void solve_upload(struct solve *solve, struct matrix from, struct part part, struct block to);
+void solve_download(struct solve *solve, struct block from, struct part part, struct matrix to);
 
 /* So does an input that LAPACK would rescale first. */
-void solve_take_in_range(struct solve *solve, struct matrix from, struct part part,
-                         struct block to);
+void solve_upload_in_range(struct solve *solve, struct matrix from, struct part part,
+                           struct block to);
 
 /* For our own memory. solve_fetch returns a packed scratch, or NULL unless the solve is live. */
 void solve_send(struct solve *solve, struct matrix from, struct block to);

@@ -25,7 +25,7 @@ struct values values_fetch(struct solve *solve, struct block block, int directio
     return (struct values){list, block.rows};
 }
 
-void values_give(struct solve *solve, struct values values, struct span wanted) {
+void values_store(struct solve *solve, struct values values, struct span wanted) {
     if (solve_is_live(solve))
         solve_require(
             solve,

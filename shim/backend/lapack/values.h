@@ -14,4 +14,4 @@ struct block values_block(struct solve *solve, int64_t count);
 struct values values_fetch(struct solve *solve, struct block block, int direction);
 
 /* To the caller's W or S. */
-void values_give(struct solve *solve, struct values values, struct span wanted);
+void values_store(struct solve *solve, struct values values, struct span wanted);
