@@ -28,9 +28,9 @@ static void share_with_cpu(struct attempt *attempt, const struct cpu_library *li
     attempt->options.reuse.id = 0;
 
     struct helper helper = helper_start(attempt_on_gpus, attempt);
-    int64_t started = clock_ns();
+    int64_t started = policy_clock_ns();
     cpu_run(library, &cpu_part);
-    cpu_share_learn(&cpu_part, clock_ns() - started);
+    cpu_share_learn(&cpu_part, policy_clock_ns() - started);
     if (!helper_finish(&helper, NULL))
         attempt_on_gpus(attempt);
 

@@ -54,7 +54,7 @@ static void reap_between_calls(void) {
     if (!gpu_lock_try_acquire())
         return;
     if (context_guard_begin(&guard)) {
-        if (clock_ns() >= release_ns)
+        if (policy_clock_ns() >= release_ns)
             release_all();
         reap();
         context_guard_end(&guard);
@@ -63,7 +63,7 @@ static void reap_between_calls(void) {
 }
 
 static int64_t next_need_ns(void) {
-    return max64(keeps_anything() ? 0 : release_ns, clock_ns() + ROUND_NS);
+    return max64(keeps_anything() ? 0 : release_ns, policy_clock_ns() + ROUND_NS);
 }
 
 static void *reaper_main(void *unused) {
@@ -73,14 +73,12 @@ static void *reaper_main(void *unused) {
         next_round_ns = INT64_MAX; /* so that a call that ends just now wakes us */
         int64_t until = next_need_ns();
         next_round_ns = until;
-        struct timespec deadline = {until / NS_PER_SECOND, until % NS_PER_SECOND};
-        syscall(SYS_futex, &wake_count, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
-                FUTEX_BITSET_MATCH_ANY);
+        policy_clock_wait(&wake_count, seen, until);
 
-        int64_t started = clock_ns();
+        int64_t started = policy_clock_ns();
         if (reuse_any_protected() && started >= next_scan_ns) {
             reuse_rescan();
-            next_scan_ns = started + PAUSE_PER_SCAN * (clock_ns() - started);
+            next_scan_ns = started + PAUSE_PER_SCAN * (policy_clock_ns() - started);
         }
         if (keeps_anything() || started >= release_ns)
             reap_between_calls();
@@ -109,7 +107,7 @@ void reaper_before_call(void) {
 void reaper_after_call(int64_t idle_ns) {
     static bool has_started;
     reap();
-    int64_t now = clock_ns();
+    int64_t now = policy_clock_ns();
     release_ns = idle_ns && idle_ns < INT64_MAX - now ? now + idle_ns : INT64_MAX;
     if (!has_started && next_need_ns() < INT64_MAX) {
         has_started = thread_start(NULL, reaper_main, NULL);

@@ -72,9 +72,9 @@ struct cpu_library trial_library(const struct call *call) {
 
 double trial_on_cpu(const struct call *call) {
     struct cpu_library library = trial_library(call);
-    int64_t started = clock_ns();
+    int64_t started = policy_clock_ns();
     cpu_run(&library, call);
-    return seconds_of(clock_ns() - started);
+    return seconds_of(policy_clock_ns() - started);
 }
 
 double trial_on_gpus(const struct call *call, enum reason *failure) {
@@ -83,10 +83,10 @@ double trial_on_gpus(const struct call *call, enum reason *failure) {
     struct outcome outcome = {.failure = REASON_NO_GPU};
     options.cpu_share = 0;
     options.may_pin = false; /* a threshold must hold for new buffers too */
-    int64_t started = clock_ns();
+    int64_t started = policy_clock_ns();
     engine_run(call, &library, &options, &outcome);
     *failure = outcome.failure;
-    return outcome.progress == FINISHED_BY_GPU ? seconds_of(clock_ns() - started) : -1;
+    return outcome.progress == FINISHED_BY_GPU ? seconds_of(policy_clock_ns() - started) : -1;
 }
 
 /* The command has one thread, so it needs no gate. */

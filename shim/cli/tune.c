@@ -24,10 +24,10 @@ static struct times time_both(struct scope scope, int64_t order, int64_t deadlin
                               enum reason *failure) {
     struct call call = trial_new(scope.op, scope.type, order);
     struct times best = {.gpu = trial_on_gpus(&call, failure)};
-    for (int i = 1; i < REPEATS && best.gpu > 0 && clock_ns() < deadline_ns; i++)
+    for (int i = 1; i < REPEATS && best.gpu > 0 && policy_clock_ns() < deadline_ns; i++)
         best.gpu = smaller(best.gpu, trial_on_gpus(&call, failure));
     best.cpu = trial_on_cpu(&call);
-    for (int i = 1; i < REPEATS && clock_ns() < deadline_ns; i++)
+    for (int i = 1; i < REPEATS && policy_clock_ns() < deadline_ns; i++)
         best.cpu = smaller(best.cpu, trial_on_cpu(&call));
     trial_free(&call);
     return best;
@@ -35,10 +35,11 @@ static struct times time_both(struct scope scope, int64_t order, int64_t deadlin
 
 /* The first size at which the GPU wins, if it does not lose again at the next. */
 static int64_t find_threshold(struct scope scope, double seconds) {
-    int64_t deadline = clock_ns() + ns_of(seconds), threshold = NO_THRESHOLD, order = FIRST_ORDER;
+    int64_t deadline = policy_clock_ns() + ns_of(seconds), threshold = NO_THRESHOLD,
+            order = FIRST_ORDER;
     for (;;) {
         enum reason failure;
-        int64_t started = clock_ns();
+        int64_t started = policy_clock_ns();
         struct times times = time_both(scope, order, deadline, &failure);
         if (times.gpu < 0) {
             printf("left as it is: %s\n", reason_meaning(failure));
@@ -47,9 +48,10 @@ static int64_t find_threshold(struct scope scope, double seconds) {
         bool wins = times.gpu * MARGIN < times.cpu,
              is_confirmed = wins && threshold != NO_THRESHOLD;
         threshold = is_confirmed ? threshold : wins ? order : NO_THRESHOLD;
-        int64_t next_ns = min64(clock_ns() - started, ns_of((times.cpu + times.gpu) * REPEATS));
+        int64_t next_ns =
+            min64(policy_clock_ns() - started, ns_of((times.cpu + times.gpu) * REPEATS));
         if (is_confirmed || order >= LAST_ORDER ||
-            clock_ns() + ns_of(GROWTH * seconds_of(next_ns)) > deadline)
+            policy_clock_ns() + ns_of(GROWTH * seconds_of(next_ns)) > deadline)
             break;
         order = round_up(order * 4 / 3, ORDER_STEP);
     }

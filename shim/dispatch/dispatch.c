@@ -53,7 +53,7 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 }
 
 static void write_timeline(const struct request *request, const struct timeline *timeline) {
-    int64_t now = clock_ns();
+    int64_t now = policy_clock_ns();
     for (;;) {
         struct setting *wanted = setting_for(request, KEY_TIMELINE);
         int error = wanted->value.is_set ? timeline_write(wanted->value.path, &request->call,
@@ -123,7 +123,7 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
     if (!request->is_reported)
         skip_calls_under(call, route_min_volume(settings_of_process(), call));
 
-    request->started_ns = clock_ns();
+    request->started_ns = policy_clock_ns();
     struct routing *routing = &request->routing;
     enum readiness readiness = init_readiness(init_engine_for(call));
     *routing =
@@ -148,7 +148,7 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
         route == ROUTE_CPU ? outcome->progress == C_UNTOUCHED : outcome->resident != RESIDENT_MADE;
     request->path = route == ROUTE_CPU ? PATH_CPU : outcome->resident ? PATH_RESIDENT : PATH_GPU;
     request->wasted_ns =
-        route == ROUTE_CPU ? clock_ns() - request->started_ns : outcome->stats.start_up_ns;
+        route == ROUTE_CPU ? policy_clock_ns() - request->started_ns : outcome->stats.start_up_ns;
     caller_state_restore(&state);
 }
 
@@ -205,7 +205,7 @@ void dispatch_record(struct request *request) {
     struct caller_state state;
     caller_state_save(&state);
     struct trace_record *record = &request->record;
-    record->elapsed_ns = clock_ns() - request->started_ns;
+    record->elapsed_ns = policy_clock_ns() - request->started_ns;
     int64_t useful_ns = record->elapsed_ns - request->wasted_ns;
     /* A quick sparse call says nothing of dense ones, but a slow one shows that the GPU is busy. */
     if (request->routing.wants_timing && ended_normally(&request->call) &&

@@ -55,12 +55,12 @@ static void launch(struct executor *executor, enum queue queue, const struct ker
     if (executor->cached.form == CACHED_DENSE)
         call.matrices[executor->cached.operand] = executor->resident;
     executor->kernels.amount += simulate_kernel_work(&call);
-    int64_t started = clock_ns();
+    int64_t started = policy_clock_ns();
     if (executor->sparse)
         gpu_sparse_launch(executor->gpu, executor->sparse, &call);
     else
         gpu_launch(executor->gpu, queue, &call);
-    int64_t elapsed = clock_ns() - started;
+    int64_t elapsed = policy_clock_ns() - started;
     gpu_lock_note_first_use(executor->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
 
     executor->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;

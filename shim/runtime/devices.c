@@ -64,7 +64,7 @@ static struct device *device_for(const int *list, size_t position) {
 struct device *device_find(const struct engine_options *options, size_t position,
                            enum reason *failure) {
     struct device *device = device_for(options->gpus, position);
-    if (!device || device->dropped || clock_ns() < device->next_open_ns) {
+    if (!device || device->dropped || policy_clock_ns() < device->next_open_ns) {
         *failure = device && device->dropped ? REASON_GPU_FAILED : REASON_NO_MEMORY;
         return NULL;
     }
@@ -78,10 +78,10 @@ struct device *device_find(const struct engine_options *options, size_t position
 }
 
 static void device_open(struct device *device) {
-    int64_t started = clock_ns();
+    int64_t started = policy_clock_ns();
     device->opened = gpu_open(&device->gpu);
     if (!device->opened && ++device->failed_opens > 1)
-        device->next_open_ns = started + PAUSE_PER_FAILED_OPEN * (clock_ns() - started);
+        device->next_open_ns = started + PAUSE_PER_FAILED_OPEN * (policy_clock_ns() - started);
 }
 
 static void device_open_on_helper(void *device) {

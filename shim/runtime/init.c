@@ -70,7 +70,7 @@ void init_release(void) {
 sigset_t init_begin(void) {
     init_hold();
     is_starter = true; /* the driver may itself fork */
-    began_ns = clock_ns();
+    began_ns = policy_clock_ns();
     gpu_lock_register_exit_handler();
     return block_signals();
 }
@@ -79,7 +79,7 @@ void init_end(const sigset_t *original) {
     gpu_lock_register_exit_handler();
     gpu_lock_heartbeat();
     pthread_sigmask(SIG_SETMASK, original, NULL);
-    init_add_time(clock_ns() - began_ns);
+    init_add_time(policy_clock_ns() - began_ns);
     is_starter = false;
     init_release();
 }
