@@ -65,7 +65,7 @@ bool fake_is_initialised(void) {
 
 static void log_call(const char *function, int device) {
     if (log_descriptor >= 0)
-        dprintf(log_descriptor, "%s %d\n", function, device);
+        dprintf(log_descriptor, "%s %d %d\n", function, device, gettid());
 }
 
 /* The real libraries are free to do this, so the shim must shield the program from it. */

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import sysconfig
-from collections import Counter
+from collections import Counter, namedtuple
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,13 +26,19 @@ BLAS_ON_CPU = {f"{op}_mode": "cpu" for op in SIGNATURES} | {
 }
 SOLVERS_ON_GPU = {"OPENBLAS_NUM_THREADS": 1, "mode": "gpu"} | BLAS_ON_CPU
 
+CudaCall = namedtuple("CudaCall", "name gpu thread")
+
 
 @dataclass
 class Result:
     stdout: str
     stderr: str
     trace: list
-    cuda_calls: Counter
+    cuda_log: list
+
+    @property
+    def cuda_calls(self):
+        return Counter(call.name for call in self.cuda_log)
 
     def field(self, name):
         return [record[name] for record in self.trace]
@@ -127,7 +133,7 @@ class Shim:
         )
         assert done.returncode == status, done.stdout[-4000:] + done.stderr
         assert not (quiet and done.stderr), done.stderr
-        calls = Counter(line.split()[0] for line in lines_of(log))
+        calls = [CudaCall(*line.split()) for line in lines_of(log)]
         return Result(done.stdout, done.stderr, [json.loads(x) for x in lines_of(trace)], calls)
 
     def command(self, *arguments, **options):

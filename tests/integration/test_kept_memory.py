@@ -113,7 +113,9 @@ def test_a_resident_factor_that_is_doubled_halves_the_answer(run, call, route):
 def test_the_program_may_pin_and_write_the_same_array(run, cache, when, extent):
     result = run("recurring.py", "program_pins", when, extent, **CACHES[cache])
     assert set(result.routes) == {"gpu"}
-    assert (result.counts(f"{cache}_hits")[REPEATS - 1] == 1) >= (when == "after")
+    # Where the program pinned first, only its own pin of the whole array can be used.
+    is_kept = when == "after" or (cache, extent) == ("pin", "whole")
+    assert result.counts(f"{cache}_hits")[REPEATS - 1] == is_kept
     assert result.counts("resident_hits")[-REPEATS:] == [0] * REPEATS
     assert result.counts("pin_hits")[-1] == (extent == "whole")
 

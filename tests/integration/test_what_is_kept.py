@@ -57,8 +57,8 @@ def test_with_both_off_nothing_is_kept(run):
 )
 def test_freed_memory_is_let_go_without_another_call(shim, run, cache, release):
     shim.needs_fake()
-    run("kept_memory.c", "freeing_then_idling", FAKE_CUDA_LOG="cuda.log", **CACHES[cache])
-    calls = (shim.scratch / "cuda.log").read_text().split()[::2]
+    result = run("kept_memory.c", "freeing_then_idling", FAKE_CUDA_LOG="cuda.log", **CACHES[cache])
+    calls = [call.name for call in result.cuda_log]
     assert release in calls[len(calls) - calls[::-1].index("cuEventQuery") :]
 
 

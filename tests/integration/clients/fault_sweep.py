@@ -35,11 +35,15 @@ check = check_solver if routine[1:] in lapack.SIGNATURES else blas_check()
 log = Path(os.environ["FAKE_CUDA_LOG"])
 count_file = log.with_suffix(".count")
 device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
-counted = f" {device}\n" if device else "\n"
 
 # Or each child would clear a huge page for every staging slot that it touches.
 PR_SET_THP_DISABLE = 41
 blas.PROCESS.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+
+
+def counted_calls():
+    calls = [line.split() for line in log.read_text().splitlines()]
+    return [name for name, gpu, _ in calls if device in (None, gpu)]
 
 
 def calls_made_with_fault_at(position):
@@ -49,7 +53,7 @@ def calls_made_with_fault_at(position):
         try:
             for _ in range(int(os.environ.get("REPEATS", 1))):
                 check(position)
-            count = log.read_text().count(counted)
+            count = len(counted_calls())
             check(f"the call after {position}")
             count_file.write_text(str(count))
             os._exit(0)
@@ -61,7 +65,7 @@ def calls_made_with_fault_at(position):
 
 
 calls_made_with_fault_at(0)
-names = [line.split()[0] for line in log.read_text().splitlines(True) if line.endswith(counted)]
+names = counted_calls()
 for position in itertools.count(1):
     # A third of all calls make events, whatever the routine, so most sweeps try only two of a run.
     is_repeat = names[max(position - 3, 0) : position] == ["cuEventCreate"] * 3

@@ -10,6 +10,7 @@
 enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8, SLOW_CALLS = 36 };
 
 static pthread_t worker;
+static pthread_barrier_t all_started;
 static atomic_bool stop;
 static useconds_t delay;
 
@@ -25,6 +26,7 @@ static void join_worker(void) {
 /* The last is large enough for the staging threads to share each copy. */
 static void *multiply_some(void *unused) {
     multiply(5);
+    pthread_barrier_wait(&all_started);
     multiply(40);
     multiply(200);
     return unused;
@@ -44,6 +46,7 @@ static void *multiply_until_stopped(void *unused) {
 
 static void threads(void) {
     pthread_t all[THREADS];
+    CHECK(pthread_barrier_init(&all_started, NULL, THREADS) == 0);
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&all[i], NULL, multiply_some, NULL) == 0);
     for (int i = 0; i < THREADS; i++)
