@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import peers
-from cases import TEAM_CASE, Case
+from cases import DEVICE_GROUP_CASE, Case
 from tools import error_of, later, ms, print_table, read_trace, run, warm
 
 MIB = 1 << 20
 STARTS_CUDA = Case.square("dgemm", 8192)
-MOST_RENEWED_SIZE = 8192
+MAX_NEW_BUFFER_SIZE = 8192
 
 
 def floors(case: Case, resident: float, ceilings: Any) -> tuple[float, float]:
-    """The least time for any implementation, and for one that copies through staging."""
+    """Returns the least time for any implementation, and for one that stages its copies."""
     up, down = case.link_bytes()
     link = (
         min(up, down) / ceilings["both"] + abs(up - down) / ceilings["up" if up > down else "down"]
@@ -24,8 +24,8 @@ def floors(case: Case, resident: float, ceilings: Any) -> tuple[float, float]:
     return floor, max(floor, (up + down) / ceilings["host"])
 
 
-def calls_to_settle(case: Case) -> int:
-    """Enough that the last third find their buffers pinned, where that gains anything."""
+def calls_for_steady_state(case: Case) -> int:
+    """With this many calls, buffers that are worth pinning are pinned before the last third."""
     return 45 if case.size <= 2048 else 12 if case.size <= 8192 else 9
 
 
@@ -50,7 +50,7 @@ class CallBench:
         return {case: floors(case, resident, ceilings) for case, resident in pairs}
 
     def staged(self, case: Case, calls: int) -> Any:
-        """A process of its own, so that the first call pays the whole start-up."""
+        """Each case gets its own process, so that its first call includes the whole start-up."""
         trace = self.scratch / "trace"
         trace.write_text("")
         (result,) = run(
@@ -75,8 +75,8 @@ class CallBench:
 
     def report_squares(self, cases: list[Case], with_peers: bool) -> None:
         floors = self.floors_of(cases)
-        recurring = self.by_default({case: calls_to_settle(case) for case in cases})
-        renewed = {c: 21 if c.size <= 2048 else 7 for c in cases if c.size <= MOST_RENEWED_SIZE}
+        recurring = self.by_default({case: calls_for_steady_state(case) for case in cases})
+        renewed = {c: 21 if c.size <= 2048 else 7 for c in cases if c.size <= MAX_NEW_BUFFER_SIZE}
         new = self.by_default(renewed, "--new")
         nvblas = peers.nvblas(self.build, self.scratch, cases) if with_peers else {}
         xt = peers.pinned_xt(self.build, cases) if with_peers else {}
@@ -135,16 +135,17 @@ class CallBench:
             flush=True,
         )
 
-    def report_teams(self) -> None:
+    def report_device_groups(self) -> None:
         """No second GPU is needed: these are the planner's predictions from this one's rates."""
-        case, sample = TEAM_CASE, Case.square(TEAM_CASE.routine, 16384)
+        case, sample = DEVICE_GROUP_CASE, Case.square(DEVICE_GROUP_CASE.routine, 16384)
         (ceilings,) = run([self.programs / "ceilings", sample.argument(1)])
         flops = sample.flops / ceilings["resident"][0]
         print(
             f"PREDICTED for {case.label}, in ms. Each GPU has {flops / 1e12:.1f} TFLOP/s and "
             f"{ceilings['both'] / 1e9:.1f} GB/s; staging has {ceilings['host'] / 1e9:.1f} GB/s.\n"
         )
-        # Staging reads and writes each byte, where a transfer from pinned memory does just one.
+        # Staging reads and writes each byte. Pinned memory is only read or only written, so it is
+        # taken to be twice as fast.
         machines = [
             ("staged, NVLink", ceilings["host"], "nvlink"),
             ("staged, PCIe only", ceilings["host"], "pcie"),

@@ -23,19 +23,19 @@ static inline void require(bool holds, const char *problem) {
     }
 }
 
-#define TAKE_OPTION(name) call->name = *letters++;
-#define TAKE_SIZE(name)
-#define TAKE_SCALAR(type, name)
-#define TAKE_MATRIX(name)
-#define TAKE_OPTIONS(name, id, signature, ...) \
-    if (strcmp(operation, #name) == 0) {       \
-        call->op = id;                         \
-        SIGNATURE_##signature(TAKE, , );       \
-        return true;                           \
+#define PARSE_OPTION(name) call->name = *letters++;
+#define PARSE_SIZE(name)
+#define PARSE_SCALAR(type, name)
+#define PARSE_MATRIX(name)
+#define PARSE_OPTIONS(name, id, signature, ...) \
+    if (strcmp(operation, #name) == 0) {        \
+        call->op = id;                          \
+        SIGNATURE_##signature(PARSE, , );       \
+        return true;                            \
     }
 
-static inline bool take_options(struct call *call, const char *operation, const char *letters) {
-    OPERATIONS(TAKE_OPTIONS)
+static inline bool parse_options(struct call *call, const char *operation, const char *letters) {
+    OPERATIONS(PARSE_OPTIONS)
     return false;
 }
 
@@ -47,7 +47,7 @@ static inline struct bench_case case_of(const char *text) {
     require(sscanf(text, "%7[a-z2]:%4[A-Z]:%ld:%ld:%ld:%d:%d:%7[a-z]:%lf", parsed.routine, letters,
                    &call->m, &call->n, &call->k, &beta, &parsed.calls, parsed.pattern,
                    &parsed.density) >= 7 &&
-                take_options(call, parsed.routine + 1, letters),
+                parse_options(call, parsed.routine + 1, letters),
             "expected ROUTINE:OPTIONS:M:N:K:BETA:CALLS");
     while (call->type < TYPE_Z && element_letter(call->type) != parsed.routine[0])
         call->type++;

@@ -29,7 +29,7 @@ class Case:
 
     @property
     def flops(self) -> float:
-        """Of a real gemm."""
+        """This count is right only for a gemm on real numbers."""
         return 2 * self.m * self.n * self.k
 
     @property
@@ -44,7 +44,7 @@ class Case:
         return ":".join(map(str, fields + ((self.pattern, self.density) if self.pattern else ())))
 
     def link_bytes(self) -> tuple[float, float]:
-        """The least that must go up, and down."""
+        """Returns the fewest bytes that must be uploaded, and downloaded."""
         a, b, c = self.m * self.k, self.k * self.n, self.m * self.n
         by_operation = {"gemm": (a + b, c), "syrk": (a, c / 2)}
         inputs, output = by_operation.get(self.routine[1:], (a / 2 + b, c))
@@ -69,13 +69,13 @@ SHAPES = [
     Case.square("dgemm", 16384),
     Case("dgemm", 16384, 16384, 16384, device_memory="2G"),
 ]
-# 56 GiB, both on the host and, for the floor, on the card.
+# This needs 56 GiB on the host, and as much on the GPU to measure the floor.
 LARGE = [Case.square("dgemm", 50000)]
-TEAM_CASE = Case.square("dgemm", 32768)
+DEVICE_GROUP_CASE = Case.square("dgemm", 32768)
 
 
 def seeded_shapes(count: int) -> list[Case]:
-    """Sizes from 8 to 8192, evenly in their logarithm. A third are square, and most others thin."""
+    """Sizes are log-uniform from 8 to 8192. A third are square, and most of the rest are thin."""
     rng = random.Random(1)
     shapes = []
     for _ in range(count):

@@ -49,7 +49,7 @@ static void transfer(enum queue queue, cuda_pointer device, int64_t bytes) {
     GPU(gpu_copy(&gpu, queue, &copy));
 }
 
-/* Bytes a second in each direction that is used. */
+/* Returns the bytes per second in each direction that is used. */
 static double link_rate(bool up, bool down) {
     cuda_pointer device;
     GPU(gpu_allocate(&gpu, PINNED_BYTES, &device));
@@ -69,7 +69,7 @@ static double link_rate(bool up, bool down) {
     return (double)(COPIES * COPY_BYTES) * NS_PER_SECOND / (double)best;
 }
 
-/* memcpy on every core, from ordinary memory into pinned. */
+/* Returns the rate of memcpy on all cores, from ordinary memory into pinned memory. */
 static double host_rate(void) {
     char *source = map(HOST_BYTES, MADV_NORMAL);
     int64_t best = INT64_MAX;
@@ -87,7 +87,7 @@ static double host_rate(void) {
     return (double)HOST_BYTES * NS_PER_SECOND / (double)best;
 }
 
-/* Random data, because zeros draw less power and run faster. */
+/* The data is random, because zeros draw less power and run faster. */
 static void fill_device(enum element type, cuda_pointer device, int64_t bytes, double scale) {
     for (size_t i = 0; i < COPY_BYTES / element_size(element_real_part(type)); i++) {
         if (element_is_single(type))
@@ -125,7 +125,7 @@ static double kernel_seconds(struct call call) {
     return (double)best / NS_PER_SECOND;
 }
 
-/* A triangle of a product counts as half of the whole. */
+/* A routine that computes one triangle of a product is charged half of the whole gemm. */
 static double resident_seconds(struct call call) {
     if (call_family(&call) != FAMILY_TRIANGULAR)
         return kernel_seconds(call);

@@ -37,7 +37,7 @@ def product(calls: int) -> list[float]:
 
 
 def rewritten(calls: int) -> list[float]:
-    """With the same values, which no sample can tell from an unchanged matrix."""
+    """The matrix is rewritten with the same values, so sampling it cannot reveal the write."""
     values, x = rng.random((10000, 10000), np.float32), rng.random(10000, np.float32)
     a = values.copy()
 
@@ -70,7 +70,7 @@ def triangular(calls: int) -> list[float]:
 
 
 def time_cg(a: Any, iterations: int) -> list[float]:
-    """The spread of the diagonal keeps it from converging sooner."""
+    """The spread of the diagonal keeps the solver from converging before the last iteration."""
     a[np.diag_indices_from(a)] += np.geomspace(200, 2e5, len(a))
     b = rng.random(len(a))
     seconds, (x, done) = time_each(lambda: cg(a, b, rtol=0, maxiter=iterations), 1)
@@ -81,7 +81,7 @@ def time_cg(a: Any, iterations: int) -> list[float]:
 
 
 def solver_on_sum(iterations: int) -> list[float]:
-    """The solver's are the first BLAS calls, so its time includes starting CUDA."""
+    """The solver makes the process's first BLAS calls, so its time includes starting CUDA."""
     a = rng.random((16000, 16000))
     return time_cg(a + a.T, iterations)
 
@@ -97,7 +97,7 @@ def time_changing(step: Callable[[Any, Any], Any], calls: int, order: int) -> li
     for _ in range(calls):
         a[:] += 0.001
         b[:] += 0.001
-        c: Any = None  # freeing the last result is no part of the call
+        c: Any = None  # This frees the last result outside the timed call.
         once, c = time_each(lambda: step(a, b), 1)
         seconds += once
     check(c[::100], np.einsum("ij,jk", a[::100], b))

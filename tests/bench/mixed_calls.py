@@ -20,7 +20,7 @@ definite = constant + constant.T + 2 * order * np.eye(order)
 
 
 def times(a: Any, x: Any) -> Any:
-    """einsum's own loops, so that checks do not rest on BLAS."""
+    """einsum has its own loops, so the checks do not depend on BLAS."""
     return np.einsum("ij,j", a, x)
 
 
@@ -44,14 +44,14 @@ def new_product(kind: Any) -> None:
 
 
 def mapped_copy(matrix: Any) -> Any:
-    """Unmapped when it goes, whatever the allocator would have done."""
+    """This copy is unmapped when it is freed, which malloc does not promise."""
     copy = np.frombuffer(mmap.mmap(-1, matrix.nbytes, mmap.MAP_PRIVATE)).reshape(matrix.shape)
     copy[:] = matrix
     return copy
 
 
-def kept_products() -> None:
-    """Both kinds of kept memory are made, and lost, in every round."""
+def cached_products() -> None:
+    """Every round creates pins and a resident copy, and then invalidates them."""
     matrix = constant.copy()
     changing, output = (mapped_copy(constant) for _ in range(2))
     for _ in range(12):
@@ -83,7 +83,7 @@ with ThreadPoolExecutor(2) as pool:
     begun = time.monotonic()
     while (started := time.monotonic()) < begun + seconds:
         list(pool.map(new_product, (np.float32, np.float64, np.complex64, np.complex128)))
-        kept_products()
+        cached_products()
         other_routines()
         pages = int(Path("/proc/self/statm").read_text().split()[1])
         sample = {

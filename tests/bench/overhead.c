@@ -39,7 +39,7 @@ static double nanoseconds_per_call(gemm_function *gemm) {
     return (double)elapsed / CALLS_PER_ROUND;
 }
 
-/* Run under the preload: the same OpenBLAS, by its own handle and through the shim, in turns. */
+/* This needs the preload. It calls the same OpenBLAS directly and through blasx, in turns. */
 static int measure_small_call(void) {
     static double direct[ROUNDS], through[ROUNDS];
     void *openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_GLOBAL);
@@ -57,7 +57,7 @@ static int measure_small_call(void) {
     return 0;
 }
 
-/* Forked, not spawned: a child that shares our memory reports our peak as its own. */
+/* This forks, because a spawned child shares our memory and would report our peak as its own. */
 static void run_true(char *variable, double *nanoseconds, double *bytes) {
     char *arguments[] = {"/bin/true", NULL}, *environment[] = {variable, NULL};
     int64_t started = clock_ns();

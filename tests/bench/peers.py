@@ -1,4 +1,4 @@
-"""What blasx is compared with. A peer that fails leaves gaps in the table."""
+"""Times the libraries that blasx is compared with. One that fails leaves gaps in the table."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from cases import Case
 from tools import run, warm
 
 NVBLAS_TILES = (512, 1024, 2048, 4096, 8192, 16384)
-MOST_CPU_SIZE = 8192
+MAX_CPU_SIZE = 8192
 
 
 def time_calls(build: Path, calls: dict[Case, int], **variables: Any) -> dict[Case, float]:
@@ -19,12 +19,12 @@ def time_calls(build: Path, calls: dict[Case, int], **variables: Any) -> dict[Ca
 
 def openblas(build: Path, cases: list[Case]) -> dict[Case, float]:
     return time_calls(
-        build, {c: 4 if c.size <= 4096 else 1 for c in cases if c.size <= MOST_CPU_SIZE}
+        build, {c: 4 if c.size <= 4096 else 1 for c in cases if c.size <= MAX_CPU_SIZE}
     )
 
 
 def nvblas_variables(scratch: Path, tile: int) -> dict[str, Any]:
-    """Empty if it is not installed."""
+    """Returns the variables that preload NVBLAS, or none if it is not installed."""
     cuda_lib = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
     library = min(cuda_lib.glob("libnvblas.so*"), default=None)
     if library is None:
@@ -39,7 +39,7 @@ def nvblas_variables(scratch: Path, tile: int) -> dict[str, Any]:
 
 
 def nvblas(build: Path, scratch: Path, cases: list[Case]) -> dict[Case, tuple[float, int]]:
-    """The best warm time, and the tile that gave it."""
+    """Returns each case's best warm time, and the tile that gave it."""
     best: dict[Case, tuple[float, int]] = {}
     for tile in NVBLAS_TILES:
         if not (variables := nvblas_variables(scratch, tile)):
@@ -55,7 +55,7 @@ def nvblas(build: Path, scratch: Path, cases: list[Case]) -> dict[Case, tuple[fl
 
 
 def pinned_xt(build: Path, cases: list[Case]) -> dict[Case, tuple[float, int]]:
-    """Likewise, for dgemm alone."""
+    """Returns cuBLASXt's best time for each dgemm, and the tile that gave it."""
     products = [case for case in cases if case.routine == "dgemm"]
     results = run(
         [build / "bench/pinned_xt", *(case.argument(3) for case in products)], may_fail=True

@@ -1,5 +1,5 @@
 /*
- * Times cuBLASXt's gemm with a handle that is kept, on memory that is pinned beforehand.
+ * Times cuBLASXt's gemm with one handle for all calls, on memory that is pinned beforehand.
  * Usage: pinned_xt CASE...   Prints a JSON line for each, with its best time and tile.
  */
 #include <sys/mman.h>
@@ -11,13 +11,13 @@
 #include "shim/cuda/loader.h"
 #include "tests/bench/cases.h"
 
-enum { SMALLEST_TILE = 512, MOST_TILES = 8 };
+enum { SMALLEST_TILE = 512, MAX_TILES = 8 };
 
 static struct gpu gpu;
 
 #define GPU(call) require(call, gpu.error.text)
 
-/* Varied, because zeros draw less power and run faster. */
+/* The values vary, because zeros draw less power and run faster. */
 static struct span pin_operand(struct call *call, enum operand operand) {
     int64_t bytes = call_operand_bytes(call, operand);
     double *values =
@@ -39,7 +39,7 @@ static void time_case(xt_handle handle, struct bench_case bench) {
         pinned[i] = pin_operand(call, i);
     int64_t best_ns = INT64_MAX, best_tile = 0;
     for (int64_t tile = SMALLEST_TILE; tile == SMALLEST_TILE || tile < 2 * call->n; tile *= 2) {
-        if (tile * MOST_TILES < call->n)
+        if (tile * MAX_TILES < call->n)
             continue;
         GPU(CUBLAS(&gpu, cublasXtSetBlockDim, handle, (int)tile));
         for (int i = 0; i < bench.calls; i++) {

@@ -1,4 +1,4 @@
-"""Whether default settings choose well: among routes, over whole processes, and by density."""
+"""Measures how well the default settings choose between the CPU, dense and sparse routes."""
 
 import itertools
 import statistics
@@ -14,7 +14,7 @@ from tools import ms, print_table, read_trace, run, warm
 SHAPE_COUNT = 240
 WORST_SHOWN = 6
 DENSITIES = (1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1)
-MOST_FORCED_DENSITY = 1e-2  # above this the sparse route only gets slower
+MAX_FORCED_DENSITY = 1e-2  # above this the sparse route only gets slower
 DENSITY_CALLS = 4
 
 
@@ -110,7 +110,7 @@ class PolicyBench:
             if density < 1 or pattern == "random"
         ]
         dense = self.time_routes(cases, "0")
-        sparse = self.time_routes([c for c in cases if c.density <= MOST_FORCED_DENSITY], "5%")
+        sparse = self.time_routes([c for c in cases if c.density <= MAX_FORCED_DENSITY], "5%")
         rows = []
         for case, (seconds, route) in self.time_routes(cases, "auto").items():
             forced, forced_route = sparse.get(case, (seconds, "gpu"))

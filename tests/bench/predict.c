@@ -1,5 +1,5 @@
 /*
- * The planner's predicted time for a call on a machine of equal GPUs, which need not exist.
+ * Predicts the time of a call on a machine of equal GPUs, which need not exist.
  * Usage: predict CASE GPUS FLOPS LINK HOST nvlink|pcie   Rates are per second. Prints JSON.
  */
 #include "shim/model/simulate.h"

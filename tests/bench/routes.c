@@ -14,14 +14,17 @@
 enum {
     WARM_UP_CALLS = 4,
     BATCHES = 4,
-    MOST_ROUNDS = 60,
+    MAX_ROUNDS = 60,
     ROUNDS_ALONE = 3,
     BATCH_NS = 100000,
     LONG_CALL_NS = 50000000,
     SHAPE_NS = 300000000
 };
 
-/* For each precision and operand. Small beside a unit diagonal, so repeated calls stay normal. */
+/*
+ * There is a buffer for each precision and operand. Its values are small beside a unit diagonal, so
+ * that repeated calls neither overflow nor underflow.
+ */
 static void *buffers[2][OPERAND_COUNT];
 
 static void fill_buffers(char **cases) {
@@ -87,8 +90,9 @@ static double median_seconds(double *ns, int count) {
 }
 
 /*
- * In turns, so that both meet the same noise. OpenBLAS is timed `again` to show how much. Where it
- * takes twice as long, and over a millisecond, one round settles the matter.
+ * Times blasx and OpenBLAS in turns, so that both meet the same noise. OpenBLAS is timed twice, to
+ * show how large that noise is. One round is enough if OpenBLAS takes over a millisecond and twice
+ * as long as blasx.
  */
 static void compare(struct bench_case *bench, void *openblas, bool alone) {
     const struct call *call = &bench->call;
@@ -96,14 +100,14 @@ static void compare(struct bench_case *bench, void *openblas, bool alone) {
     require(ours != theirs, "this needs the preload");
     ns_per_call(ours, call, WARM_UP_CALLS - 1);
     int64_t calls = 1 + (int64_t)(BATCH_NS / ns_per_call(ours, call, 1)), started = clock_ns();
-    double through[MOST_ROUNDS], direct[MOST_ROUNDS], again[MOST_ROUNDS];
+    double through[MAX_ROUNDS], direct[MAX_ROUNDS], again[MAX_ROUNDS];
     int rounds = 0;
     for (bool is_settled = false; !is_settled;) {
         int i = rounds++;
         through[i] = best_batch(ours, call, calls);
         direct[i] = alone ? 0 : best_batch(theirs, call, calls);
         again[i] = alone || direct[i] > LONG_CALL_NS ? direct[i] : best_batch(theirs, call, calls);
-        is_settled = rounds == (alone ? ROUNDS_ALONE : MOST_ROUNDS) ||
+        is_settled = rounds == (alone ? ROUNDS_ALONE : MAX_ROUNDS) ||
                      clock_ns() - started > SHAPE_NS || direct[0] > larger(2 * through[0], MILLION);
     }
     printf("{\"direct\":%.12f,\"again\":%.12f,\"through\":%.12f}\n", median_seconds(direct, rounds),

@@ -1,4 +1,4 @@
-"""Whether anything drifts in a long run of mixed calls."""
+"""Shows whether times or resource use drift in a long run of mixed calls."""
 
 import shutil
 import statistics
@@ -16,7 +16,7 @@ COUNTERS = ("pin_hits", "pin_invalidations", "resident_hits", "resident_invalida
 
 
 def device_mebibytes() -> str:
-    """The fake's device memory is part of the host's."""
+    """With the fake CUDA there is no figure, because its device memory is host memory."""
     if not shutil.which("nvidia-smi"):
         return "-"
     query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
@@ -43,7 +43,8 @@ def report_soak(build: Path, scratch: Path, minutes: float, scale: float) -> Non
     totals: Counter[str] = Counter()
     in_calls: defaultdict[float, float] = defaultdict(float)
     first = next(read_trace(trace))
-    begun = first["process_seconds"] - first["seconds"]  # the samples' clock leaves out the imports
+    # The samples' clock starts after the imports, at the first call.
+    begun = first["process_seconds"] - first["seconds"]
     for record in read_trace(trace):
         route = f"cpu for {record['reason']}" if record["route"] == "cpu" else record["route"]
         totals.update({route: 1} | {name: record.get(name, 0) for name in COUNTERS})

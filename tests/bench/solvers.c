@@ -1,6 +1,7 @@
 /*
  * Usage: solvers ROUTINE:N:CALLS:SECONDS...
- * Calls each at least so often and for so long, on a fresh copy of one random matrix each time.
+ * Calls each routine at least CALLS times and for at least SECONDS. Every call gets a fresh copy of
+ * the same random matrix.
  */
 #include <math.h>
 #include <stdbool.h>
@@ -10,7 +11,7 @@
 
 #include "core/util/clock.h"
 
-enum { MOST_CALLS = 100000, LEAST_PARALLEL_ORDER = 1500 };
+enum { MAX_CALLS = 100000, MIN_PARALLEL_ORDER = 1500 };
 
 void dgetrf_(), dgetrs_(), dgesv_(), dpotrf_(), dgeqrf_(), dsyevd_(), dgesdd_();
 
@@ -34,7 +35,7 @@ static double noise(uint64_t i, uint64_t j) {
 static void fill_matrix(const struct problem *p) {
     size_t n = (size_t)p->n;
     double shift = is(p, "dpotrf") ? p->n : 0;
-#pragma omp parallel for if (n >= LEAST_PARALLEL_ORDER)
+#pragma omp parallel for if (n >= MIN_PARALLEL_ORDER)
     for (size_t j = 0; j < n; j++)
         for (size_t i = 0; i < n; i++)
             p->a[j * n + i] = noise(i, j) + (i == j) * shift;
@@ -106,11 +107,11 @@ static int ascending(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-static void time_calls(struct problem *p, int least_calls, double seconds) {
-    static int64_t times[MOST_CALLS];
+static void time_calls(struct problem *p, int min_calls, double seconds) {
+    static int64_t times[MAX_CALLS];
     int64_t end = clock_ns() + ns_of(seconds);
     int calls = 0;
-    for (; calls < least_calls || (calls < MOST_CALLS && clock_ns() < end); calls++) {
+    for (; calls < min_calls || (calls < MAX_CALLS && clock_ns() < end); calls++) {
         if (!is(p, "dgetrs"))
             fill_matrix(p);
         for (int i = 0; i < p->n; i++)
@@ -131,7 +132,7 @@ int main(int count, char **arguments) {
         int order, calls;
         double seconds;
         if (sscanf(arguments[i], "%15[a-z]:%d:%d:%lf", routine, &order, &calls, &seconds) != 4 ||
-            order < 1 || calls < 1 || calls > MOST_CALLS) {
+            order < 1 || calls < 1 || calls > MAX_CALLS) {
             fprintf(stderr, "%s is not ROUTINE:N:CALLS:SECONDS\n", arguments[i]);
             return EXIT_FAILURE;
         }

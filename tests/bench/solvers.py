@@ -10,7 +10,7 @@ from typing import Any
 from tools import ms, print_table, run
 
 ORDER = 8000
-# The first is large enough to wait for CUDA, so that all the rest find it started.
+# The first routine is slow enough that blasx waits for CUDA to start, so the others need not.
 LARGE = dict.fromkeys(["dgesdd", "dsyevd"], ORDER // 2)
 LARGE |= dict.fromkeys(["dgetrf", "dgesv", "dpotrf", "dgeqrf", "dgetrs"], ORDER)
 SMALL = (16, 32, 64, 128, 192, 256, 384, 512, 1024)
@@ -68,7 +68,10 @@ class SolverBench:
         print_table(["whole call", "plain", "blasx", "gain", "of which LAPACK"], rows)
 
     def best_times(self, cells: list[Cell], rounds: int, *first: str) -> dict[Cell, list[float]]:
-        """Through blasx, and without in odd and in even rounds. Only blasx gets `first`."""
+        """Returns the best time of blasx, and of OpenBLAS in the odd and in the even rounds.
+
+        The cases in `first` are there to start CUDA. Only blasx runs them, and they are not timed.
+        """
         cases = [f"{routine}:{n}:6:0.02" for routine, n in cells]
         runs = []
         for _ in range(rounds):
@@ -81,7 +84,7 @@ class SolverBench:
         return best
 
     def report_sizes(self) -> None:
-        """By size, since OpenBLAS's threads spin after a large call, and slow a small one."""
+        """Small sizes go first, because OpenBLAS's threads spin for a while after a large call."""
         cells = [(routine, n) for n in SMALL for routine in LARGE]
         tiny = [(r, n) for r, n in cells if n * n * (1 if r == "dgetrs" else n) < 128**3]
         best = self.best_times(tiny, 10)

@@ -33,7 +33,7 @@ static double noise(uint64_t index) {
     return (double)(int32_t)(index >> 32) * 0x1p-32;
 }
 
-/* A sided A gets a strong diagonal, so that solves are well conditioned. */
+/* A triangular or symmetric A gets a large diagonal, so that solves are well conditioned. */
 static void fill(const struct call *call, enum operand operand, uint64_t seed, double scale) {
     struct rect rect = call_operand_rect(call, operand);
     bool is_sided = operand == OPERAND_A && call_family(call) == FAMILY_SIDED;
@@ -54,7 +54,7 @@ static void fill(const struct call *call, enum operand operand, uint64_t seed, d
     }
 }
 
-/* A band or a block too narrow for one entry in each column is a part of the diagonal. */
+/* If the density allows less than one entry per column, only part of the diagonal is filled. */
 static struct span pattern_rows(const struct bench_case *bench, int64_t j) {
     int64_t n = bench->call.k, width = (int64_t)(bench->density * (double)n + 0.5);
     if (width == 0)
@@ -64,8 +64,8 @@ static struct span pattern_rows(const struct bench_case *bench, int64_t j) {
     return (struct span){j / width * width, width};
 }
 
-/* For a real, square A. A factor keeps its diagonal. */
-static void thin_out(const struct bench_case *bench) {
+/* A must be real and square. A triangular factor keeps its diagonal. */
+static void sparsify(const struct bench_case *bench) {
     const struct call *call = &bench->call;
 #pragma omp parallel for
     for (int64_t j = 0; j < call->k; j++) {
@@ -86,7 +86,7 @@ static inline double complex element(enum element type, const void *column, int6
     return type == TYPE_D ? ((const double *)column)[i] : ((const double complex *)column)[i];
 }
 
-/* Frees `v`, and returns op(X) v. Our own loops: the check must not rest on what it checks. */
+/* Frees `v`, and returns op(X) v. It uses no BLAS, because BLAS is what it checks. */
 static vector times(const struct call *call, enum operand operand, char trans, vector v) {
     struct rect rect = call_operand_rect(call, operand);
     char uplo = call_operand_triangle(call, operand);
@@ -106,7 +106,7 @@ static vector times(const struct call *call, enum operand operand, char trans, v
     return product;
 }
 
-/* Entries of magnitude 1 or more, so that no column of C escapes the check. */
+/* Every entry has magnitude 1 or more, so that no column of C escapes the check. */
 static vector probe(const struct call *call) {
     vector v = zeros(call->n);
     for (int64_t i = 0; i < call->n; i++)
@@ -120,7 +120,10 @@ static vector sided_times(const struct call *call, enum operand other, vector v)
                              : times(call, other, 'N', times(call, OPERAND_A, trans, v));
 }
 
-/* The new C times the probe, from the inputs. For trsm, it is A and C that must give this. */
+/*
+ * Computes from the inputs what the new C times the probe must be. For trsm, it is what the product
+ * of A and the new C must give.
+ */
 static vector expectation(const struct call *call) {
     vector v = probe(call);
     if (call_is_in_place(call))
@@ -161,7 +164,7 @@ static int64_t time_call(void *routine, const struct bench_case *bench, uint64_t
             fill(call, i, OPERAND_COUNT * seed + i,
                  i == OPERAND_C && !call_reads_output(call) ? NAN : 1);
     if (*bench->pattern)
-        thin_out(bench);
+        sparsify(bench);
     vector expected = expectation(call);
     int64_t started = clock_ns();
     fortran_call(routine, call);
@@ -187,7 +190,7 @@ static void free_operands(const struct call *call) {
         free(call->matrices[i].data);
 }
 
-static void run_case(struct bench_case *bench, bool renews) {
+static void run_case(struct bench_case *bench, bool uses_new_buffers) {
     char name[16];
     snprintf(name, sizeof name, "%s_", bench->routine);
     void *routine = dlsym(RTLD_DEFAULT, name);
@@ -196,7 +199,7 @@ static void run_case(struct bench_case *bench, bool renews) {
     size_t operand_bytes = allocate_operands(&bench->call);
     printf("{\"cpu_kernel\":\"%s\",\"seconds\":[", openblas_get_corename());
     for (int i = 0; i < bench->calls; i++) {
-        if (renews && i > 0) {
+        if (uses_new_buffers && i > 0) {
             free_operands(&bench->call);
             allocate_operands(&bench->call);
         }
@@ -210,15 +213,15 @@ static void run_case(struct bench_case *bench, bool renews) {
 }
 
 int main(int argc, char **argv) {
-    bool renews = false;
+    bool uses_new_buffers = false;
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--new") == 0) {
-            /* Or malloc would hand the same pages back. */
-            renews = mallopt(M_MMAP_THRESHOLD, (int)(128 * KIB));
+            /* Otherwise malloc would return the same pages again. */
+            uses_new_buffers = mallopt(M_MMAP_THRESHOLD, (int)(128 * KIB));
             continue;
         }
         struct bench_case bench = case_of(argv[i]);
-        run_case(&bench, renews);
+        run_case(&bench, uses_new_buffers);
     }
     return 0;
 }

@@ -14,11 +14,12 @@ from tools import print_table, read_trace, run
 PROGRAMS = ["pca", "logistic_regression", "kernel_ridge", "eigsh", "eigh", "expm", "torch_model"]
 PROGRAMS += ["mpi_subspace_iteration"]
 RANKS = 4
-WARM_UP_SCALE = 0.02  # so that no timed run reads the packages, or CUDA's, from disk
+# A tiny run comes first, so that no timed run has to read its libraries from disk.
+WARM_UP_SCALE = 0.02
 TOLERANCE = 1e-7
-# An unfinished descent magnifies rounding, and so does a ReLU whose input is near zero.
+# A gradient descent that has not converged magnifies rounding, as does a ReLU near zero.
 LOOSE_TOLERANCES = {"logistic_regression": 1e-3, "torch_model": 2e-2}
-NAMES_KERNEL = """import json, numpy, threadpoolctl
+PRINT_BLAS_INFO = """import json, numpy, threadpoolctl
 print(json.dumps(threadpoolctl.threadpool_info()[0]))"""
 
 Digests = list[list[float]]
@@ -52,7 +53,7 @@ class WholeBench:
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
         self.timed(name, WARM_UP_SCALE, LD_PRELOAD=self.library, BLASX_MODE="gpu")
         plain = self.timed(name)
-        # It has only the plain Fortran names, which pip's NumPy and SciPy do not call.
+        # NVBLAS has only the plain Fortran names, which pip's NumPy and SciPy do not call.
         peer = "-"
         if nvblas and name == "torch_model":
             self.timed(name, WARM_UP_SCALE, **nvblas)
@@ -80,7 +81,7 @@ class WholeBench:
         return [*times, f"{difference(digests, expected):.0e}"]
 
     def report(self, names: list[str], nvblas: dict[str, Any]) -> None:
-        (blas,) = run([sys.executable, "-c", NAMES_KERNEL])
+        (blas,) = run([sys.executable, "-c", PRINT_BLAS_INFO])
         print(f"NumPy's BLAS has {blas['num_threads']} threads of {blas.get('architecture')}.\n")
         header = [
             "program, seconds",

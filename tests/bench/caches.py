@@ -18,7 +18,7 @@ def steady(seconds: list[float]) -> float:
     return statistics.median(seconds[-min(STEADY_CALLS, len(seconds) // 2) :])
 
 
-class KeptBench:
+class CacheBench:
     def __init__(self, build: Path) -> None:
         self.programs = build / "bench"
         self.library = build / "libblas.so"
@@ -69,7 +69,7 @@ class KeptBench:
         print_table(["whole loop", "plain", "blasx", "gain"], rows)
 
     def time_dgemm(self, client: str, order: int, pin: str) -> float:
-        """So short a program would not start CUDA by default."""
+        """min_size is set because a program this short would not start CUDA by default."""
         variables: dict[str, Any] = {"BLASX_PIN": pin, "BLASX_MIN_SIZE": order}
         if client == "NumPy":
             return steady(self.loop("recurring", PINNED_CALLS, order, **variables))
