@@ -1,5 +1,7 @@
 #include "policy/route.h"
 
+#include "core/call/check.h"
+#include "core/call/flop_count.h"
 #include "core/call/workspace.h"
 
 #define GPU_MARGIN 1.3 /* timings are noisy, and a close call has little to gain */

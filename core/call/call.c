@@ -2,24 +2,24 @@
 
 #include <string.h>
 
-#include "core/call/flop_count.h"
+#include "core/call/lapack.h"
 
 const char *operation_name(enum operation op) {
 #define NAME_OF(name, ...) #name,
-    static const char *const names[] = {OPERATIONS(NAME_OF) SOLVERS(NAME_OF)};
+    static const char *const names[] = {BLAS_ROUTINES(NAME_OF) LAPACK_ROUTINES(NAME_OF)};
     return names[op];
 }
 
 bool operation_has_type(enum operation op, enum element type) {
 #define TYPE_BIT(letter, element, ...) | 1U << (element)
-#define TYPES_OF(name, id, signature, family, types) 0 types(TYPE_BIT, ),
-    static const unsigned masks[] = {OPERATIONS(TYPES_OF) SOLVERS(TYPES_OF)};
+#define TYPES_OF(name, id, signature, family, types, ...) 0 types(TYPE_BIT, ),
+    static const unsigned masks[] = {BLAS_ROUTINES(TYPES_OF) LAPACK_ROUTINES(TYPES_OF)};
     return masks[op] >> type & 1;
 }
 
 enum family call_family(const struct call *call) {
-#define FAMILY_OF(name, id, signature, family, types) family,
-    static const enum family families[] = {OPERATIONS(FAMILY_OF) SOLVERS(FAMILY_OF)};
+#define FAMILY_OF(name, id, signature, family, ...) family,
+    static const enum family families[] = {BLAS_ROUTINES(FAMILY_OF) LAPACK_ROUTINES(FAMILY_OF)};
     return families[call->op];
 }
 
@@ -121,75 +121,8 @@ bool call_repeats_input(const struct call *call) {
     return a.data == b.data && a.ld == b.ld;
 }
 
-int64_t call_volume(const struct call *call) {
-    return call_is_lapack(call) ? solver_volume(call_solver(call), call->m, call->n, call->k)
-                                : volume_of(call->m, call->n, call->k);
-}
-
-static double solver_flops(const struct call *call) {
-    struct flop_count flop_count = flop_count_of(call);
-    double flops = 0;
-    for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-        flops += flop_count.flops[stage];
-    return flops;
-}
-
-double call_flops(const struct call *call) {
-    if (call_is_lapack(call))
-        return solver_flops(call);
-    bool halved = call_is_in_place(call) ||
-                  (call_family(call) == FAMILY_TRIANGULAR && call_product_count(call) == 1);
-    return (double)call->m * (double)call->n * (double)call->k *
-           (element_is_complex(call->type) ? 8 : 2) / (halved ? 2 : 1);
-}
-
-/* A complex rank-k update is either symmetric or Hermitian, and allows only its own transpose. */
-static const char *allowed_transposes(const struct call *call) {
-    if (call_family(call) != FAMILY_TRIANGULAR || call_has_trans_b(call) ||
-        !element_is_complex(call->type))
-        return "NTC";
-    return call_is_hermitian(call) ? "NC" : "NT";
-}
-
 bool option_is_among(char option, const char *letters) {
     return option && strchr(letters, option);
-}
-
-static bool has_valid_step(const struct call *call, enum operand operand) {
-    if (call_family(call) == FAMILY_VECTOR && operand != OPERAND_A)
-        return call->matrices[operand].ld != 0;
-    return call->matrices[operand].ld >= max64(call_operand_rect(call, operand).rows.count, 1);
-}
-
-static int first_false(const bool *valid, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!valid[i])
-            return (int)i + 1;
-    return 0;
-}
-
-#define ALLOWED_trans_a allowed_transposes(call)
-#define ALLOWED_trans_b "NTC"
-#define ALLOWED_side "LR"
-#define ALLOWED_uplo "LU"
-#define ALLOWED_diag "NU"
-
-#define VALID_OPTION(name) option_is_among(call->name, ALLOWED_##name),
-#define VALID_SIZE(name) call->name >= 0,
-#define VALID_SCALAR(type, name) true,
-#define VALID_MATRIX(name) true, has_valid_step(call, OPERAND_##name),
-
-#define DEFINE_CHECK(signature)                                  \
-    static int check_##signature(const struct call *call) {      \
-        const bool valid[] = {SIGNATURE_##signature(VALID, , )}; \
-        return first_false(valid, COUNT_OF(valid));              \
-    }
-SIGNATURES(DEFINE_CHECK)
-
-int call_invalid_argument(const struct call *call) {
-#define CHECK_OF(name, id, signature, ...) check_##signature,
-    static int (*const checks[])(const struct call *) = {OPERATIONS(CHECK_OF)};
-    return call_is_lapack(call) ? lapack_invalid_argument(call) : checks[call->op](call);
 }
 
 bool call_has_arithmetic(const struct call *call) {

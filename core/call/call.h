@@ -7,8 +7,10 @@
 
 #define OPERATION_ENUMERATOR(name, id, ...) id,
 
-enum operation { OPERATIONS(OPERATION_ENUMERATOR) SOLVERS(OPERATION_ENUMERATOR) OPERATION_COUNT };
-enum { BLAS_OPERATION_COUNT = OP_GETRF }; /* which must stay the first of SOLVERS */
+enum operation {
+    BLAS_ROUTINES(OPERATION_ENUMERATOR) LAPACK_ROUTINES(OPERATION_ENUMERATOR) OPERATION_COUNT
+};
+enum { BLAS_OPERATION_COUNT = OP_getrf }; /* getrf must stay the first row of its table */
 enum operand { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_COUNT };
 
 enum family {
@@ -137,15 +139,6 @@ static inline int64_t call_operand_bytes(const struct call *call, enum operand o
 static inline size_t call_output_bytes(const struct call *call) {
     return (size_t)call_operand_bytes(call, OPERAND_C);
 }
-
-/* What is compared with the cube of min_size. */
-int64_t call_volume(const struct call *call);
-
-/* Real operations. */
-double call_flops(const struct call *call);
-
-/* The Fortran position of the first invalid argument, or 0 for a valid call. */
-int call_invalid_argument(const struct call *call);
 
 /* False where BLAS only scales C or returns at once. */
 bool call_has_arithmetic(const struct call *call);

@@ -1,4 +1,4 @@
-/* What a LAPACK call amounts to, in stages that each run at a speed of their own. */
+/* How much arithmetic a call does. A LAPACK call has stages, each with a speed of its own. */
 #pragma once
 
 #include "core/call/lapack.h"
@@ -21,5 +21,11 @@ struct flop_count {
     double bytes_in, bytes_out;
 };
 
-/* Also for a call that was read from a trace, and has no arguments. */
+/* For a LAPACK call. It may be one that was read from a trace, and so has no arguments. */
 struct flop_count flop_count_of(const struct call *call);
+
+/* The real floating-point operations of any call. */
+double call_flops(const struct call *call);
+
+/* What is compared with the cube of min_size. For BLAS it is m * n * k. */
+int64_t call_volume(const struct call *call);

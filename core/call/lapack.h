@@ -1,45 +1,41 @@
-/* A LAPACK call's arguments, by name. They stay where the caller has them. */
+/* A LAPACK call's arguments, by name. They stay in the caller's memory and integer width. */
 #pragma once
 
 #include "core/call/call.h"
-#include "core/call/lapack_signatures.h"
 
-#define ARGUMENT_ENUMERATOR(name) ARG_##name,
-#define SOLVER_ENUMERATOR(name) SOLVER_##name,
+#define ARGUMENT_ENUMERATOR(name, kind) ARG_##name,
 
-/* In groups, which the functions below tell apart. */
 enum argument { ARG_NONE, LAPACK_ARGUMENTS(ARGUMENT_ENUMERATOR) ARG_COUNT };
 
-/* What a routine does, whether it is named for real or for complex types. */
-enum solver { LAPACK_SIGNATURES(SOLVER_ENUMERATOR) SOLVER_COUNT };
-
-enum { MAX_LAPACK_ARGUMENTS = 26 }; /* heevr, with its hidden lengths */
-
-struct lapack {
-    void *at[ARG_COUNT]; /* NULL for what the routine does not take */
-    bool ilp64;          /* its integers have 64 bits */
+enum argument_kind {
+    KIND_NONE,
+    KIND_OPTION,
+    KIND_SIZE, /* an integer that every call must have within some range */
+    KIND_INTEGER,
+    KIND_INTEGER_ARRAY,
+    KIND_REAL,
+    KIND_ARRAY, /* of real or complex numbers */
 };
 
-static inline bool argument_is_option(enum argument name) {
-    return name >= ARG_uplo && name <= ARG_range;
+enum intent { INTENT_NONE, INTENT_IN, INTENT_OUT, INTENT_INOUT };
+
+/* This counts the hidden lengths of strings. LAPACK's longest drivers have fewer. */
+enum { MAX_LAPACK_ARGUMENTS = 40 };
+
+struct lapack {
+    void *at[ARG_COUNT]; /* NULL for an argument that the routine does not take */
+    bool ilp64;          /* the caller's integers have 64 bits */
+};
+
+static inline enum argument_kind argument_kind(enum argument name) {
+#define KIND_OF(name, kind) KIND_##kind,
+    static const uint8_t kinds[] = {KIND_NONE, LAPACK_ARGUMENTS(KIND_OF)};
+    return kinds[name];
 }
 
 static inline bool argument_is_integer(enum argument name) {
-    return name >= ARG_itype && name <= ARG_iwork;
-}
-
-static inline bool argument_is_leading_dimension(enum argument name) {
-    return name >= ARG_lda && name <= ARG_ldvt;
-}
-
-/* An integer that every call must have within some range. */
-static inline bool argument_is_size(enum argument name) {
-    return name >= ARG_itype && name <= ARG_ldvt;
-}
-
-/* An integer that the routine only reads, and that is no array. */
-static inline bool argument_is_given_integer(enum argument name) {
-    return name >= ARG_itype && name <= ARG_liwork;
+    enum argument_kind kind = argument_kind(name);
+    return kind == KIND_SIZE || kind == KIND_INTEGER || kind == KIND_INTEGER_ARRAY;
 }
 
 static inline int64_t lapack_element(const struct lapack *lapack, enum argument name,
@@ -64,24 +60,26 @@ static inline int64_t lapack_integer(const struct lapack *lapack, enum argument 
 char lapack_option(const struct lapack *lapack, enum argument name);
 double lapack_real(const struct call *call, enum argument name);
 
-/* It only applies a factorisation that it is given. */
-static inline bool solver_substitutes(enum solver solver) {
-    return solver == SOLVER_getrs || solver == SOLVER_potrs || solver == SOLVER_trtrs;
-}
-
-static inline int64_t solver_volume(enum solver solver, int64_t m, int64_t n, int64_t k) {
-    return volume_of(m, n, solver_substitutes(solver) ? k : max64(min64(m, n), k));
-}
-
-enum solver call_solver(const struct call *call);
-
-static inline bool call_substitutes(const struct call *call) {
-    return call_is_lapack(call) && solver_substitutes(call_solver(call));
-}
-
-/* The routine's arguments in order, without the lengths. Returns how many. */
+/* Lists the routine's arguments in order, without the hidden lengths, and returns their number. */
 size_t lapack_order(const struct call *call, enum argument order[MAX_LAPACK_ARGUMENTS]);
-bool lapack_takes(const struct call *call, enum argument name);
+
+/* Returns INTENT_NONE for an argument that the routine does not take. */
+enum intent lapack_intent(const struct call *call, enum argument name);
+
+static inline bool lapack_takes(const struct call *call, enum argument name) {
+    return lapack_intent(call, name) != INTENT_NONE;
+}
+
+/* The letters that one of the routine's options accepts. */
+const char *lapack_letters(const struct call *call, enum argument name);
+
+/* Whether the call only solves with a factorisation that it is given, as getrs does. */
+bool call_substitutes(const struct call *call);
+
+/* What is compared with the cube of min_size. `k` is the call's k. */
+static inline int64_t lapack_volume(bool substitutes, int64_t m, int64_t n, int64_t k) {
+    return volume_of(m, n, substitutes ? k : max64(min64(m, n), k));
+}
 
 /* Fills in the rest of a call whose operation and type are set. It keeps pointing to `lapack`. */
 void lapack_describe(struct call *call, const struct lapack *lapack);
@@ -92,9 +90,6 @@ struct svd_jobs {
 };
 
 struct svd_jobs lapack_svd_jobs(const struct call *call);
-
-/* As call_invalid_argument. It leaves out the sizes of workspaces. */
-int lapack_invalid_argument(const struct call *call);
 
 /* syevr reports the vectors' support only when it finds them all. */
 bool lapack_reports_support(const struct call *call);

@@ -1,8 +1,10 @@
-/* The routines that blasx knows, and the order of each one's arguments. */
+/* The BLAS routines that blasx covers, and the order of each one's arguments. */
 #pragma once
 
-/* BLAS. X(name, enumerator, signature, family, types) */
-#define OPERATIONS(X)                                       \
+#include "core/call/lapack_table.h"
+
+/* X(name, enumerator, signature, family, types) */
+#define BLAS_ROUTINES(X)                                    \
     X(gemm, OP_GEMM, gemm, FAMILY_GENERAL, ALL_TYPES)       \
     X(gemmt, OP_GEMMT, gemmt, FAMILY_TRIANGULAR, ALL_TYPES) \
     X(syrk, OP_SYRK, syrk, FAMILY_TRIANGULAR, ALL_TYPES)    \
@@ -17,35 +19,6 @@
     X(symv, OP_SYMV, symv, FAMILY_VECTOR, ALL_TYPES)        \
     X(hemv, OP_HEMV, symv, FAMILY_VECTOR, COMPLEX_TYPES)    \
     X(trsv, OP_TRSV, trsv, FAMILY_VECTOR, ALL_TYPES)
-
-/* LAPACK, in the same columns. Its signatures are in lapack_signatures.h. */
-#define SOLVERS(X)                                          \
-    X(getrf, OP_GETRF, getrf, FAMILY_LAPACK, ALL_TYPES)     \
-    X(getrs, OP_GETRS, getrs, FAMILY_LAPACK, ALL_TYPES)     \
-    X(gesv, OP_GESV, gesv, FAMILY_LAPACK, ALL_TYPES)        \
-    X(getri, OP_GETRI, getri, FAMILY_LAPACK, ALL_TYPES)     \
-    X(potrf, OP_POTRF, potrf, FAMILY_LAPACK, ALL_TYPES)     \
-    X(potrs, OP_POTRS, potrs, FAMILY_LAPACK, ALL_TYPES)     \
-    X(posv, OP_POSV, posv, FAMILY_LAPACK, ALL_TYPES)        \
-    X(potri, OP_POTRI, potri, FAMILY_LAPACK, ALL_TYPES)     \
-    X(sytrf, OP_SYTRF, sytrf, FAMILY_LAPACK, ALL_TYPES)     \
-    X(sysv, OP_SYSV, sysv, FAMILY_LAPACK, ALL_TYPES)        \
-    X(trtrs, OP_TRTRS, trtrs, FAMILY_LAPACK, ALL_TYPES)     \
-    X(geqrf, OP_GEQRF, geqrf, FAMILY_LAPACK, ALL_TYPES)     \
-    X(orgqr, OP_ORGQR, orgqr, FAMILY_LAPACK, REAL_TYPES)    \
-    X(ungqr, OP_UNGQR, orgqr, FAMILY_LAPACK, COMPLEX_TYPES) \
-    X(gels, OP_GELS, gels, FAMILY_LAPACK, ALL_TYPES)        \
-    X(gelsd, OP_GELSD, gelsd, FAMILY_LAPACK, ALL_TYPES)     \
-    X(syev, OP_SYEV, syev, FAMILY_LAPACK, REAL_TYPES)       \
-    X(heev, OP_HEEV, syev, FAMILY_LAPACK, COMPLEX_TYPES)    \
-    X(syevd, OP_SYEVD, syevd, FAMILY_LAPACK, REAL_TYPES)    \
-    X(heevd, OP_HEEVD, syevd, FAMILY_LAPACK, COMPLEX_TYPES) \
-    X(syevr, OP_SYEVR, syevr, FAMILY_LAPACK, REAL_TYPES)    \
-    X(heevr, OP_HEEVR, syevr, FAMILY_LAPACK, COMPLEX_TYPES) \
-    X(sygvd, OP_SYGVD, sygvd, FAMILY_LAPACK, REAL_TYPES)    \
-    X(hegvd, OP_HEGVD, sygvd, FAMILY_LAPACK, COMPLEX_TYPES) \
-    X(gesdd, OP_GESDD, gesdd, FAMILY_LAPACK, ALL_TYPES)     \
-    X(gesvd, OP_GESVD, gesvd, FAMILY_LAPACK, ALL_TYPES)
 
 /* X(letter, element, how CBLAS passes alpha, and beta, ...) */
 #define REAL_TYPES(X, ...)                  \

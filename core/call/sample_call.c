@@ -1,38 +1,42 @@
 #include "core/call/sample_call.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/call/workspace.h"
 
 enum { SQUARES_PER_ARRAY = 8, SPARE_ROWS = 64 }; /* ample for any workspace */
 
-static void set_scalars(int64_t scalars[ARG_COUNT], const struct call *sizes) {
-    int64_t most = max64(max64(sizes->m, sizes->n), 1);
-    const int64_t values[ARG_COUNT] = {
-        [ARG_uplo] = 'L',   [ARG_trans] = 'N',
-        [ARG_diag] = 'N',   [ARG_jobz] = sizes->op == OP_GESDD ? 'S' : 'V',
-        [ARG_jobu] = 'S',   [ARG_jobvt] = 'S',
-        [ARG_range] = 'A',  [ARG_itype] = 1,
-        [ARG_m] = sizes->m, [ARG_n] = sizes->n,
-        [ARG_k] = sizes->k, [ARG_nrhs] = sizes->k,
-        [ARG_lda] = most,   [ARG_ldb] = most,
-        [ARG_ldu] = most,   [ARG_ldvt] = most};
-    memcpy(scalars, values, sizeof values);
+static int64_t scalar_for(const struct call *sizes, enum argument name) {
+    if (argument_kind(name) == KIND_OPTION)
+        return *lapack_letters(sizes, name);
+    switch (name) {
+    case ARG_itype:
+        return 1;
+    case ARG_m:
+        return sizes->m;
+    case ARG_n:
+        return sizes->n;
+    case ARG_k:
+    case ARG_nrhs:
+        return sizes->k;
+    default: /* the other sizes are leading dimensions */
+        return argument_kind(name) == KIND_SIZE ? max64(max64(sizes->m, sizes->n), 1) : 0;
+    }
 }
 
-void sample_call_describe(struct sample_call *sample_call, const struct call *sizes) {
-    *sample_call =
+void sample_call_describe(struct sample_call *sample, const struct call *sizes) {
+    *sample =
         (struct sample_call){{.op = sizes->op, .type = sizes->type}, {.ilp64 = true}, {0}, NULL};
-    set_scalars(sample_call->scalars, sizes);
-    for (enum argument name = 0; name < ARG_COUNT; name++)
-        if (lapack_takes(sizes, name))
-            sample_call->arguments.at[name] = &sample_call->scalars[name];
-    lapack_describe(&sample_call->call, &sample_call->arguments);
-    struct workspace workspace = workspace_documented(&sample_call->call);
-    sample_call->scalars[ARG_lwork] = workspace.work;
-    sample_call->scalars[ARG_lrwork] = workspace.rwork;
-    sample_call->scalars[ARG_liwork] = workspace.iwork;
+    enum argument order[MAX_LAPACK_ARGUMENTS];
+    for (size_t i = lapack_order(sizes, order); i-- > 0;) {
+        sample->scalars[order[i]] = scalar_for(sizes, order[i]);
+        sample->arguments.at[order[i]] = &sample->scalars[order[i]];
+    }
+    lapack_describe(&sample->call, &sample->arguments);
+    struct workspace workspace = workspace_documented(&sample->call);
+    sample->scalars[ARG_lwork] = workspace.work;
+    sample->scalars[ARG_lrwork] = workspace.rwork;
+    sample->scalars[ARG_liwork] = workspace.iwork;
 }
 
 /* Symmetric, and so heavy on the diagonal that it also passes for any factorisation. */
@@ -45,20 +49,23 @@ static void fill_matrix(const struct call *call, struct matrix matrix, double sl
                     (double)call->n);
 }
 
-bool sample_call_fill(struct sample_call *sample_call) {
-    static const enum argument arrays[] = {ARG_pivots, ARG_support, ARG_iwork, ARG_a,
-                                           ARG_b,      ARG_u,       ARG_vt,    ARG_tau,
-                                           ARG_values, ARG_work,    ARG_rwork};
-    struct call *call = &sample_call->call;
-    void **at = sample_call->arguments.at;
+bool sample_call_fill(struct sample_call *sample) {
+
+    struct call *call = &sample->call;
+    void **at = sample->arguments.at;
     size_t bytes = (size_t)((call->n + SPARE_ROWS) * (call->n + SPARE_ROWS)) * SQUARES_PER_ARRAY *
                    element_size(call->type);
-    sample_call->arrays = calloc(COUNT_OF(arrays), bytes);
-    if (!sample_call->arrays)
+    enum argument arrays[ARG_COUNT];
+    size_t count = 0;
+    for (enum argument name = 0; name < ARG_COUNT; name++)
+        if (argument_kind(name) == KIND_ARRAY || argument_kind(name) == KIND_INTEGER_ARRAY)
+            arrays[count++] = name;
+    sample->arrays = calloc(count, bytes);
+    if (!sample->arrays)
         return false;
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        at[arrays[i]] = at[arrays[i]] ? sample_call->arrays + i * bytes : NULL;
-    lapack_describe(call, &sample_call->arguments);
+    for (size_t i = 0; i < count; i++)
+        at[arrays[i]] = at[arrays[i]] ? sample->arrays + i * bytes : NULL;
+    lapack_describe(call, &sample->arguments);
     fill_matrix(call, call->matrices[OPERAND_A], 1);
     fill_matrix(call, call->matrices[OPERAND_C], 0);
     for (int64_t i = 0; i < call->n; i++) {

@@ -12,7 +12,7 @@ struct sample_call {
 };
 
 /* Lower, not transposed, with the leading vectors. Its arrays are not there yet. */
-void sample_call_describe(struct sample_call *sample_call, const struct call *sizes);
+void sample_call_describe(struct sample_call *sample, const struct call *sizes);
 
 /* For a small square one: a matrix that suits every routine. The caller frees `arrays`. */
-bool sample_call_fill(struct sample_call *sample_call);
+bool sample_call_fill(struct sample_call *sample);

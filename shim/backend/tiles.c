@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "shim/cache/pin_cache.h"
 #include "shim/model/simulate.h"

@@ -39,7 +39,7 @@ __attribute__((format(printf, 3, 4))) static void say(enum finding finding, cons
 }
 
 static bool has_lapack(void) {
-    return trial_library(&(struct call){.op = OP_GETRF, .type = TYPE_D}).solver;
+    return trial_library(&(struct call){.op = OP_getrf, .type = TYPE_D}).solver;
 }
 
 static void check_host(const struct call *call) {

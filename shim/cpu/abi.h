@@ -71,6 +71,6 @@ static inline void fortran_call(void *routine, const struct call *call) {
 #define CASE(name, id, signature, family, types) \
     if (call->op == (id))                        \
         FORTRAN_CALL(signature, routine);
-    OPERATIONS(CASE)
+    BLAS_ROUTINES(CASE)
 #undef CASE
 }

@@ -3,20 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/call/check.h"
 #include "core/call/sample_call.h"
 #include "core/util/warn.h"
 
 static _Thread_local bool is_asking;
 
 #define FIVE(a, i) (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4]
-#define FIVE_ADDRESSES void *, void *, void *, void *, void *
+#define TEN(a, i) FIVE(a, i), FIVE(a, (i) + 5)
+#define TEN_ADDRESSES void *, void *, void *, void *, void *, void *, void *, void *, void *, void *
 
 void cpu_lapack_invoke(void *routine, void *const arguments[MAX_LAPACK_ARGUMENTS]) {
-    _Static_assert(MAX_LAPACK_ARGUMENTS == 26, "all are passed");
-    void (*typed)(FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES, FIVE_ADDRESSES,
-                  void *) = routine;
-    typed(FIVE(arguments, 0), FIVE(arguments, 5), FIVE(arguments, 10), FIVE(arguments, 15),
-          FIVE(arguments, 20), arguments[25]);
+    _Static_assert(MAX_LAPACK_ARGUMENTS == 40, "all are passed");
+    void (*typed)(TEN_ADDRESSES, TEN_ADDRESSES, TEN_ADDRESSES, TEN_ADDRESSES) = routine;
+    typed(TEN(arguments, 0), TEN(arguments, 10), TEN(arguments, 20), TEN(arguments, 30));
 }
 
 static void invoke_with(void *routine, const struct call *call, const struct lapack *lapack) {
@@ -50,7 +50,7 @@ static int64_t integers_in(const struct call *call, enum argument name, bool com
         return computes ? min64(call->m, call->n) : 0;
     if (name == ARG_support)
         return computes && lapack_reports_support(call) ? 2 * call->n : 0;
-    return call->lapack->at[name] && (name != ARG_iwork || computes || call->op != OP_GESDD);
+    return call->lapack->at[name] && (name != ARG_iwork || computes || call->op != OP_gesdd);
 }
 
 static int64_t capacity_for(const struct call *call, enum argument name, bool computes) {
@@ -59,29 +59,30 @@ static int64_t capacity_for(const struct call *call, enum argument name, bool co
     return name == ARG_support && computes ? 2 * call->n : integers_in(call, name, computes);
 }
 
-/* What is equal is not written, since an input may be read-only. */
 static void copy_integers(const struct lapack *from, const struct lapack *to, enum argument name,
                           int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        if (lapack_element(to, name, i) != lapack_element(from, name, i))
-            lapack_store(to, name, i, lapack_element(from, name, i));
+
+        lapack_store(to, name, i, lapack_element(from, name, i));
 }
 
 /* More workspace than 32 bits can count is of no use to such a library, and no harm. */
 static bool convert_argument(const struct call *call, struct lapack *converted, enum argument name,
                              bool computes) {
-    int64_t size = argument_is_given_integer(name) ? lapack_integer(call->lapack, name) : 0;
+    bool is_scalar_input =
+        argument_kind(name) != KIND_INTEGER_ARRAY && lapack_intent(call, name) == INTENT_IN;
+    int64_t size = is_scalar_input ? lapack_integer(call->lapack, name) : 0;
     converted->at[name] = calloc((size_t)capacity_for(call, name, computes) + 1, sizeof(int64_t));
     if (!converted->at[name])
         return false;
     copy_integers(call->lapack, converted, name, integers_in(call, name, computes));
     if (size != (int32_t)size)
         lapack_store(converted, name, 0, size < 0 ? INT32_MIN : INT32_MAX);
-    return size <= INT32_MAX || !argument_is_size(name);
+    return size <= INT32_MAX || argument_kind(name) != KIND_SIZE;
 }
 
 static bool run_converted(const struct cpu_library *library, const struct call *call) {
-    bool computes = !lapack_invalid_argument(call) && !workspace_is_queried(call), fits = true;
+    bool computes = !call_invalid_argument(call) && !workspace_is_queried(call), fits = true;
     struct lapack converted = *call->lapack;
     converted.ilp64 = library->ilp64;
     for (enum argument name = 0; name < ARG_COUNT; name++)
@@ -92,7 +93,7 @@ static bool run_converted(const struct cpu_library *library, const struct call *
     for (enum argument name = 0; name < ARG_COUNT; name++) {
         if (!argument_is_integer(name) || !converted.at[name])
             continue;
-        if (fits && !argument_is_given_integer(name))
+        if (fits && lapack_intent(call, name) != INTENT_IN)
             copy_integers(&converted, call->lapack, name, integers_in(call, name, computes));
         free(converted.at[name]);
     }

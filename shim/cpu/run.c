@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/call/check.h"
 #include "core/call/piece.h"
 #include "core/call/vectors.h"
 #include "core/util/warn.h"

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "policy/config/layers.h"
 #include "shim/dispatch/residency.h"

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/call/check.h"
+#include "core/call/flop_count.h"
 #include "core/os/caller_state.h"
 #include "core/util/clock.h"
 #include "policy/config/layers.h"

@@ -1,4 +1,4 @@
-/* Turns each routine's raw arguments into a call. Row-major order and integer width end here. */
+/* Turns BLAS's raw arguments into a call. Row-major order and BLAS's integer width end here. */
 #pragma once
 
 #include "shim/cpu/abi.h"

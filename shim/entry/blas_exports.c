@@ -62,4 +62,4 @@ static _Thread_local const void *general_path_caller;
 #define EXPORT_OPERATION(routine, op, signature, family, types) \
     types(SPELLINGS, routine, op, signature)
 
-OPERATIONS(EXPORT_OPERATION)
+BLAS_ROUTINES(EXPORT_OPERATION)

@@ -1,25 +1,8 @@
-/* The exported LAPACK: each operation, in each of its types, in four spellings. */
+/* The exported LAPACK: each row of the table, in each of its types, in four spellings. */
+#include "core/call/flop_count.h"
 #include "shim/cpu/lapack.h"
 #include "shim/entry/arguments.h"
-
-/* Every argument is an address, and a hidden length travels just as one does. */
-// NOLINTBEGIN(bugprone-macro-parentheses): these are declarations
-#define PARAMETER(name) , void *name
-#define PARAMETER_LENGTH(name) , void *name##_length
-// NOLINTEND(bugprone-macro-parentheses)
-#define ARGUMENT(name) , name
-#define ARGUMENT_LENGTH(name) , name##_length
-#define BY_NAME(name) , .at[ARG_##name] = (name)
-#define BY_NAME_LENGTH(name)
-#define NOTHING(name)
-
-#define IF_COMPLEX_s(X) NOTHING
-#define IF_COMPLEX_d(X) NOTHING
-#define IF_COMPLEX_c(X) X
-#define IF_COMPLEX_z(X) X
-#define LISTED(X, letter, signature)                         \
-    LIST_OF(LAPACK_##signature(X, X, IF_COMPLEX_##letter(X)) \
-                LAPACK_##signature(NOTHING, X##_LENGTH, NOTHING))
+#include "shim/entry/lapack_lists.h"
 
 static void run_general(struct symbol *symbol, const void *caller,
                         void *const passed[MAX_LAPACK_ARGUMENTS]) {
@@ -35,35 +18,42 @@ static void run_general(struct symbol *symbol, const void *caller,
     dispatch_record(&request);
 }
 
-/* Inlined, it reads only the sizes. */
-__attribute__((always_inline)) static inline int64_t volume_from(enum solver solver,
-                                                                 const struct lapack *lapack) {
+/* call_volume, from the raw arguments. Once it is inlined, it reads only the sizes. */
+__attribute__((always_inline)) static inline int64_t volume_from(const struct lapack *lapack,
+                                                                 bool only_reads_a) {
     int64_t n = lapack_integer(lapack, ARG_n);
-    return solver_volume(solver, lapack->at[ARG_m] ? lapack_integer(lapack, ARG_m) : n, n,
+    return lapack_volume(only_reads_a && lapack->at[ARG_nrhs],
+                         lapack->at[ARG_m] ? lapack_integer(lapack, ARG_m) : n, n,
                          lapack_integer(lapack, ARG_nrhs));
 }
 
 /* A small untraced call goes straight to the library. */
-#define EXPORT(name, letter, type, op, signature, prefix, suffix)                              \
-    static struct symbol name##symbol = {NULL, op, type, {prefix, suffix, false}};             \
-    __attribute__((visibility("default"))) void name(LISTED(PARAMETER, letter, signature)) {   \
-        const void *caller = __builtin_return_address(0);                                      \
-        const struct binding *binding = binding_cached(&name##symbol, caller);                 \
-        if (binding && binding->forward &&                                                     \
-            dispatch_can_skip(op, type,                                                        \
-                              volume_from(SOLVER_##signature,                                  \
-                                          &(struct lapack){LISTED(BY_NAME, letter, signature), \
-                                                           .ilp64 = binding->ilp64})))         \
-            ((__typeof__(&(name)))binding->forward)(LISTED(ARGUMENT, letter, signature));      \
-        else                                                                                   \
-            run_general(&name##symbol, caller,                                                 \
-                        (void *[MAX_LAPACK_ARGUMENTS]){LISTED(ARGUMENT, letter, signature)});  \
+#define EXPORT(name, type, op, arguments, prefix, suffix)                                \
+    static struct symbol name##symbol = {NULL, op, type, {prefix, suffix, false}};       \
+    __attribute__((visibility("default"))) void name(LAPACK_PARAMETERS(arguments)) {     \
+        _Static_assert(sizeof((void *[]){LAPACK_NAMES(arguments)}) <=                    \
+                           sizeof(void *[MAX_LAPACK_ARGUMENTS]),                         \
+                       "too many arguments");                                            \
+        const void *caller = __builtin_return_address(0);                                \
+        const struct binding *binding = binding_cached(&name##symbol, caller);           \
+        if (binding && binding->forward &&                                               \
+            dispatch_can_skip(                                                           \
+                op, type,                                                                \
+                volume_from(&(struct lapack){LAPACK_BY_NAME(arguments), binding->ilp64}, \
+                            LAPACK_ONLY_READS_A(arguments))))                            \
+            ((__typeof__(&(name)))binding->forward)(LAPACK_NAMES(arguments));            \
+        else                                                                             \
+            run_general(&name##symbol, caller,                                           \
+                        (void *[MAX_LAPACK_ARGUMENTS]){LAPACK_NAMES(arguments)});        \
     }
 
-#define SPELLING(letter, type, alpha_type, beta_type, routine, op, signature, prefix, suffix) \
-    EXPORT(prefix##letter##routine##_##suffix, letter, type, op, signature, #prefix, #suffix)
-#define SPELLINGS(...) DECORATIONS(SPELLING, __VA_ARGS__)
-#define EXPORT_SOLVER(routine, op, signature, family, types) \
-    types(SPELLINGS, routine, op, signature)
+#define SPELLING(letter, type, alpha_type, beta_type, routine, op, arguments, prefix, suffix) \
+    EXPORT(prefix##letter##routine##_##suffix, type, op, ARGUMENTS_FOR_##letter(arguments),   \
+           #prefix, #suffix)
 
-SOLVERS(EXPORT_SOLVER)
+#define SPELLINGS(...) DECORATIONS(SPELLING, __VA_ARGS__)
+
+#define EXPORT_ROW(routine, op, recipe, family, types, arguments, ...) \
+    types(SPELLINGS, routine, op, arguments)
+
+LAPACK_ROUTINES(EXPORT_ROW)

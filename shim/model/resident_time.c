@@ -1,5 +1,6 @@
 #include "shim/model/resident_time.h"
 
+#include "core/call/flop_count.h"
 #include "shim/plan/cached.h"
 #include "shim/plan/schedules.h"
 

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "core/call/flop_count.h"
 #include "shim/plan/schedules.h"
 
 /* Measured on Hopper, like the overheads of a narrow kernel. */

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "core/call/flop_count.h"
 #include "shim/plan/schedules.h"
 
 enum {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/call/flop_count.h"
 #include "core/util/clock.h"
 
 enum { REASONS_SHOWN = 4 };

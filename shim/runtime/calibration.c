@@ -1,5 +1,6 @@
 #include "shim/runtime/calibration.h"
 
+#include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "shim/model/lapack_time.h"
 #include "shim/model/resident_time.h"
@@ -109,7 +110,7 @@ bool calibration_know_a_gpu(void) {
 double calibration_resident_seconds(const struct call *call, enum operand operand) {
     struct machine machine = one_rated_card(call, true);
     struct call work = call_as_level_3(call);
-    int triangles = call_is_lapack(call) && call->op != OP_TRTRS ? 2 : 1;
+    int triangles = call_is_lapack(call) && call->op != OP_trtrs ? 2 : 1;
     return triangles * resident_dense_seconds(&work, operand, &machine);
 }
 

@@ -35,7 +35,7 @@ static inline void require(bool holds, const char *problem) {
     }
 
 static inline bool parse_options(struct call *call, const char *operation, const char *letters) {
-    OPERATIONS(PARSE_OPTIONS)
+    BLAS_ROUTINES(PARSE_OPTIONS)
     return false;
 }
 

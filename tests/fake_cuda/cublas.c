@@ -1,5 +1,7 @@
 /* cuBLAS, on the shim's built-in loops. The netlib programs hold those to their own arithmetic. */
 
+#include "core/call/check.h"
+#include "core/call/flop_count.h"
 #include "shim/cpu/builtin.h"
 #include "tests/fake_cuda/routines.h"
 

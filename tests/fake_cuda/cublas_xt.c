@@ -1,6 +1,7 @@
 /* cuBLASXt, on host memory. A routine is two calls to fail in, and the second has spoilt C. */
 #include <stdlib.h>
 
+#include "core/call/check.h"
 #include "shim/cpu/builtin.h"
 #include "tests/fake_cuda/routines.h"
 

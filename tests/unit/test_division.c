@@ -1,6 +1,7 @@
 /* Teams and their predicted times, on made-up machines. */
 #include <math.h>
 
+#include "core/call/flop_count.h"
 #include "shim/model/simulate.h"
 #include "tests/unit/planning.h"
 

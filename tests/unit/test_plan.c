@@ -1,6 +1,7 @@
 /* Plays plans out on the CPU, in any order that their dependencies allow. */
 #include <math.h>
 
+#include "core/call/check.h"
 #include "shim/cpu/builtin.h"
 #include "tests/unit/planning.h"
 

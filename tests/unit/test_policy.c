@@ -1,4 +1,5 @@
 /* The cost model, living through programs on made-up machines. */
+#include "core/call/flop_count.h"
 #include "policy/route.h"
 #include "tests/unit/planning.h"
 

@@ -4,8 +4,8 @@
 #include "shim/backend/lapack/transfer.h"
 #include "shim/backend/lapack/values.h"
 
-#define DECLARE_RECIPE(name) void recipe_##name(struct solve *solve);
-LAPACK_SIGNATURES(DECLARE_RECIPE)
+#define DECLARE_RECIPE(name, id, recipe, ...) void recipe_##recipe(struct solve *solve);
+LAPACK_ROUTINES(DECLARE_RECIPE)
 
 /* A new block of the call's type. */
 struct block matrix_block(struct solve *solve, int64_t rows, int64_t cols);

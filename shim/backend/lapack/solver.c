@@ -1,5 +1,6 @@
 #include "shim/backend/lapack/solver.h"
 
+#include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "core/util/warn.h"
 #include "shim/backend/lapack/recipes.h"
@@ -56,9 +57,9 @@ static bool open_one(struct device_group *group, const struct call *twin,
 }
 
 static void follow_recipe(struct solve *solve) {
-#define RECIPE_OF(name) recipe_##name,
-    static __typeof__(&recipe_getrf) const recipes[] = {LAPACK_SIGNATURES(RECIPE_OF)};
-    recipes[call_solver(solve->call)](solve);
+#define RECIPE_OF(name, id, recipe, ...) [id] = recipe_##recipe,
+    static __typeof__(&recipe_getrf) const recipes[] = {LAPACK_ROUTINES(RECIPE_OF)};
+    recipes[solve->call->op](solve);
 }
 
 static void run_on_device(const struct call *call, const struct engine_options *options,

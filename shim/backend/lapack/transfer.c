@@ -50,10 +50,17 @@ void solve_upload_in_range(struct solve *solve, struct matrix from, struct part 
         solve_require(solve, exponent > all / 4 && exponent < all - all / 4, REASON_BADLY_SCALED);
 }
 
+static bool overwrites_input(const struct call *call, const void *address) {
+    for (enum argument name = 0; name < ARG_COUNT; name++)
+        if (call->lapack->at[name] == address && lapack_intent(call, name) == INTENT_INOUT)
+            return true;
+    return false;
+}
+
 void solve_download(struct solve *solve, struct block from, struct part part, struct matrix to) {
     struct call operand = as_operand(to, part, from);
-    bool is_input = to.data == CALLERS_A(solve).data || to.data == CALLERS_B(solve).data;
-    if (solve->is_measuring && is_input)
+
+    if (solve->is_measuring && overwrites_input(solve->call, to.data))
         solve_require(solve, backup_add(&solve->backup, &operand), REASON_UNSUPPORTED);
     if (!solve_is_live(solve))
         return;

@@ -1,0 +1,123 @@
+/*
+ * The LAPACK routines that blasx covers, one row each. The exports, the settings, the trace and
+ * the checks of arguments all follow from this table. A row has these columns:
+ *
+ *   name       ANY for a routine with one name, or PAIR for a real and a complex name.
+ *   arguments  In LAPACK's order, each with its intent. An OPTION lists the letters that it
+ *              accepts, and a sample call uses the first. REAL and COMPLEX mark an argument that
+ *              only those types take.
+ *   flops      An expression for the flop count, evaluated in flop_count.c.
+ *   workspace  An expression for the least workspace that LAPACK documents, in workspace.c.
+ *   rule       What must hold beyond the rules that check.c has for each argument's name.
+ */
+#pragma once
+
+// clang-format off
+#define LAPACK_ROUTINES(X) \
+    ANY(X, getrf, IN(m) IN(n) INOUT(a) IN(lda) OUT(pivots) OUT(info), \
+        lu(s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, getrs, OPT_TRANS IN(n) IN(nrhs) IN(a) IN(lda) IN(pivots) INOUT(b) IN(ldb) OUT(info), \
+        with_solve(reads(s.area), 2, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, gesv, IN(n) IN(nrhs) INOUT(a) IN(lda) OUT(pivots) INOUT(b) IN(ldb) OUT(info), \
+        with_solve(lu(s), 2, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, getri, IN(n) INOUT(a) IN(lda) IN(pivots) WORK_AND_LENGTH OUT(info), \
+        in_place(STAGE_INVERSE, 4 * s.cube / 3, s.area), work(call->n), NO_RULE) \
+    ANY(X, potrf, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(info), \
+        on_triangle(STAGE_CHOLESKY, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, potrs, OPT_UPLO IN(n) IN(nrhs) IN(a) IN(lda) INOUT(b) IN(ldb) OUT(info), \
+        with_solve(reads(s.area / 2), 2, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, posv, OPT_UPLO IN(n) IN(nrhs) INOUT(a) IN(lda) INOUT(b) IN(ldb) OUT(info), \
+        with_solve(on_triangle(STAGE_CHOLESKY, s), 2, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, potri, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(info), \
+        in_place(STAGE_INVERSE, 2 * s.cube / 3, s.area / 2), NO_WORKSPACE, NO_RULE) \
+    ANY(X, sytrf, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(pivots) WORK_AND_LENGTH OUT(info), \
+        on_triangle(STAGE_INDEFINITE, s), work(1), NO_RULE) \
+    ANY(X, sysv, OPT_UPLO IN(n) IN(nrhs) INOUT(a) IN(lda) OUT(pivots) INOUT(b) IN(ldb) \
+                 WORK_AND_LENGTH OUT(info), \
+        with_solve(on_triangle(STAGE_INDEFINITE, s), 2, s), work(1), NO_RULE) \
+    ANY(X, trtrs, OPT_UPLO OPT_TRANS OPT_DIAG IN(n) IN(nrhs) IN(a) IN(lda) INOUT(b) IN(ldb) \
+                  OUT(info), \
+        with_solve(reads(s.area / 2), 1, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, geqrf, IN(m) IN(n) INOUT(a) IN(lda) OUT(tau) WORK_AND_LENGTH OUT(info), \
+        qr(s), work(call->n), NO_RULE) \
+    PAIR(X, orgqr, ungqr, IN(m) IN(n) IN(k) INOUT(a) IN(lda) IN(tau) WORK_AND_LENGTH OUT(info), \
+        forming_q(s), work(call->n), RULE(n, call->n <= call->m)) \
+    ANY(X, gels, REAL(OPTION(trans, "NT")) COMPLEX(OPTION(trans, "NC")) IN(m) IN(n) IN(nrhs) \
+                 INOUT(a) IN(lda) INOUT(b) IN(ldb) WORK_AND_LENGTH OUT(info), \
+        with_solve(qr(s), 4, s), work(s.least + max64(s.least, call->k)), NO_RULE) \
+    ANY(X, gelsd, IN(m) IN(n) IN(nrhs) INOUT(a) IN(lda) INOUT(b) IN(ldb) OUT(values) IN(rcond) \
+                  OUT(found) WORK_AND_LENGTH COMPLEX(OUT(rwork)) OUT(iwork) OUT(info), \
+        with_solve(svd(call, s), 4, s), for_gelsd(s, call->k), NO_RULE) \
+    PAIR(X, syev, heev, OPT_JOBZ OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(values) WORK_AND_LENGTH \
+                        COMPLEX(OUT(rwork)) OUT(info), \
+        eigenproblem(call, s), work((s.is_complex ? 2 : 3) * s.least - 1), NO_RULE) \
+    PAIR(X, syevd, heevd, OPT_JOBZ OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(values) THREE_WORKSPACES \
+                          OUT(info), \
+        eigenproblem(call, s), for_syevd(s, call->wants_vectors), NO_RULE) \
+    PAIR(X, syevr, heevr, OPT_JOBZ OPTION(range, "AVI") OPT_UPLO IN(n) INOUT(a) IN(lda) IN(vl) \
+                          IN(vu) IN(il) IN(iu) IN(abstol) OUT(found) OUT(values) OUT(u) IN(ldu) \
+                          OUT(support) THREE_WORKSPACES OUT(info), \
+        eigenproblem(call, s), for_syevr(s), NO_RULE) \
+    PAIR(X, sygvd, hegvd, IN(itype) OPT_JOBZ OPT_UPLO IN(n) INOUT(a) IN(lda) INOUT(b) IN(ldb) \
+                          OUT(values) THREE_WORKSPACES OUT(info), \
+        eigenproblem(call, s), for_syevd(s, call->wants_vectors), NO_RULE) \
+    ANY(X, gesdd, OPTION(jobz, "SAON") IN(m) IN(n) INOUT(a) IN(lda) OUT(values) OUT(u) IN(ldu) \
+                  OUT(vt) IN(ldvt) WORK_AND_LENGTH COMPLEX(OUT(rwork)) OUT(iwork) OUT(info), \
+        svd(call, s), for_gesdd(s, lapack_option(call->lapack, ARG_jobz)), NO_RULE) \
+    ANY(X, gesvd, OPTION(jobu, "SAON") OPTION(jobvt, "SAON") IN(m) IN(n) INOUT(a) IN(lda) \
+                  OUT(values) OUT(u) IN(ldu) OUT(vt) IN(ldvt) WORK_AND_LENGTH COMPLEX(OUT(rwork)) \
+                  OUT(info), \
+        svd(call, s), for_gesvd(s), RULE(jobvt, jobs.u != 'O' || jobs.vt != 'O'))
+
+/*
+ * X(name, kind) for every argument in the table. The names are LAPACK's, except that `values` is W
+ * or S, `u` is also Z, and `found` is RANK or the M that counts eigenvalues.
+ */
+#define LAPACK_ARGUMENTS(X) \
+    X(uplo, OPTION) X(trans, OPTION) X(diag, OPTION) X(jobz, OPTION) X(jobu, OPTION) \
+    X(jobvt, OPTION) X(range, OPTION) \
+    X(itype, SIZE) X(m, SIZE) X(n, SIZE) X(k, SIZE) X(nrhs, SIZE) \
+    X(lda, SIZE) X(ldb, SIZE) X(ldu, SIZE) X(ldvt, SIZE) \
+    X(il, INTEGER) X(iu, INTEGER) X(lwork, INTEGER) X(lrwork, INTEGER) X(liwork, INTEGER) \
+    X(found, INTEGER) X(info, INTEGER) \
+    X(pivots, INTEGER_ARRAY) X(support, INTEGER_ARRAY) X(iwork, INTEGER_ARRAY) \
+    X(vl, REAL) X(vu, REAL) X(abstol, REAL) X(rcond, REAL) \
+    X(a, ARRAY) X(b, ARRAY) X(u, ARRAY) X(vt, ARRAY) X(tau, ARRAY) X(values, ARRAY) \
+    X(work, ARRAY) X(rwork, ARRAY)
+
+/* Arguments that many rows share. */
+#define OPT_UPLO OPTION(uplo, "LU")
+#define OPT_TRANS OPTION(trans, "NTC")
+#define OPT_DIAG OPTION(diag, "NU")
+#define OPT_JOBZ OPTION(jobz, "VN")
+#define WORK_AND_LENGTH OUT(work) IN(lwork)
+#define THREE_WORKSPACES \
+    WORK_AND_LENGTH COMPLEX(OUT(rwork)) COMPLEX(IN(lrwork)) OUT(iwork) IN(liwork)
+
+/*
+ * A row expands to X(name, enumerator, recipe, family, types, arguments, flops, workspace, rule).
+ * The first five are the columns that BLAS routines have in routines.h.
+ */
+#define ANY(X, name, ...) X(name, OP_##name, name, FAMILY_LAPACK, ALL_TYPES, __VA_ARGS__)
+#define PAIR(X, real, complex, ...) \
+    X(real, OP_##real, real, FAMILY_LAPACK, REAL_TYPES, __VA_ARGS__) \
+    X(complex, OP_##complex, real, FAMILY_LAPACK, COMPLEX_TYPES, __VA_ARGS__)
+
+/* An argument expands to (types, form, name, intent, letters). */
+#define IN(name) (FOR_ALL, ADDRESS, name, INTENT_IN, "")
+#define OUT(name) (FOR_ALL, ADDRESS, name, INTENT_OUT, "")
+#define INOUT(name) (FOR_ALL, ADDRESS, name, INTENT_INOUT, "")
+#define OPTION(name, letters) (FOR_ALL, STRING, name, INTENT_IN, letters)
+#define REAL(argument) ONLY_FOR_REAL argument
+#define COMPLEX(argument) ONLY_FOR_COMPLEX argument
+#define ONLY_FOR_REAL(types, ...) (FOR_REAL, __VA_ARGS__)
+#define ONLY_FOR_COMPLEX(types, ...) (FOR_COMPLEX, __VA_ARGS__)
+
+/*
+ * EACH_ARGUMENT(F, arguments) applies F to each argument in turn. A macro cannot expand itself, so
+ * this needs F_A and F_B, which call F and then name each other, and empty F_A_END and F_B_END.
+ */
+#define EACH_ARGUMENT(F, arguments) EXPAND_THEN_END(F##_A arguments)
+#define EXPAND_THEN_END(...) APPEND_END(__VA_ARGS__)
+#define APPEND_END(...) __VA_ARGS__##_END
+// clang-format on
