@@ -37,6 +37,8 @@ LIBRARY_OBJECTS := $(call objects,core/*/*.c policy/*.c policy/*/*.c \
 # Unwind tables: the program's error handler may throw through us.
 $(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
 	-fasynchronous-unwind-tables -ftls-model=initial-exec
+# Internal invariants are checked under a sanitizer, or with ASSERT=1.
+$(LIBRARY_OBJECTS): COMPILE += $(if $(SANITIZE)$(ASSERT),,-DNDEBUG)
 $(BUILD)/objects/core/util/scan.o: COMPILE += -O3
 # These loops do the fake's arithmetic too, under its lock, and ThreadSanitizer makes them crawl.
 $(BUILD)/objects/shim/cpu/builtin.o: COMPILE += -O3 $(if $(SANITIZE),-fno-sanitize=thread)

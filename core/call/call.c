@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "core/call/lapack.h"
-
 const char *operation_name(enum operation op) {
 #define NAME_OF(name, ...) #name,
     static const char *const names[] = {BLAS_ROUTINES(NAME_OF) LAPACK_ROUTINES(NAME_OF)};
@@ -40,42 +38,22 @@ static int64_t vector_length(const struct call *call, enum operand operand) {
     return (call->trans_a == 'N') == (operand == OPERAND_C) ? call->m : call->n;
 }
 
-static struct call resembling_solver(const struct call *call) {
-    struct call twin = {.op = OP_GEMM,
-                        .type = call->type,
-                        .trans_a = 'N',
-                        .trans_b = 'N',
-                        .side = 'L',
-                        .uplo = 'L',
-                        .diag = 'N',
-                        .m = call->m,
-                        .n = call->n,
-                        .k = min64(call->m, call->n),
-                        .alpha = call->alpha};
-    memcpy(twin.matrices, call->matrices, sizeof twin.matrices);
-    if (call_substitutes(call)) {
-        twin.op = OP_TRSM;
-        twin.n = call->k;
-    }
-    return twin;
-}
-
 struct call call_as_level_3(const struct call *call) {
-    static const enum operation twins[] = {
+    static const enum operation level_3_ops[] = {
         [OP_GEMV] = OP_GEMM, [OP_SYMV] = OP_SYMM, [OP_HEMV] = OP_HEMM, [OP_TRSV] = OP_TRSM};
-    struct call twin = *call;
+    struct call level_3 = *call;
     if (call_family(call) != FAMILY_VECTOR)
-        return call_is_lapack(call) ? resembling_solver(call) : twin;
-    twin.op = twins[call->op];
-    twin.m = twin.matrices[OPERAND_C].ld = vector_length(call, OPERAND_C);
-    twin.k = twin.matrices[OPERAND_B].ld = vector_length(call, OPERAND_B);
-    twin.n = 1;
-    twin.conjugates_a = false;
-    if (twin.op == OP_GEMM)
-        twin.trans_b = 'N';
+        return level_3;
+    level_3.op = level_3_ops[call->op];
+    level_3.m = level_3.matrices[OPERAND_C].ld = vector_length(call, OPERAND_C);
+    level_3.k = level_3.matrices[OPERAND_B].ld = vector_length(call, OPERAND_B);
+    level_3.n = 1;
+    level_3.conjugates_a = false;
+    if (level_3.op == OP_GEMM)
+        level_3.trans_b = 'N';
     else
-        twin.side = 'L';
-    return twin;
+        level_3.side = 'L';
+    return level_3;
 }
 
 /* With a negative increment, the first element is the last in memory. */
@@ -100,14 +78,6 @@ struct rect call_operand_rect(const struct call *call, enum operand operand) {
     if (operand == OPERAND_B && call_has_trans_b(call))
         return rect_stored(call->trans_b, k, n);
     return rect_stored(call->trans_a, m, k);
-}
-
-struct span call_operand_addresses(const struct call *call, enum operand operand) {
-    struct matrix matrix = call->matrices[operand];
-    struct rect rect = call_operand_rect(call, operand);
-    return span_between(
-        (intptr_t)matrix.data,
-        (intptr_t)matrix_at(matrix, call->type, rect.rows.count, rect.cols.count - 1));
 }
 
 char call_operand_triangle(const struct call *call, enum operand operand) {

@@ -97,10 +97,7 @@ static inline void *matrix_at(struct matrix matrix, enum element type, int64_t r
 /* Sets whichever of m, k and alpha the routine's signature leaves out. */
 void call_complete_sizes(struct call *call);
 
-/*
- * A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Level 3 stays as is.
- * A LAPACK call is only resembled: by a trsm on its matrices if it substitutes, or else by a gemm.
- */
+/* A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Others stay as is. */
 struct call call_as_level_3(const struct call *call);
 
 /* An element of a level-2 call's B or C. */
@@ -122,9 +119,6 @@ static inline bool call_sums_down_columns(const struct call *call, enum operand 
 
 /* The whole of an operand, as it is stored. */
 struct rect call_operand_rect(const struct call *call, enum operand operand);
-
-/* The addresses from a level-3 operand's first element to its last. */
-struct span call_operand_addresses(const struct call *call, enum operand operand);
 
 /* 'L' or 'U' if only that triangle of the operand is referenced, or else 0. */
 char call_operand_triangle(const struct call *call, enum operand operand);

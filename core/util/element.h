@@ -1,11 +1,12 @@
-/* The four element types, and scalars of them. */
+/* The types of matrix elements, and scalars of them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum element { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT };
+/* A call has one of the first four types. Integers, such as pivots, are only ever copied. */
+enum element { TYPE_S, TYPE_D, TYPE_C, TYPE_Z, TYPE_COUNT, TYPE_I32, TYPE_I64 };
 
 /* Real part, then imaginary part, in the call's precision. */
 union scalar {
@@ -30,8 +31,7 @@ static inline enum element element_real_part(enum element type) {
 }
 
 static inline size_t element_size(enum element type) {
-    return (element_is_single(type) ? sizeof(float) : sizeof(double)) *
-           (element_is_complex(type) ? 2 : 1);
+    return type == TYPE_S || type == TYPE_I32 ? 4 : type == TYPE_Z ? 16 : 8;
 }
 
 /* The most relative error of one rounding, which is what LAPACK calls epsilon. */

@@ -56,7 +56,7 @@ static struct call_stats stats_for(const struct device_group *group) {
 
 static void recover(const struct xt_job *job) {
     if (job->copy_of_c.data)
-        host_temp_write_to_output(job->call, job->copy_of_c);
+        host_temp_write_back(job->copy_of_c, call_operand_view(job->call, OPERAND_C));
     if (failures++ == 0)
         warn_user("cuBLASXt: %s; its work is done elsewhere", job->error.text);
 }
@@ -73,7 +73,7 @@ bool cublasxt_run(const struct call *call, const struct engine_options *options,
     struct xt_job job = {.call = call, .gpus = stats.gpus, .tile = (int)tile};
     /* It does not say how far it got, so a failure needs all of C's input. */
     if (call_reads_output(call)) {
-        job.copy_of_c = host_temp_new(call, true);
+        job.copy_of_c = host_temp_new(call_operand_view(call, OPERAND_C), true);
         if (!job.copy_of_c.data)
             return false;
     }

@@ -2,6 +2,7 @@
 
 #include "shim/cache/evict.h"
 #include "shim/pipeline/pipeline.h"
+#include "shim/plan/planner.h"
 #include "shim/runtime/calibration.h"
 
 enum {
@@ -19,7 +20,9 @@ static const struct gpu_error too_little_memory = {
 static bool divide(struct device_group *group, size_t candidates, const struct call *call,
                    const struct engine_options *options) {
     group->machine = calibration_rank(group->devices, candidates, call, options);
-    if (candidates > 0)
+    if (call_is_lapack(call))
+        group->division = (struct division){.count = 1};
+    else if (candidates > 0)
         group->division = division_choose(call, &group->machine, options->tile, group->use_all);
     return candidates > 0;
 }

@@ -8,6 +8,7 @@
 #include "shim/cache/pin_cache.h"
 #include "shim/model/resident_time.h"
 #include "shim/pipeline/pipeline.h"
+#include "shim/plan/planner.h"
 
 struct making {
     const struct call *call;
@@ -20,7 +21,7 @@ struct making {
 /* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
 bool resident_protect(struct gpu *gpu, const struct call *call,
                       const struct engine_options *options) {
-    struct span bytes = call_operand_addresses(call, options->reuse.operand);
+    struct span bytes = view_addresses(call_operand_view(call, options->reuse.operand));
     pins_drop(pages_within(bytes));
     if (!reuse_protect(options->reuse.id))
         return false;
@@ -75,17 +76,15 @@ static bool allocate_part(const struct making *making, size_t member) {
            resident_add_part(making->resident, part);
 }
 
-/* Both triangles go up, so that one copy serves both of an LU's factors. */
 static bool upload(const struct making *making, struct traffic *traffic) {
     struct device_group *group = making->group;
     struct executor executors[MAX_GPUS];
+    enum operand operand = making->options->reuse.operand;
     for (size_t i = 0; i < group->division.count; i++) {
-        executors[i] = (struct executor){.call = *making->call,
-                                         .plan = &group->plans[i],
+        executors[i] = (struct executor){.plan = &group->plans[i],
                                          .gpu = &group->devices[i]->gpu,
                                          .arena = making->resident->parts[i].start};
-        if (!call_is_hermitian(making->call))
-            executors[i].call.uplo = 0;
+        executors[i].operands.views[operand] = reuse_view_of(making->call, operand);
     }
     pipeline_execute(executors, group->division.count, 0, traffic, &(struct utilisation){0});
     bool is_whole = true;

@@ -38,9 +38,11 @@ static bool set_up_executors(const struct call *call, struct device_group *group
     bool has_memory = true;
     for (size_t i = 0; i < group->division.count; i++) {
         struct device *device = group->devices[i];
-        executors[i] = (struct executor){.call = division_call(&group->division, call, i),
+        struct call part = division_call(&group->division, call, i);
+        executors[i] = (struct executor){.operands = operands_of(&part),
                                          .plan = &group->plans[i],
                                          .gpu = &device->gpu,
+
                                          .arena = device->arena.base,
                                          .cached = group->cached,
                                          .sparse = sparse,
@@ -49,9 +51,9 @@ static bool set_up_executors(const struct call *call, struct device_group *group
             executors[i].resident =
                 gpu_matrix(group->resident->parts[i].start, group->resident->parts[i].ld);
         if (group->division.over_k) {
-            executors[i].call.matrices[OPERAND_C] =
-                host_temp_new(call, call_reads_output(&executors[i].call));
-            has_memory &= executors[i].call.matrices[OPERAND_C].data != NULL;
+            struct view *c = &executors[i].operands.views[OPERAND_C];
+            *c = host_temp_new(*c, call_reads_output(&part));
+            has_memory &= c->data != NULL;
         }
     }
     return has_memory;
@@ -60,9 +62,10 @@ static bool set_up_executors(const struct call *call, struct device_group *group
 static void sum_into_output(const struct call *call, const struct executor *executors,
                             size_t count) {
     for (size_t i = 1; i < count; i++)
-        host_temp_add(call, executors[0].call.matrices[OPERAND_C],
-                      executors[i].call.matrices[OPERAND_C]);
-    host_temp_write_to_output(call, executors[0].call.matrices[OPERAND_C]);
+        host_temp_add(executors[0].operands.views[OPERAND_C],
+                      executors[i].operands.views[OPERAND_C]);
+    host_temp_write_back(executors[0].operands.views[OPERAND_C],
+                         call_operand_view(call, OPERAND_C));
 }
 
 static void collect_outcome(struct device_group *group, const struct executor *executors,
@@ -72,7 +75,7 @@ static void collect_outcome(struct device_group *group, const struct executor *e
     outcome->failure = REASON_EXITING; /* unless something else stopped a run */
     for (size_t i = 0; i < division->count; i++) {
         finished &= executor_has_written_all(&executors[i]);
-        if (executors[i].exponent_scan.not_finite)
+        if (executor_met_non_finite(&executors[i]))
             outcome->failure = REASON_NOT_FINITE;
         if (executors[i].gpu->error.happened)
             outcome->failure = device_recover(group->devices[i]);
@@ -97,15 +100,14 @@ static bool crosses_link(const struct call *call, const struct device_group *gro
 
 /* Marks the operands of which a fair part could bypass staging, going by the first GPU. */
 static void find_worth_pinning(const struct call *call, const struct device_group *group,
-                               bool is_worth[OPERAND_COUNT]) {
-    struct call first = division_call(&group->division, call, 0);
+                               const struct operands *first, bool is_worth[OPERAND_COUNT]) {
     int64_t direct[OPERAND_COUNT] = {0};
     for (enum queue queue = QUEUE_UPLOAD; queue < QUEUE_COUNT; queue++) {
         const struct steps *steps = &group->plans[0].queues[queue];
         int64_t times = queue == QUEUE_SHARED ? 1 : (int64_t)group->division.count;
         for (size_t i = 0; i < steps->count; i++) {
             struct region region = steps->list[i].transfer.region;
-            if (transfer_could_go_direct(&first, region, queue == QUEUE_DOWNLOAD))
+            if (transfer_could_go_direct(first, region, queue == QUEUE_DOWNLOAD))
                 direct[region.operand] += rect_area(region.rect) * times;
         }
     }
@@ -126,17 +128,16 @@ static void find_pins(const struct call *call, const struct device_group *group,
     }
     struct card rated = calibration_rated_machine(call, true).cards[0];
     if (call_flops(call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
-        find_worth_pinning(call, group, may_add);
+        find_worth_pinning(call, group, &executors->operands, may_add);
     pins_prepare(&group->devices[0]->gpu, call, may_add, is_pinned);
     for (size_t i = 0; i < group->division.count; i++)
-        memcpy(executors[i].is_pinned, is_pinned, sizeof is_pinned);
+        memcpy(executors[i].operands.is_pinned, is_pinned, sizeof is_pinned);
 }
 
 static struct direct_trial *choose_direct(const struct call *call, const struct device_group *group,
                                           struct executor *executors) {
-    struct direct_trial *trial =
-        direct_trial_for(call, executors->is_pinned, plan_bytes_up(&group->plans[0], call->type),
-                         copy_threads_count());
+    struct direct_trial *trial = direct_trial_for(call, executors->operands.is_pinned,
+                                                  group->plans[0].bytes_up, copy_threads_count());
     for (size_t i = 0; i < group->division.count; i++)
         executors[i].stages_uploads = !direct_is_chosen(trial);
     return trial;
@@ -193,7 +194,7 @@ void tiles_execute(const struct call *call, struct device_group *group, struct g
     else
         outcome->failure = REASON_NO_MEMORY;
     for (size_t i = 0; i < group->division.count && group->division.over_k; i++)
-        free(executors[i].call.matrices[OPERAND_C].data);
+        free(executors[i].operands.views[OPERAND_C].data);
     outcome->stats.floor_ns = ns_of(floor_seconds(call, group, outcome->stats.traffic));
     group_free_plans(group);
 }

@@ -204,7 +204,7 @@ static bool any_is_monitored(void) {
 /* Returns whether the program has pinned it. */
 static bool prepare_operand(struct gpu *gpu, const struct call *call, enum operand operand,
                             bool may_add) {
-    struct span bytes = call_operand_addresses(call, operand);
+    struct span bytes = view_addresses(call_operand_view(call, operand));
     bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(gpu, bytes);
     cache_stats_count(is_ours || is_programs ? PIN_HIT : PIN_MISS);
     if (is_ours || is_programs || !may_add || has_leaked || !holds_every_page(call, operand))
@@ -231,8 +231,8 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
     }
     /* Only now, since adding one may have merged or evicted another. */
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        is_pinned[i] =
-            is_programs[i] || (is_pinned[i] && registered_at(call_operand_addresses(call, i)));
+        is_pinned[i] = is_programs[i] ||
+                       (is_pinned[i] && registered_at(view_addresses(call_operand_view(call, i))));
 }
 
 /* Asking costs as much as pinning, so every page is asked about only if there is another client. */

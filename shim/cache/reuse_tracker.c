@@ -14,13 +14,6 @@ enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 #define DEBT_FORGIVEN 0.02 /* of each missed saving, so that wasted copies cost about so much */
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15
 
-struct view {
-    struct span bytes;
-    int64_t rows, ld;
-    enum element type;
-    char hermitian_uplo; /* such a copy has a triangle and a real diagonal; any other has all */
-};
-
 struct record {
     struct view view;
     uint64_t id, sample, used;
@@ -60,17 +53,15 @@ static void leave(void) {
 }
 
 /* From both triangles, so that it is the same for both of an LU's factors. */
-static uint64_t sample_of(const struct call *call, enum operand operand) {
-    struct rect rect = call_operand_rect(call, operand);
+static uint64_t sample_of(struct view view) {
 
     uint64_t sample = 0;
     for (uint64_t i = 1; i <= SAMPLE_COUNT; i++) {
-        int64_t row = (int64_t)(i * GOLDEN_RATIO >> 20) % rect.rows.count,
-                col = rect.cols.count * (int64_t)(2 * i - 1) / SAMPLE_COUNT / 2;
+        int64_t row = (int64_t)(i * GOLDEN_RATIO >> 20) % view.rows,
+                col = view.cols * (int64_t)(2 * i - 1) / SAMPLE_COUNT / 2;
 
         uint64_t bits[2] = {0, 0};
-        memcpy(bits, matrix_at(call->matrices[operand], call->type, row, col),
-               element_size(call->type));
+        memcpy(bits, view_at(view, row, col), element_size(view.type));
         sample = ((sample >> 29 ^ sample) + bits[0] + 3 * bits[1]) * GOLDEN_RATIO;
     }
     return sample;
@@ -100,9 +91,8 @@ static void invalidate(struct record *record) {
 }
 
 static bool same_view(const struct view *a, const struct view *b) {
-    return a->bytes.start == b->bytes.start && a->bytes.count == b->bytes.count &&
-           a->rows == b->rows && a->ld == b->ld && a->type == b->type &&
-           a->hermitian_uplo == b->hermitian_uplo;
+    return a->data == b->data && a->rows == b->rows && a->cols == b->cols && a->ld == b->ld &&
+           a->type == b->type && a->triangle.uplo == b->triangle.uplo;
 }
 
 /* A new one has no id yet, and takes the place of the least recent, sealed ones last. */
@@ -134,15 +124,20 @@ static void note_repeat(struct record *record, double saving) {
                             : REUSE_SAME_SAMPLE;
 }
 
+struct view reuse_view_of(const struct call *call, enum operand operand) {
+    struct view view = call_operand_view(call, operand);
+    if (!view.triangle.real_diagonal)
+        view.triangle = (struct triangle){0};
+    return view;
+}
+
 struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
                         double price) {
-    struct view view = {call_operand_addresses(call, operand),
-                        call_operand_rect(call, operand).rows.count, call->matrices[operand].ld,
-                        call->type, (char)(call_is_hermitian(call) ? call->uplo : 0)};
-    if (view.bytes.count < max64(MIN_CACHED_BYTES, 2 * getpagesize()) || !enter())
+    struct view view = reuse_view_of(call, operand);
+    if (view_addresses(view).count < max64(MIN_CACHED_BYTES, 2 * getpagesize()) || !enter())
         return (struct reuse){0};
     struct record *record = record_for(&view);
-    uint64_t sample = record->stage == REUSE_PROTECTED ? record->sample : sample_of(call, operand);
+    uint64_t sample = record->stage == REUSE_PROTECTED ? record->sample : sample_of(view);
     record->price = price;
     if (record->id && sample == record->sample &&
         (!record->guard || write_guard_holds(record->guard)))
@@ -172,7 +167,7 @@ void reuse_probe(uint64_t id) {
         return;
     struct record *record = find(id);
     if (record && !record->guard) {
-        record->guard = write_guard_new(middle_page(record->view.bytes));
+        record->guard = write_guard_new(middle_page(view_addresses(record->view)));
         record->surcharge = record->guard ? record->surcharge : 2 * record->saved;
     }
     leave();
@@ -181,7 +176,7 @@ void reuse_probe(uint64_t id) {
 /* Pinning for DMA counts as a write, so only what was pinned before the seal need be looked for. */
 static void protect_all(struct record *record) {
     struct write_guard *test = record->guard;
-    record->guard = write_guard_new(record->view.bytes);
+    record->guard = write_guard_new(view_addresses(record->view));
     write_guard_free(test);
     if (record->guard && !process_has_foreign_dma()) {
         record->stage = REUSE_PROTECTED;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/call/call.h"
+#include "core/call/view.h"
 
 enum reuse_stage {
     REUSE_NEW,
@@ -21,6 +21,12 @@ struct reuse {
     enum reuse_stage stage;
     enum operand operand;
 };
+
+/*
+ * What a resident copy of the operand holds. That is both triangles, so that one copy serves both
+ * factors of an LU. Only a Hermitian matrix keeps to its triangle, with a real diagonal.
+ */
+struct view reuse_view_of(const struct call *call, enum operand operand);
 
 /* Of a level-3 call. In seconds: what a resident copy would save it, and what making one costs. */
 struct reuse reuse_note(const struct call *call, enum operand operand, double saving, double price);

@@ -89,7 +89,8 @@ static void explain(const struct call *call) {
                                       .machine = calibration_rated_machine(call, false)};
         assumed.rating =
             (struct card_rating){group.machine.cards[0].flops, group.machine.cards[0].flops};
-        group.division = division_choose(&work, &group.machine, options.tile, false);
+        if (!call_is_lapack(call))
+            group.division = division_choose(&work, &group.machine, options.tile, false);
     }
     if (later.costs.of[PATH_GPU] > 0)
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "core/call/call.h"
 #include "core/call/precision.h"
 #include "core/call/queue.h"
+#include "core/call/view.h"
 #include "shim/cuda/codes.h"
 #include "shim/cuda/error.h"
 
@@ -46,6 +46,11 @@ struct context_guard {
     cuda_context context;
     unsigned capture_mode;
 };
+
+static inline struct view gpu_view(enum element type, cuda_pointer start, int64_t rows,
+                                   int64_t cols, int64_t ld) {
+    return (struct view){pointer_to(start), rows, cols, ld, type, .memory = MEMORY_DEVICE};
+}
 
 /* cuBLAS takes device addresses as pointers. */
 static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {

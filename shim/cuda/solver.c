@@ -11,8 +11,8 @@ struct submission {
     int elements; /* which is how a typed routine says it */
 };
 
-#define VECTOR(block) data_type((block).type), pointer_to((block).start)
-#define MATRIX(block) VECTOR(block), (block).ld
+#define VECTOR(view) data_type((view).type), (view).data
+#define MATRIX(view) VECTOR(view), (view).ld
 #define SIZES &s->device_bytes, &s->host_bytes
 #define WORKSPACE                                                                     \
     pointer_to(s->workspace->device), s->workspace->device_bytes, s->workspace->host, \
@@ -30,7 +30,7 @@ static unsigned mode_of(const struct solver_kernel *k) {
 }
 
 static cuda_status getrf(struct submission *s, const struct solver_kernel *k) {
-    return s->workspace ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), pointer_to(k->list.start),
+    return s->workspace ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), k->list.data,
                               data_type(k->a.type), WORKSPACE)
                         : SIZE_UP(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
 }
@@ -38,7 +38,7 @@ static cuda_status getrf(struct submission *s, const struct solver_kernel *k) {
 static cuda_status getrs(struct submission *s, const struct solver_kernel *k) {
     return s->workspace
                ? RUN(getrs, transpose_code(k->a.type, k->trans), k->a.rows, k->b.cols, MATRIX(k->a),
-                     pointer_to(k->list.start), MATRIX(k->b), pointer_to(s->workspace->info))
+                     k->list.data, MATRIX(k->b), pointer_to(s->workspace->info))
                : NV_CUDA_SUCCESS;
 }
 
@@ -81,7 +81,7 @@ static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
      (int)min64((int64_t)(s->workspace->device_bytes / element_size(k->a.type)), INT32_MAX), \
      pointer_to(s->workspace->info))
 #define BOTH_ALIKE(...) (s->workspace ? TYPED_RUN(__VA_ARGS__) : TYPED_SIZE_UP(__VA_ARGS__))
-#define NARROW(block) pointer_to((block).start), (int)(block).ld
+#define NARROW(view) (view).data, (int)(view).ld
 
 static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
     return BOTH_ALIKE(POTRI, potri, potri, fill_code(k->uplo), (int)k->a.rows, NARROW(k->a));
@@ -89,19 +89,19 @@ static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
 
 static cuda_status sytrf(struct submission *s, const struct solver_kernel *k) {
     return s->workspace ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
-                                    NARROW(k->a), pointer_to(k->list.start))
+                                    NARROW(k->a), k->list.data)
                         : TYPED_SIZE_UP(SYTRF, sytrf, sytrf, (int)k->a.rows, NARROW(k->a));
 }
 
 static cuda_status orgqr(struct submission *s, const struct solver_kernel *k) {
     return BOTH_ALIKE(ORGQR, orgqr, ungqr, (int)k->a.rows, (int)k->a.cols, (int)k->list.rows,
-                      NARROW(k->a), pointer_to(k->list.start));
+                      NARROW(k->a), k->list.data);
 }
 
 static cuda_status ormqr(struct submission *s, const struct solver_kernel *k) {
     return BOTH_ALIKE(ORMQR, ormqr, unmqr, NV_CUBLAS_SIDE_LEFT, transpose_code(k->a.type, k->trans),
-                      (int)k->b.rows, (int)k->b.cols, (int)k->list.rows, NARROW(k->a),
-                      pointer_to(k->list.start), NARROW(k->b));
+                      (int)k->b.rows, (int)k->b.cols, (int)k->list.rows, NARROW(k->a), k->list.data,
+                      NARROW(k->b));
 }
 
 static bool submit(struct gpu *gpu, struct submission *s, const struct solver_kernel *kernel) {
@@ -163,20 +163,20 @@ bool gpu_solver_open(struct gpu *gpu) {
     return gpu->solver_is_open;
 }
 
-bool gpu_block_copy(struct gpu *gpu, struct block from, char trans, struct block to) {
+bool gpu_view_copy(struct gpu *gpu, struct view from, char trans, struct view to) {
     struct call copy = {
         .type = to.type,
         .trans_a = trans,
         .m = to.rows,
         .n = to.cols,
-        .matrices = {[OPERAND_A] = block_matrix(from), [OPERAND_C] = block_matrix(to)}};
+        .matrices = {[OPERAND_A] = view_matrix(from), [OPERAND_C] = view_matrix(to)}};
     return gpu_enter(gpu) &&
            cublas_succeeded(&gpu->error, "geam", kernel_copy(gpu->handles[QUEUE_COMPUTE_0], &copy));
 }
 
-bool gpu_block_clear(struct gpu *gpu, struct block block) {
-    return gpu_enter(gpu) && DRIVER(gpu, cuMemsetD8Async, block.start, 0,
-                                    (size_t)(block.ld * block.cols) * element_size(block.type),
+bool gpu_view_clear(struct gpu *gpu, struct view view) {
+    return gpu_enter(gpu) && DRIVER(gpu, cuMemsetD8Async, (uintptr_t)view.data, 0,
+                                    (size_t)(view.ld * view.cols) * element_size(view.type),
                                     gpu->queues[QUEUE_COMPUTE_0].stream);
 }
 

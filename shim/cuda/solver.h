@@ -3,39 +3,6 @@
 
 #include "shim/cuda/gpu.h"
 
-/* Integers pass for elements of their size. */
-#define TYPE_INT32 TYPE_S
-#define TYPE_INT64 TYPE_D
-
-/* A matrix in device memory. */
-struct block {
-    enum element type;
-    cuda_pointer start;
-    int64_t rows, cols, ld;
-};
-
-static inline struct block block_part(struct block block, struct span rows, struct span cols) {
-    size_t offset = (size_t)(cols.start * block.ld + rows.start) * element_size(block.type);
-    return (struct block){block.type, block.start + offset, rows.count, cols.count, block.ld};
-}
-
-static inline struct block block_top(struct block block, int64_t rows) {
-    return block_part(block, (struct span){0, rows}, (struct span){0, block.cols});
-}
-
-static inline struct block block_left(struct block block, int64_t cols) {
-    return block_part(block, (struct span){0, block.rows}, (struct span){0, cols});
-}
-
-/* As a row. */
-static inline struct block block_diagonal(struct block block) {
-    return (struct block){block.type, block.start, 1, min64(block.rows, block.cols), block.ld + 1};
-}
-
-static inline struct matrix block_matrix(struct block block) {
-    return gpu_matrix(block.start, block.ld);
-}
-
 /* X(routine). gesvdp is by polar decomposition, and gesvd by QR iteration; both need a tall A. */
 #define SOLVER_KERNELS(X) \
     X(getrf)              \
@@ -44,9 +11,9 @@ static inline struct matrix block_matrix(struct block block) {
 
 struct solver_kernel {
     enum { SOLVER_KERNELS(KERNEL_ENUMERATOR) } routine;
-    struct block a;
-    struct block list; /* pivots (of 64 bits, but for sytrf's), tau, or the values */
-    struct block b, v; /* right-hand sides or U; and V, or from gesvd its conjugate transpose */
+    struct view a;
+    struct view list; /* pivots (of 64 bits, but for sytrf's), tau, or the values */
+    struct view b, v; /* right-hand sides or U; and V, or from gesvd its conjugate transpose */
     char uplo, trans;
     bool vectors;
     double *perturbation; /* by which gesvdp changed A */
@@ -69,9 +36,9 @@ bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
                        const struct solver_workspace *workspace);
 
 /* `to` becomes op(from). */
-bool gpu_block_copy(struct gpu *gpu, struct block from, char trans, struct block to);
+bool gpu_view_copy(struct gpu *gpu, struct view from, char trans, struct view to);
 
 /* Also between its columns. */
-bool gpu_block_clear(struct gpu *gpu, struct block block);
+bool gpu_view_clear(struct gpu *gpu, struct view view);
 
 bool gpu_solver_wait(struct gpu *gpu);

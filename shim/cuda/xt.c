@@ -21,7 +21,7 @@ void xt_run(struct xt_job *job) {
     if (CUBLAS(job, cublasXtDeviceSelect, handle, (int)job->gpus.count, job->gpus.indices) &&
         CUBLAS(job, cublasXtSetBlockDim, handle, job->tile))
         cublas_succeeded(&job->error, operation_name(job->call->op),
-                         kernel_run_in_xt(handle, job->call, job->copy_of_c));
+                         kernel_run_in_xt(handle, job->call, view_matrix(job->copy_of_c)));
     for (size_t i = 0; i < job->gpus.count && job->error.happened; i++)
         drain_primary_context(job, job->gpus.indices[i]);
     cuda.cublasXtDestroy(handle);

@@ -1,7 +1,7 @@
 /* cuBLASXt, which works on host memory, with threads of its own, in the cards' primary contexts. */
 #pragma once
 
-#include "core/call/call.h"
+#include "core/call/view.h"
 #include "core/stats/call_stats.h"
 #include "shim/cuda/error.h"
 
@@ -9,7 +9,7 @@ struct xt_job {
     const struct call *call;
     struct gpu_list gpus; /* distinct */
     int tile;
-    struct matrix copy_of_c;
+    struct view copy_of_c;
     struct gpu_error error;
 };
 

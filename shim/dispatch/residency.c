@@ -41,8 +41,8 @@ static struct residency_candidate candidate_of(const struct call *call, enum ope
     struct call work = call_as_level_3(call);
     /* The seal on a matrix that lies among the output would never hold. */
     if (!residency_is_possible(call, operand) ||
-        spans_meet(call_operand_addresses(&work, operand),
-                   call_operand_addresses(&work, OPERAND_C)))
+        spans_meet(view_addresses(call_operand_view(&work, operand)),
+                   view_addresses(call_operand_view(&work, OPERAND_C))))
         return (struct residency_candidate){0};
     floors.of[PATH_RESIDENT] = calibration_resident_seconds(call, operand);
     if (!history)

@@ -14,6 +14,15 @@ enum {
 /* One for each slot of each lane. */
 static struct chunk by_slot[STAGING_SLOT_COUNT];
 
+struct operands operands_of(const struct call *call) {
+    struct operands operands = {.output_is_input = call_reads_output(call),
+                                .columns_backwards =
+                                    call->op == OP_TRMM && sided_runs_backwards(call)};
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        operands.views[operand] = call_operand_view(call, operand);
+    return operands;
+}
+
 struct chunk *chunks_at(const struct chunks *chunks, size_t number) {
     return &by_slot[chunks->first_slot + number % chunks->slots];
 }
@@ -25,10 +34,11 @@ static size_t shortest_direct_run(void) {
 }
 
 /* The link cannot leave out a triangle. A failed download must not spoil an input. */
-bool transfer_could_go_direct(const struct call *call, struct region region, bool into_matrix) {
-    if (into_matrix && call_reads_output(call))
+bool transfer_could_go_direct(const struct operands *operands, struct region region,
+                              bool into_matrix) {
+    if (into_matrix && operands->output_is_input)
         return false;
-    struct copy copy = copy_of(call, region, NULL, into_matrix);
+    struct copy copy = copy_of(operands->views[region.operand], region.rect, NULL, into_matrix);
     bool is_packed = copy.columns == 1 || copy.pitch == copy.column_bytes;
     return !(copy.triangle.uplo && spans_meet(region.rect.rows, region.rect.cols)) &&
            (is_packed || (copy.column_bytes >= shortest_direct_run() && copy.pitch <= INT32_MAX));
@@ -39,24 +49,26 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
         chunks->started - chunks->retired == chunks->slots)
         return NULL;
     struct region region = chunks->steps->list[chunks->next_step].transfer.region;
-    bool is_direct = chunks->is_pinned[region.operand] &&
-                     transfer_could_go_direct(chunks->call, region, chunks->into_matrix);
+    const struct operands *operands = chunks->operands;
+    struct view view = operands->views[region.operand];
+    bool is_direct = !chunks->stages_all && operands->is_pinned[region.operand] &&
+                     transfer_could_go_direct(operands, region, chunks->into_matrix);
     int64_t fit =
         (is_direct && !chunks->is_relayed ? DIRECT_CHUNK_BYTES
                                           : STAGING_SLOT_BYTES * (int64_t)chunks->slot_width) /
-        (region.rect.rows.count * (int64_t)element_size(chunks->call->type));
+        (region.rect.rows.count * (int64_t)element_size(view.type));
     int64_t left = region.rect.cols.count - chunks->columns_started;
     /* Equal chunks, because a small last one would use the link poorly. */
     int64_t count = divide_up(left, divide_up(left, fit));
 
     struct chunk *chunk = chunks_at(chunks, chunks->started++);
     chunk->step = chunks->next_step;
-    chunk->skipped_columns = chunks_run_backwards(chunks) ? left - count : chunks->columns_started;
+    chunk->skipped_columns = operands->columns_backwards ? left - count : chunks->columns_started;
     chunk->ends_step = count == left;
     chunk->relay = NULL;
     region.rect.cols = span_slice(region.rect.cols, chunk->skipped_columns, count);
     chunk->job.copy =
-        copy_of(chunks->call, region, staging_slot((size_t)(chunk - by_slot) * chunks->slot_width),
+        copy_of(view, region.rect, staging_slot((size_t)(chunk - by_slot) * chunks->slot_width),
                 chunks->into_matrix);
     chunk->job.copy.streams_into_slot = chunks->streams_into_slots;
     chunk->is_direct = is_direct;
@@ -70,10 +82,9 @@ void chunk_stage(struct chunk *chunk) {
         copy_threads_submit(&chunk->job);
 }
 
-struct gpu_copy chunk_link_copy(const struct chunks *chunks, const struct chunk *chunk,
-                                cuda_pointer arena, struct place place) {
+struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, struct place place) {
     const struct copy *copy = &chunk->job.copy;
-    size_t pitch = (size_t)place.ld * element_size(chunks->call->type);
+    size_t pitch = (size_t)place.ld * element_size(copy->type);
     cuda_pointer start = arena + (size_t)place.offset + (size_t)chunk->skipped_columns * pitch;
     return (struct gpu_copy){chunk->is_direct ? copy->matrix : copy->slot,
                              start,

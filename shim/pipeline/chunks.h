@@ -5,6 +5,17 @@
 #include "shim/staging/copy_threads.h"
 #include "shim/staging/ring.h"
 
+/* The host's side of a plan's transfers. */
+struct operands {
+    struct view views[OPERAND_COUNT];
+    bool is_pinned[OPERAND_COUNT];
+    bool output_is_input;   /* so a download that fails must leave C as it was */
+    bool columns_backwards; /* trmm must overwrite no column that it still needs */
+};
+
+/* For a level-3 call. None is marked as pinned. */
+struct operands operands_of(const struct call *call);
+
 /* Whole columns of one transfer. */
 struct chunk {
     struct copy_job job;
@@ -19,24 +30,20 @@ struct chunk {
 
 /* Chunks pass in order through two stages: staging and then the link, or the reverse. */
 struct chunks {
-    const struct call *call;
+    const struct operands *operands;
     const struct steps *steps;
     size_t first_slot, slots;
     size_t slot_width; /* how many of the ring's slots make one of its own */
     bool into_matrix, is_relayed, streams_into_slots;
-    const bool *is_pinned;                    /* for each operand */
+    bool stages_all;                          /* even what is pinned */
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;
     int64_t columns_started; /* of that step */
 };
 
-/* Columns go last first, so that trmm overwrites none that is still needed. */
-static inline bool chunks_run_backwards(const struct chunks *chunks) {
-    return chunks->call->op == OP_TRMM && sided_runs_backwards(chunks->call);
-}
-
 /* Whether the transfer would bypass staging, were its operand pinned. */
-bool transfer_could_go_direct(const struct call *call, struct region region, bool into_matrix);
+bool transfer_could_go_direct(const struct operands *operands, struct region region,
+                              bool into_matrix);
 
 struct chunk *chunks_at(const struct chunks *chunks, size_t number);
 
@@ -47,8 +54,7 @@ struct chunk *chunks_start_next(struct chunks *chunks);
 void chunk_stage(struct chunk *chunk);
 
 /* Between the host and the chunk's columns of `place` in that arena. */
-struct gpu_copy chunk_link_copy(const struct chunks *chunks, const struct chunk *chunk,
-                                cuda_pointer arena, struct place place);
+struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, struct place place);
 
 /* Waits until no staging thread is in the program's memory. */
 void chunks_wait_for_copies(void);

@@ -86,10 +86,10 @@ static void commit_chunk(struct executor *executor, struct chunk *chunk) {
     if (executor->unfinished) {
         struct span *cols = &executor->unfinished[chunk->step].cols;
         int64_t count = (int64_t)chunk->job.copy.columns;
-        *cols = span_slice(*cols, chunks_run_backwards(&executor->down) ? 0 : count,
+        *cols = span_slice(*cols, executor->operands.columns_backwards ? 0 : count,
                            cols->count - count);
     }
-    chunk->job.copy.exponent_scan = executor->scans_downloads ? &executor->exponent_scan : NULL;
+    chunk->job.copy.top_exponent = executor->scans_downloads ? &executor->top_exponent : NULL;
     executor->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
     chunk_stage(chunk);
 }
@@ -105,7 +105,7 @@ static bool start_download(struct executor *executor) {
     const struct chunk *chunk = step ? chunks_start_next(chunks) : NULL;
     if (!chunk || !queue_waits_of(executor, QUEUE_DOWNLOAD, step))
         return false;
-    struct gpu_copy copy = chunk_link_copy(chunks, chunk, executor->arena, step->transfer.place);
+    struct gpu_copy copy = chunk_link_copy(chunk, executor->arena, step->transfer.place);
     int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
     executor->traffic.down += bytes;
     executor->traffic.direct += chunk->is_direct ? bytes : 0;

@@ -1,12 +1,13 @@
 /* One GPU's part in a call, as it goes: its kernels and its downloads. */
 #pragma once
 
+#include "core/util/scan.h"
 #include "shim/cuda/sparse.h"
 #include "shim/pipeline/chunks.h"
 #include "shim/runtime/utilisation.h"
 
 struct executor {
-    struct call call;
+    struct operands operands;
     const struct plan *plan;
     struct gpu *gpu;
     cuda_pointer arena;
@@ -16,10 +17,10 @@ struct executor {
     struct matrix resident;    /* if that is dense */
     struct gpu_sparse *sparse; /* or if it is sparse */
 
-    bool is_pinned[OPERAND_COUNT];
-    bool stages_uploads;                /* even of what is pinned */
-    struct exponent_scan exponent_scan; /* a NaN or an infinity stops the run */
-    bool scans_uploads, scans_downloads, was_computing;
+    bool stages_uploads;                 /* even of what is pinned */
+    bool scans_uploads, scans_downloads; /* for exponents; a NaN or an infinity then stops it */
+    atomic_int top_exponent;
+    bool was_computing;
     struct chunks down;
     size_t steps_done[QUEUE_COUNT];
     size_t uploads_sent;                 /* steps */
@@ -29,8 +30,12 @@ struct executor {
     int64_t stalled_ns;
 };
 
+static inline bool executor_met_non_finite(const struct executor *executor) {
+    return executor->top_exponent == exponent_of_infinity(executor->operands.views[OPERAND_C].type);
+}
+
 static inline bool executor_is_alive(const struct executor *executor) {
-    return !executor->gpu->error.happened && !executor->exponent_scan.not_finite;
+    return !executor->gpu->error.happened && !executor_met_non_finite(executor);
 }
 
 static inline bool executor_has_written_all(const struct executor *executor) {

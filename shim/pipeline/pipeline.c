@@ -42,24 +42,21 @@ size_t pipeline_slots(size_t executors) {
 
 /* A survey reads the slot again, and so wants it in the cache. */
 static bool is_brief(const struct executor *executor) {
-    return !executor->scans_uploads &&
-           plan_bytes_up(executor->plan, executor->call.type) <= MAX_BRIEF_BYTES;
+    return !executor->scans_uploads && executor->plan->bytes_up <= MAX_BRIEF_BYTES;
 }
 
 static struct chunks chunks_for(const struct pipeline *pipeline, const struct executor *executor,
                                 enum queue queue, size_t index) {
-    static const bool none[OPERAND_COUNT];
+
     size_t slots = slots_per_queue(pipeline->count);
-    return (struct chunks){.call = &executor->call,
+    return (struct chunks){.operands = &executor->operands,
                            .steps = &executor->plan->queues[queue],
                            .first_slot = index * slots,
                            .slots = queue == QUEUE_SHARED ? SHARED_SLOTS : slots,
                            .slot_width = slot_width(pipeline->count),
                            .into_matrix = queue == QUEUE_DOWNLOAD,
                            .streams_into_slots = queue != QUEUE_DOWNLOAD && is_brief(executor),
-                           .is_pinned = queue != QUEUE_DOWNLOAD && executor->stages_uploads
-                                            ? none
-                                            : executor->is_pinned};
+                           .stages_all = queue != QUEUE_DOWNLOAD && executor->stages_uploads};
 }
 
 static void assign_slots(struct pipeline *pipeline, int64_t relay_slot_bytes) {
@@ -145,17 +142,17 @@ static void advance_to_the_end(struct pipeline *pipeline, struct utilisation *ut
 }
 
 static void prefault_output(const struct executor *executor) {
-    const struct call *call = &executor->call;
+    const struct operands *operands = &executor->operands;
     const struct steps *downloads = &executor->plan->queues[QUEUE_DOWNLOAD];
-    struct matrix c = call->matrices[OPERAND_C];
+    struct view c = operands->views[OPERAND_C];
     /* Wide gaps between columns are not ours to populate. */
-    if (copy_threads_count() == 0 || call_reads_output(call) || executor->is_pinned[OPERAND_C] ||
-        c.ld > call->m + call->m / 8 || downloads->count == 0)
+    if (copy_threads_count() == 0 || operands->output_is_input || operands->is_pinned[OPERAND_C] ||
+        c.ld > c.rows + c.rows / 8 || downloads->count == 0)
         return;
-    char *end = matrix_at(c, call->type, call->m, call->n - 1);
+
     bool backwards = downloads->list[0].transfer.region.rect.cols.start >
                      downloads->list[downloads->count - 1].transfer.region.rect.cols.start;
-    if (prefault_begin(c.data, (size_t)(end - (char *)c.data), backwards))
+    if (prefault_begin(c.data, (size_t)view_addresses(c).count, backwards))
         copy_threads_wake();
 }
 

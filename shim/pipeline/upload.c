@@ -8,8 +8,7 @@ static void relay_chunk(struct upload *upload, size_t number) {
     chunk->relay_slot = executor->arena + (size_t)executor->plan->device_bytes +
                         slot * (size_t)upload->relay_slot_bytes;
     chunk->relay_ticket = executor->gpu->queues[QUEUE_RELAY].submitted;
-    struct gpu_copy copy =
-        chunk_link_copy(&upload->chunks, chunk, chunk->relay_slot, (struct place){0, 0});
+    struct gpu_copy copy = chunk_link_copy(chunk, chunk->relay_slot, (struct place){0, 0});
     copy.pitch = copy.column_bytes;
     if (executor_is_alive(executor) && gpu_copy(executor->gpu, QUEUE_RELAY, &copy)) {
         chunk->relay = executor->gpu;
@@ -28,8 +27,7 @@ static bool send_next_chunk(const struct upload *upload, struct executor *execut
     if (!step || (relay && relay->queues[QUEUE_RELAY].finished <= chunk->relay_ticket))
         return false;
 
-    struct gpu_copy copy =
-        chunk_link_copy(&upload->chunks, chunk, executor->arena, step->transfer.place);
+    struct gpu_copy copy = chunk_link_copy(chunk, executor->arena, step->transfer.place);
     int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
     if (upload->queue == QUEUE_UPLOAD && chunk->ends_step)
         executor->upload_ends[executor->uploads_sent++ % GPU_QUEUE_DEPTH] = number;
@@ -77,8 +75,8 @@ bool upload_advance(struct upload *upload) {
         int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
         upload->receivers->traffic.read += bytes;
         upload->receivers->traffic.direct += chunk->is_direct ? bytes : 0;
-        chunk->job.copy.exponent_scan =
-            upload->receivers->scans_uploads ? &upload->receivers->exponent_scan : NULL;
+        chunk->job.copy.top_exponent =
+            upload->receivers->scans_uploads ? &upload->receivers->top_exponent : NULL;
         chunk_stage(chunk);
     }
     return moved;

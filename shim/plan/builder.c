@@ -7,8 +7,7 @@
 
 enum {
     BUFFER_ALIGNMENT = 256,
-    COLUMN_ALIGNMENT = 128,
-    SHORTEST_PADDED_COLUMN = 512,
+
     RECENT_ACCESSES = 64
 };
 
@@ -29,11 +28,6 @@ struct buffer {
     struct accesses reads, writes;
     struct buffer *next_in_ring, *next_in_builder;
 };
-
-int64_t plan_padded_rows(enum element type, int64_t rows) {
-    int64_t size = (int64_t)element_size(type);
-    return rows * size < SHORTEST_PADDED_COLUMN ? rows : round_up(rows, COLUMN_ALIGNMENT / size);
-}
 
 static int64_t buffer_bytes(enum element type, struct ring_shape shape) {
     return round_up(plan_padded_rows(type, shape.rows) * shape.cols * (int64_t)element_size(type),
@@ -154,6 +148,8 @@ static struct place add_access(struct builder *builder, enum queue queue, struct
 static void add_transfer(struct builder *builder, enum queue queue, struct window window,
                          struct region region) {
     struct span rows = region.rect.rows;
+    if (queue != QUEUE_DOWNLOAD)
+        builder->plan->bytes_up += rect_area(region.rect) * (int64_t)element_size(builder->type);
     for (int64_t i = 0; i < rows.count; i += PLAN_MAX_EDGE) {
         struct step *step = add_step(builder, queue);
         region.rect.rows = span_slice(rows, i, PLAN_MAX_EDGE);

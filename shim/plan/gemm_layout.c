@@ -197,14 +197,19 @@ static int64_t step_length(const struct call *call, int64_t extent, int64_t long
     return min64(round_up(max64(1, max64(usual, least)), NARROWEST_PANEL), PLAN_MAX_EDGE);
 }
 
+/* Whether a panel is some rows of C or of the streamed input, and so is copied in short runs. */
+static bool panels_cut_rows(const struct gemm_roles *roles) {
+    return gemm_streams_rows(roles->call) || !slabs_cut_streamed_rows(roles);
+}
+
 bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target *target,
                         struct gemm_layout *layout) {
     const struct call *call = roles->call;
     int64_t panel = target->tile, depth = target->tile;
     if (!target->tile) {
-        bool a_is_stationary = roles->stationary_input == OPERAND_A;
+
         panel = step_length(call, roles->streamed, WIDEST_PANEL, call->k + roles->stationary,
-                            !a_is_stationary || call->trans_b != 'N');
+                            panels_cut_rows(roles));
         depth = step_length(call, call->k, DEEPEST_STEP, roles->stationary + roles->streamed,
                             call_sums_down_columns(call, OPERAND_A) ||
                                 call_sums_down_columns(call, OPERAND_B));

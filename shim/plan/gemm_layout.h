@@ -40,11 +40,6 @@ static inline bool gemm_has_tail(const struct gemm_layout *layout) {
     return layout->head < layout->streamed_block;
 }
 
-/* Sweeping along columns copies C in longer runs, so it also gets the close calls. */
-static inline bool gemm_streams_rows(const struct call *call) {
-    return 2 * call->m > 3 * call->n;
-}
-
 struct gemm_roles gemm_roles_of(const struct call *call, int64_t streamed, int64_t memory);
 
 /* The part of an input for `along` its side of C and `depth` of k, and the part of C itself. */

@@ -42,7 +42,7 @@ struct steps {
  */
 struct plan {
     struct steps queues[QUEUE_COUNT];
-    int64_t device_bytes;
+    int64_t device_bytes, bytes_up;
     int64_t panel_width; /* the sides that each panel's buffer has room for, if an input is kept */
 };
 
@@ -73,6 +73,11 @@ struct share {
     int64_t widest; /* of the team's parts */
 };
 
+/* Streaming along columns copies C in longer runs, so it is also chosen in a close case. */
+static inline bool gemm_streams_rows(const struct call *call) {
+    return 2 * call->m > 3 * call->n;
+}
+
 int64_t plan_extent(const struct call *call);
 
 /* What a part of the extent stands for in a gemm's C. */
@@ -82,23 +87,8 @@ static inline struct share plan_whole(const struct call *call) {
     return (struct share){{0, plan_extent(call)}, plan_extent(call)};
 }
 
-/* False if no plan fits the target. */
-bool plan_make(const struct call *call, struct share share, const struct plan_target *target,
-               struct plan *plan);
-
-/* Only uploads the region, to the start of the arena. */
-bool plan_upload(enum element type, struct region region, struct plan *plan);
-
-/*
- * Only uploads or downloads the call's C, which starts the arena and has that leading dimension
- * there. Of a triangle it takes little more than the triangle.
- */
-bool plan_transfer(const struct call *call, enum queue queue, int64_t ld, struct plan *plan);
-
 /* Of a buffer on the GPU. cuBLAS's fastest kernels need aligned columns. */
 int64_t plan_padded_rows(enum element type, int64_t rows);
-
-int64_t plan_bytes_up(const struct plan *plan, enum element type);
 
 void plan_free(struct plan *plan);
 

@@ -37,8 +37,13 @@ static double rated_host(int64_t threads) {
     return smaller(RATED_HOST, RATED_HOST_PER_THREAD * (double)(threads + 1));
 }
 
+/* cuSOLVER's kernels are not timed, so a LAPACK call goes by the BLAS routine that does its bulk.
+ */
 static struct ewma *kernel_ewma(struct device *device, const struct call *call) {
-    return &device->kernels[call->op][call->type];
+    enum operation op = !call_is_lapack(call)    ? call->op
+                        : call_substitutes(call) ? OP_TRSM
+                                                 : OP_GEMM;
+    return &device->kernels[op][call->type];
 }
 
 /* Credited to a card that has not run, so that it neither always nor never gets a turn. */
@@ -110,7 +115,14 @@ bool calibration_know_a_gpu(void) {
 double calibration_resident_seconds(const struct call *call, enum operand operand) {
     struct machine machine = one_rated_card(call, true);
     struct call work = call_as_level_3(call);
-    int triangles = call_is_lapack(call) && call->op != OP_trtrs ? 2 : 1;
+    if (call_is_lapack(call))
+        work = (struct call){.op = OP_TRSM,
+                             .type = call->type,
+                             .side = 'L',
+                             .m = call->n,
+                             .n = call->k,
+                             .k = call->n};
+    double triangles = call_is_lapack(call) ? call_flops(call) / call_flops(&work) : 1;
     return triangles * resident_dense_seconds(&work, operand, &machine);
 }
 
@@ -119,8 +131,16 @@ double calibration_upload_seconds(int64_t bytes) {
            (double)bytes / smaller(RATED_LINK, rated_host(copy_threads_by_default()));
 }
 
+/* Only good enough to rank cards. A factorisation is taken to do m * n * min(m, n) multiply-adds.
+ */
 static double seconds_alone(struct card card, const struct call *call) {
-    return call_flops(call) / card.flops + 2 * (double)call_output_bytes(call) / card.link;
+    double flops = call_flops(call), bytes = (double)call_output_bytes(call);
+    if (call_is_lapack(call) && !call_substitutes(call)) {
+        flops = (element_is_complex(call->type) ? 8 : 2) *
+                (double)lapack_volume(false, call->m, call->n, 0);
+        bytes = (double)call_operand_bytes(call, OPERAND_A);
+    }
+    return flops / card.flops + 2 * bytes / card.link;
 }
 
 struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,

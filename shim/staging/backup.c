@@ -12,13 +12,11 @@ enum { HUGE_PAGE = 2 << 20, MAX_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, A
 static char *store;
 static int64_t store_bytes, touched_bytes;
 
-bool backup_add(struct backup *backup, const struct call *call) {
+bool backup_add(struct backup *backup, struct view view) {
     if (backup->count == MAX_BACKED_UP)
         return false;
-    struct copy *copy = &backup->copies[backup->count++];
-    *copy =
-        copy_of(call, (struct region){OPERAND_C, call_operand_rect(call, OPERAND_C)}, NULL, false);
-    copy->triangle.real_diagonal = false;
+    view.triangle.real_diagonal = false; /* every bit must come back */
+    backup->copies[backup->count++] = copy_of(view, view_rect(view), NULL, false);
     return true;
 }
 

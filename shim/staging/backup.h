@@ -15,8 +15,8 @@ struct backup {
     bool has_begun;
 };
 
-/* The call's C. False if there are too many. */
-bool backup_add(struct backup *backup, const struct call *call);
+/* Adds a matrix to be saved. Returns false if there are too many. */
+bool backup_add(struct backup *backup, struct view view);
 
 /* False if the host has no room for it. */
 bool backup_reserve(struct backup *backup);

@@ -4,29 +4,30 @@
 
 #include "shim/staging/pack.h"
 
-static void copy_output(const struct call *call, struct matrix host_temp, bool into_output) {
-    struct region all = {OPERAND_C, call_operand_rect(call, OPERAND_C)};
-    struct copy copy = copy_of(call, all, host_temp.data, into_output);
+static void copy_all(struct view original, struct view temp, bool into_original) {
+    struct copy copy = copy_of(original, view_rect(original), temp.data, into_original);
     copy_range(&copy, 0, copy_bytes(&copy));
 }
 
-struct matrix host_temp_new(const struct call *call, bool filled) {
-    struct matrix host_temp = {calloc(1, call_output_bytes(call)), call->m};
-    if (host_temp.data && filled)
-        copy_output(call, host_temp, false);
-    return host_temp;
+struct view host_temp_new(struct view original, bool filled) {
+    struct view temp = original;
+    temp.data = calloc(1, (size_t)view_bytes(original));
+    temp.ld = original.rows;
+    if (temp.data && filled)
+        copy_all(original, temp, false);
+    return temp;
 }
 
-void host_temp_add(const struct call *call, struct matrix sum, struct matrix term) {
-    size_t count = call_output_bytes(call) / element_size(element_real_part(call->type));
+void host_temp_add(struct view sum, struct view term) {
+    size_t count = (size_t)view_bytes(sum) / element_size(element_real_part(sum.type));
     for (size_t i = 0; i < count; i++) {
-        if (element_is_single(call->type))
+        if (element_is_single(sum.type))
             ((float *)sum.data)[i] += ((const float *)term.data)[i];
         else
             ((double *)sum.data)[i] += ((const double *)term.data)[i];
     }
 }
 
-void host_temp_write_to_output(const struct call *call, struct matrix host_temp) {
-    copy_output(call, host_temp, true);
+void host_temp_write_back(struct view temp, struct view original) {
+    copy_all(original, temp, true);
 }

@@ -1,10 +1,15 @@
 /* A packed matrix in our own memory that takes C's place, for work that is all or nothing. */
 #pragma once
 
-#include "core/call/call.h"
+#include "core/call/view.h"
 
-/* Zeros, or with `filled` what C holds. The caller frees the data, which is NULL without room. */
-struct matrix host_temp_new(const struct call *call, bool filled);
+/*
+ * Returns a matrix like `original` that holds zeros or, with `filled`, a copy of it. The caller
+ * frees the data, which is NULL if memory is short.
+ */
+struct view host_temp_new(struct view original, bool filled);
 
-void host_temp_add(const struct call *call, struct matrix sum, struct matrix term);
-void host_temp_write_to_output(const struct call *call, struct matrix host_temp);
+void host_temp_add(struct view sum, struct view term);
+
+/* Writes only the triangle that `original` stores. */
+void host_temp_write_back(struct view temp, struct view original);

@@ -1,5 +1,6 @@
 #include "shim/staging/pack.h"
 
+#include <assert.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -49,47 +50,44 @@ static void finish_writing(void) {
 
 #endif
 
-struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix) {
-    struct matrix matrix = call->matrices[region.operand];
-    struct rect rect = region.rect;
-    size_t size = element_size(call->type);
-    char uplo = call_operand_triangle(call, region.operand);
+struct copy copy_of(struct view view, struct rect rect, char *slot, bool into_matrix) {
+    assert(view.memory == MEMORY_HOST && rect_covers(view_rect(view), rect));
+    size_t size = element_size(view.type);
     return (struct copy){
-        .matrix = matrix_at(matrix, call->type, rect.rows.start, rect.cols.start),
+        .matrix = view_at(view, rect.rows.start, rect.cols.start),
         .slot = slot,
-        .pitch = (size_t)matrix.ld * size,
+        .pitch = (size_t)view.ld * size,
         .column_bytes = (size_t)rect.rows.count * size,
         .columns = (size_t)rect.cols.count,
+        .type = view.type,
+        .triangle = view.triangle,
+        .diagonal_row = rect.cols.start - rect.rows.start,
         .into_matrix = into_matrix,
-        .type = call->type,
-        .triangle = {uplo, call->diag == 'U', uplo && call_is_hermitian(call),
-                     rect.cols.start - rect.rows.start, (int64_t)size},
     };
 }
 
-/* In bytes from the column's start. */
-static struct span diagonal_of(const struct triangle *triangle, size_t column) {
-    return (struct span){(triangle->diagonal_row + (int64_t)column) * triangle->element_size,
-                         triangle->element_size};
+/* Where the column's diagonal element is, in bytes from the column's start. */
+static struct span diagonal_of(const struct copy *copy, size_t column) {
+    int64_t size = (int64_t)element_size(copy->type);
+    return (struct span){(copy->diagonal_row + (int64_t)column) * size, size};
 }
 
-static struct span clip_to_triangle(const struct triangle *triangle, size_t column,
-                                    struct span bytes) {
-    struct span diagonal = diagonal_of(triangle, column);
-    int64_t skipped = triangle->without_diagonal ? diagonal.count : 0;
-    if (triangle->uplo == 'L')
+static struct span clip_to_triangle(const struct copy *copy, size_t column, struct span bytes) {
+    struct span diagonal = diagonal_of(copy, column);
+    int64_t skipped = copy->triangle.without_diagonal ? diagonal.count : 0;
+    if (copy->triangle.uplo == 'L')
         return span_between(max64(bytes.start, diagonal.start + skipped), span_end(bytes));
-    if (triangle->uplo == 'U')
+    if (copy->triangle.uplo == 'U')
         return span_between(bytes.start, min64(span_end(bytes), span_end(diagonal) - skipped));
     return bytes;
 }
 
-static void make_diagonal_real(const struct triangle *triangle, size_t column, char *slot,
+static void make_diagonal_real(const struct copy *copy, size_t column, char *slot,
                                struct span bytes) {
-    struct span diagonal = diagonal_of(triangle, column);
+    struct span diagonal = diagonal_of(copy, column);
     struct span imaginary =
         span_overlap(bytes, span_slice(diagonal, diagonal.count / 2, diagonal.count));
-    if (triangle->real_diagonal && imaginary.count)
+    if (copy->triangle.real_diagonal && imaginary.count)
         memset(slot + imaginary.start, 0, (size_t)imaginary.count);
 }
 
@@ -109,13 +107,10 @@ __attribute__((always_inline)) static inline void prefetch_column(const struct c
         __builtin_prefetch(column + at, 0, 2);
 }
 
-static void add_to_scan(const struct copy *copy, int exponent) {
-    struct exponent_scan *exponent_scan = copy->exponent_scan;
-    for (int known = exponent_scan->top_exponent; known < exponent;)
-        if (atomic_compare_exchange_weak(&exponent_scan->top_exponent, &known, exponent))
+static void raise_to(atomic_int *top, int exponent) {
+    for (int known = *top; known < exponent;)
+        if (atomic_compare_exchange_weak(top, &known, exponent))
             break;
-    if (exponent == exponent_of_infinity(copy->type))
-        exponent_scan->not_finite = true;
 }
 
 void copy_range(const struct copy *copy, size_t start, size_t end) {
@@ -127,7 +122,7 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
         size_t low = start > offset ? start - offset : 0;
         size_t high = end - offset < length ? end - offset : length;
         struct span bytes =
-            clip_to_triangle(&copy->triangle, column, span_between((int64_t)low, (int64_t)high));
+            clip_to_triangle(copy, column, span_between((int64_t)low, (int64_t)high));
         if (bytes.count == 0)
             continue;
         char *matrix = copy->matrix + column * copy->pitch, *slot = copy->slot + offset;
@@ -139,8 +134,8 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
             else
                 memcpy(slot + bytes.start, matrix + bytes.start, (size_t)bytes.count);
         }
-        make_diagonal_real(&copy->triangle, column, slot, bytes);
-        if (copy->exponent_scan)
+        make_diagonal_real(copy, column, slot, bytes);
+        if (copy->top_exponent)
             exponent = max64(exponent, elements_top_exponent(copy->type, slot + bytes.start,
                                                              (size_t)bytes.count));
         if (copy->into_matrix)
@@ -148,6 +143,6 @@ void copy_range(const struct copy *copy, size_t start, size_t end) {
     }
     if (copy->into_matrix || copy->streams_into_slot)
         finish_writing();
-    if (copy->exponent_scan)
-        add_to_scan(copy, (int)exponent);
+    if (copy->top_exponent)
+        raise_to(copy->top_exponent, (int)exponent);
 }

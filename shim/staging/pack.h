@@ -3,34 +3,23 @@
 
 #include <stdatomic.h>
 
-#include "core/call/piece.h"
-
-/* The part of the copy that a call references. `uplo` is 0 where all of it is. */
-struct triangle {
-    char uplo;
-    bool without_diagonal;
-    bool real_diagonal;   /* its imaginary parts arrive as zero, as a Hermitian matrix's must */
-    int64_t diagonal_row; /* in the copy's first column; it may lie outside the copy */
-    int64_t element_size;
-};
-
-/* What has passed through some copies. */
-struct exponent_scan {
-    atomic_int top_exponent; /* as elements_top_exponent */
-    atomic_bool not_finite;
-};
+#include "core/call/view.h"
 
 struct copy {
     char *matrix, *slot;
     size_t pitch, column_bytes, columns;
-    bool into_matrix;
-    bool streams_into_slot; /* around the cache, as every copy into the matrix does */
-    struct triangle triangle;
     enum element type;
-    struct exponent_scan *exponent_scan; /* NULL if nobody wants one */
+    struct triangle triangle; /* elements outside it are neither read nor written */
+    int64_t diagonal_row;     /* in the copy's first column; it may lie outside the copy */
+    bool into_matrix;
+    bool streams_into_slot; /* bypasses the cache, as every copy into the matrix does */
+
+    /* If this is set, it is raised to the largest exponent copied, as elements_top_exponent. */
+    atomic_int *top_exponent;
 };
 
-struct copy copy_of(const struct call *call, struct region region, char *slot, bool into_matrix);
+/* Describes the copy of one rectangle of a host matrix. */
+struct copy copy_of(struct view view, struct rect rect, char *slot, bool into_matrix);
 
 static inline size_t copy_bytes(const struct copy *copy) {
     return copy->column_bytes * copy->columns;

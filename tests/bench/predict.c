@@ -4,6 +4,7 @@
  */
 #include "shim/model/simulate.h"
 #include "shim/plan/division.h"
+#include "shim/plan/planner.h"
 #include "tests/bench/cases.h"
 
 #define MEMORY (65536 * MIB)

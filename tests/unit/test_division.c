@@ -3,6 +3,7 @@
 
 #include "core/call/flop_count.h"
 #include "shim/model/simulate.h"
+#include "shim/plan/planner.h"
 #include "tests/unit/planning.h"
 
 static struct call square(enum operation op, int64_t n) {

@@ -5,8 +5,7 @@
 enum { ROOM = 1 << 15, ELEMENT = 8 };
 
 static bool is_copied(const struct copy *copy, size_t byte, size_t column) {
-    int64_t row = (int64_t)(byte / ELEMENT),
-            diagonal = copy->triangle.diagonal_row + (int64_t)column;
+    int64_t row = (int64_t)(byte / ELEMENT), diagonal = copy->diagonal_row + (int64_t)column;
     if (copy->triangle.uplo && row == diagonal)
         return !copy->triangle.without_diagonal;
     return !copy->triangle.uplo || (copy->triangle.uplo == 'L') == (row > diagonal);
@@ -28,7 +27,9 @@ TEST(pieces_copy_exactly_the_bytes_that_they_should) {
             .column_bytes = rows * ELEMENT,
             .columns = rows - first,
             .into_matrix = draw(2),
-            .triangle = {"LU\0"[draw(4)], draw(2), false, draw(100) - 50, ELEMENT},
+            .type = TYPE_D,
+            .triangle = {"LU\0"[draw(4)], draw(2), false},
+            .diagonal_row = draw(100) - 50,
         };
         const char *written = copy.into_matrix ? matrix : slot;
         memcpy(expected, written, ROOM);

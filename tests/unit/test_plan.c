@@ -3,6 +3,7 @@
 
 #include "core/call/check.h"
 #include "shim/cpu/builtin.h"
+#include "shim/plan/planner.h"
 #include "tests/unit/planning.h"
 
 enum { LARGEST = 40, ELEMENTS = LARGEST * LARGEST };

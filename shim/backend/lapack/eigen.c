@@ -2,21 +2,21 @@
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
 
-static struct block upload_hermitian(struct solve *solve, struct matrix from) {
-    struct block block = matrix_block(solve, solve->call->n, solve->call->n);
-    solve_upload_in_range(solve, from, hermitian_part(solve->call), block);
-    return block;
+static struct view upload_hermitian(struct solve *solve, struct matrix from) {
+    struct view view = new_matrix(solve, solve->call->n, solve->call->n);
+    solve_upload_in_range(solve, from, hermitian_triangle(solve->call), view);
+    return view;
 }
 
 struct pairs {
     struct values values;
-    struct block vectors;
+    struct view vectors;
 };
 
 /* The vectors add a tenth to the time, and without them nothing could be checked. */
-static struct pairs diagonalise(struct solve *solve, struct block a) {
+static struct pairs diagonalise(struct solve *solve, struct view a) {
     char uplo = solve->call->uplo;
-    struct block z = matrix_block(solve, a.rows, a.rows), list = values_block(solve, a.rows);
+    struct view z = new_matrix(solve, a.rows, a.rows), list = new_values(solve, a.rows);
     solve_copy(solve, a, 'N', z);
     solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = uplo,
                                                 .vectors = true});
@@ -32,7 +32,7 @@ static void download_pairs(struct solve *solve, struct pairs pairs, struct span 
     values_store(solve, pairs.values, wanted);
     if (solve->call->wants_vectors)
         solve_download(solve,
-                       block_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
+                       view_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
                        WHOLE, to);
 }
 
@@ -77,13 +77,13 @@ void recipe_syevr(struct solve *solve) {
 void recipe_sygvd(struct solve *solve) {
     const struct call *call = solve->call;
     int64_t type = lapack_integer(call->lapack, ARG_itype);
-    struct block b = upload_hermitian(solve, CALLERS_B(solve)),
-                 given = upload_hermitian(solve, CALLERS_A(solve));
+    struct view b = upload_hermitian(solve, CALLERS_B(solve)),
+                given = upload_hermitian(solve, CALLERS_A(solve));
     solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = b, .uplo = call->uplo});
-    struct triangle_of l = {b, call->uplo, call->uplo == 'L' ? 'N' : 'C', 'N'},
-                       adjoint = {b, call->uplo, call->uplo == 'L' ? 'C' : 'N', 'N'};
+    struct factor l = {b, call->uplo, call->uplo == 'L' ? 'N' : 'C', 'N'},
+                  adjoint = {b, call->uplo, call->uplo == 'L' ? 'C' : 'N', 'N'};
 
-    struct block a = mirrored_block(solve, OP_HEMM, given);
+    struct view a = new_mirrored(solve, OP_HEMM, given);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'L', type == 1 ? l : adjoint, a);
     apply_triangle(solve, type == 1 ? OP_TRSM : OP_TRMM, 'R', type == 1 ? adjoint : l, a);
     struct pairs pairs = diagonalise(solve, a);
@@ -91,5 +91,5 @@ void recipe_sygvd(struct solve *solve) {
         apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint,
                        pairs.vectors);
     download_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
-    solve_download(solve, b, hermitian_part(call), CALLERS_B(solve));
+    solve_download(solve, b, hermitian_triangle(call), CALLERS_B(solve));
 }

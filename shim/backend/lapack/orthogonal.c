@@ -2,22 +2,22 @@
 #include "shim/backend/lapack/recipes.h"
 
 struct qr {
-    struct block factors, tau;
+    struct view factors, tau;
 };
 
-static struct qr factor_qr(struct solve *solve, struct block a) {
-    struct block tau = matrix_block(solve, min64(a.rows, a.cols), 1);
+static struct qr factor_qr(struct solve *solve, struct view a) {
+    struct view tau = new_matrix(solve, min64(a.rows, a.cols), 1);
     solve_kernel(solve, (struct solver_kernel){KERNEL_geqrf, .a = a, .list = tau});
     return (struct qr){a, tau};
 }
 
-static void apply_q(struct solve *solve, struct qr qr, char trans, struct block b) {
+static void apply_q(struct solve *solve, struct qr qr, char trans, struct view b) {
     solve_kernel(solve, (struct solver_kernel){KERNEL_ormqr, .a = qr.factors, .list = qr.tau,
                                                .b = b, .trans = trans});
 }
 
 void recipe_geqrf(struct solve *solve) {
-    struct block a = matrix_block(solve, solve->call->m, solve->call->n);
+    struct view a = new_matrix(solve, solve->call->m, solve->call->n);
     solve_upload(solve, CALLERS_A(solve), WHOLE, a);
     struct qr qr = factor_qr(solve, a);
     solve_download(solve, a, WHOLE, CALLERS_A(solve));
@@ -27,17 +27,17 @@ void recipe_geqrf(struct solve *solve) {
 /* Only the reflectors are input. The rest of A may hold anything. */
 void recipe_orgqr(struct solve *solve) {
     const struct call *call = solve->call;
-    struct block a = matrix_block(solve, call->m, call->n), tau = matrix_block(solve, call->k, 1);
+    struct view a = new_matrix(solve, call->m, call->n), tau = new_matrix(solve, call->k, 1);
     solve_upload(solve, callers(solve, ARG_tau, ARG_NONE), WHOLE, tau);
-    solve_upload(solve, CALLERS_A(solve), (struct part){.uplo = 'L', .lacks_diagonal = true},
-                 block_left(a, call->k));
+    solve_upload(solve, CALLERS_A(solve), (struct triangle){.uplo = 'L', .without_diagonal = true},
+                 view_left(a, call->k));
     solve_kernel(solve, (struct solver_kernel){KERNEL_orgqr, .a = a, .list = tau});
     solve_download(solve, a, WHOLE, CALLERS_A(solve));
 }
 
 /* A is factorised as it is if it is tall, and otherwise as its adjoint. */
 struct least_squares {
-    struct block a, b, top; /* `top` is the part of B that meets the triangle */
+    struct view a, b, top; /* `top` is the part of B that meets the triangle */
     struct qr qr;
     bool is_tall, is_overdetermined;
 };
@@ -45,17 +45,17 @@ struct least_squares {
 /* What is left is the triangular system for `top`. */
 static struct least_squares reduce(struct solve *solve, bool is_transposed) {
     const struct call *call = solve->call;
-    struct least_squares problem = {.a = matrix_block(solve, call->m, call->n),
+    struct least_squares problem = {.a = new_matrix(solve, call->m, call->n),
                                     .is_tall = call->m >= call->n};
-    problem.b = sides_block(solve, max64(call->m, call->n));
-    problem.top = block_top(problem.b, min64(call->m, call->n));
+    problem.b = new_sides(solve, max64(call->m, call->n));
+    problem.top = view_top(problem.b, min64(call->m, call->n));
     problem.is_overdetermined = problem.is_tall != is_transposed;
     solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, problem.a);
     if (!problem.is_overdetermined)
         solve_clear(solve, problem.b);
     solve_upload_in_range(solve, CALLERS_B(solve), WHOLE,
                           problem.is_overdetermined ? problem.b : problem.top);
-    problem.qr = factor_qr(solve, problem.is_tall ? problem.a : adjoint_block(solve, problem.a));
+    problem.qr = factor_qr(solve, problem.is_tall ? problem.a : new_adjoint(solve, problem.a));
     if (problem.is_overdetermined)
         apply_q(solve, problem.qr, 'C', problem.b);
     return problem;
@@ -71,9 +71,9 @@ static void download_solution(struct solve *solve, const struct least_squares *p
 /* The adjoint of a wide A's factors is what gelqf would have stored. */
 void recipe_gels(struct solve *solve) {
     struct least_squares problem = reduce(solve, solve->call->trans_a != 'N');
-    struct block r = problem.qr.factors;
-    require_nonzero(solve, (struct matrix){solve_fetch(solve, block_diagonal(r)), 1}, r.cols);
-    substitute(solve, (struct triangle_of){r, 'U', problem.is_overdetermined ? 'N' : 'C', 'N'},
+    struct view r = problem.qr.factors;
+    require_nonzero(solve, (struct matrix){solve_fetch(solve, view_diagonal(r)), 1}, r.cols);
+    substitute(solve, (struct factor){r, 'U', problem.is_overdetermined ? 'N' : 'C', 'N'},
                problem.top);
     download_solution(solve, &problem);
     if (!problem.is_tall)
@@ -82,7 +82,7 @@ void recipe_gels(struct solve *solve) {
 }
 
 /* Puts the singular values that count on the diagonal of `square`, and returns how many do. */
-static int64_t truncate_values(struct solve *solve, struct values values, struct block square) {
+static int64_t truncate_values(struct solve *solve, struct values values, struct view square) {
     const struct call *call = solve->call;
     struct matrix kept = {solve_scratch(solve, (size_t)values.count * element_size(call->type)), 1};
     double rcond = lapack_real(call, ARG_rcond);
@@ -93,22 +93,21 @@ static int64_t truncate_values(struct solve *solve, struct values values, struct
         real_store(call->type, matrix_at(kept, call->type, 0, rank), 0, values.list[rank]);
     solve_require(solve, rank > 0 || solve->is_measuring, REASON_BREAKDOWN);
     solve_clear(solve, square);
-    solve_send(solve, kept, block_diagonal(square));
+    solve_send(solve, kept, view_diagonal(square));
     return rank;
 }
 
 void recipe_gelsd(struct solve *solve) {
     struct least_squares problem = reduce(solve, false);
-    struct block r = identity_block(solve, problem.top.rows);
+    struct view r = new_identity(solve, problem.top.rows);
     apply_triangle(solve, OP_TRMM, 'L',
-                   (struct triangle_of){problem.qr.factors, 'U', problem.is_tall ? 'N' : 'C', 'N'},
-                   r);
+                   (struct factor){problem.qr.factors, 'U', problem.is_tall ? 'N' : 'C', 'N'}, r);
     struct singular svd = decompose(solve, r, true, false);
     int64_t rank = truncate_values(solve, svd.values, r);
 
-    struct block coordinates = block_top(sides_block(solve, r.rows), rank);
+    struct view coordinates = view_top(new_sides(solve, r.rows), rank);
     multiply(solve, svd.u, 'C', problem.top, coordinates);
-    substitute(solve, (struct triangle_of){r, 'U', 'N', 'N'}, coordinates);
+    substitute(solve, (struct factor){r, 'U', 'N', 'N'}, coordinates);
     multiply(solve, svd.v, 'N', coordinates, problem.top);
     download_solution(solve, &problem);
     values_store(solve, svd.values, (struct span){0, svd.values.count});

@@ -51,15 +51,15 @@ void solve_end(struct solve *solve) {
 }
 
 /* A column must be within a copy's pitch, with one more element for stepping along a diagonal. */
-struct block solve_block(struct solve *solve, enum element type, int64_t rows, int64_t cols) {
+struct view solve_allocate(struct solve *solve, enum element type, int64_t rows, int64_t cols) {
     int64_t size = (int64_t)element_size(type);
-    struct block block = {type, solve->arena + (size_t)solve->used, rows, cols, 1};
+    struct view view = gpu_view(type, solve->arena + (size_t)solve->used, rows, cols, 1);
     if (!solve_require(solve, rows < INT32_MAX / size - ALIGNMENT && cols < INT32_MAX / size,
                        REASON_UNSUPPORTED))
-        return block;
-    block.ld = plan_padded_rows(type, rows);
-    solve->used += round_up(block.ld * cols * size, ALIGNMENT);
-    return block;
+        return view;
+    view.ld = plan_padded_rows(type, rows);
+    solve->used += round_up(view.ld * cols * size, ALIGNMENT);
+    return view;
 }
 
 void *solve_scratch(struct solve *solve, size_t bytes) {
@@ -104,27 +104,27 @@ void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
                       REASON_UNSUPPORTED);
 }
 
-void solve_copy(struct solve *solve, struct block from, char trans, struct block to) {
+void solve_copy(struct solve *solve, struct view from, char trans, struct view to) {
     if (can_compute(solve))
-        solve_require(solve, gpu_block_copy(solve->gpu, from, trans, to), REASON_GPU_FAILED);
+        solve_require(solve, gpu_view_copy(solve->gpu, from, trans, to), REASON_GPU_FAILED);
 }
 
-void solve_clear(struct solve *solve, struct block block) {
+void solve_clear(struct solve *solve, struct view view) {
     if (can_compute(solve))
-        solve_require(solve, gpu_block_clear(solve->gpu, block), REASON_GPU_FAILED);
+        solve_require(solve, gpu_view_clear(solve->gpu, view), REASON_GPU_FAILED);
 }
 
-void solve_blas(struct solve *solve, struct call options, struct block a, struct block b,
-                struct block c) {
+void solve_blas(struct solve *solve, struct call options, struct view a, struct view b,
+                struct view c) {
     struct call call = options;
     call.type = c.type;
     call.m = c.rows;
     call.n = c.cols;
     call.k = b.rows;
     call.alpha = scalar_of(c.type, 1);
-    call.matrices[OPERAND_A] = block_matrix(a);
-    call.matrices[OPERAND_B] = block_matrix(b);
-    call.matrices[OPERAND_C] = block_matrix(c);
+    call.matrices[OPERAND_A] = view_matrix(a);
+    call.matrices[OPERAND_B] = view_matrix(b);
+    call.matrices[OPERAND_C] = view_matrix(c);
     call_complete_sizes(&call);
     if (can_compute(solve))
         solve_require(solve, gpu_launch(solve->gpu, QUEUE_COMPUTE_0, &call), REASON_GPU_FAILED);

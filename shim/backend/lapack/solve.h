@@ -14,7 +14,7 @@ struct solve {
     const struct call *call;
     struct gpu *gpu;
     struct traffic *traffic;
-    struct block resident; /* A, if its start is not 0 */
+    struct view resident; /* A, if its start is not 0 */
 
     int64_t computing_since_ns; /* 0 unless a kernel may be running */
     bool is_measuring, has_written, has_failed;
@@ -46,7 +46,7 @@ static inline bool solve_is_live(const struct solve *solve) {
 /* Fails for that reason unless the condition holds. Returns whether all is still well. */
 bool solve_require(struct solve *solve, bool condition, enum reason reason);
 
-struct block solve_block(struct solve *solve, enum element type, int64_t rows, int64_t cols);
+struct view solve_allocate(struct solve *solve, enum element type, int64_t rows, int64_t cols);
 
 /* Zeroed host memory until the end. NULL unless the solve is live. */
 void *solve_scratch(struct solve *solve, size_t bytes);
@@ -56,9 +56,9 @@ bool solve_settle(struct solve *solve);
 
 /* The steps that compute. */
 void solve_kernel(struct solve *solve, struct solver_kernel kernel);
-void solve_copy(struct solve *solve, struct block from, char trans, struct block to);
-void solve_clear(struct solve *solve, struct block block);
+void solve_copy(struct solve *solve, struct view from, char trans, struct view to);
+void solve_clear(struct solve *solve, struct view view);
 
 /* A gemm or a sided call with those options, where alpha is 1 and beta 0. `b` may be empty. */
-void solve_blas(struct solve *solve, struct call options, struct block a, struct block b,
-                struct block c);
+void solve_blas(struct solve *solve, struct call options, struct view a, struct view b,
+                struct view c);

@@ -39,11 +39,11 @@ static bool open_solver(struct gpu *gpu) {
 }
 
 /* The first that will open, unless the factors are on one already. */
-static bool open_one(struct device_group *group, const struct call *twin,
+static bool open_one(struct device_group *group, const struct call *call,
                      const struct engine_options *options, enum reason *failure) {
     for (group->division.count = 1;;) {
         /* Opened even if cuSOLVER is of no use, since BLAS calls now take CUDA to be ready. */
-        bool is_open = group_open(group, twin, options);
+        bool is_open = group_open(group, call, options);
         if (is_open && !is_usable(options)) {
             *failure = REASON_UNSUPPORTED;
             return false;
@@ -67,8 +67,8 @@ static void run_on_device(const struct call *call, const struct engine_options *
     struct device *device = group->devices[0];
     struct solve solve = solve_new(call, &device->gpu, &outcome->stats.traffic);
     if (group->resident)
-        solve.resident = (struct block){call->type, group->resident->parts[0].start, call->n,
-                                        call->n, group->resident->parts[0].ld};
+        solve.resident = gpu_view(call->type, group->resident->parts[0].start, call->n, call->n,
+                                  group->resident->parts[0].ld);
     follow_recipe(&solve);
     if (solve_is_sound(&solve) &&
         solve_require(&solve,
@@ -91,24 +91,24 @@ static void run_on_device(const struct call *call, const struct engine_options *
 /* False, with the outcome's failure set, if the call is not to run. */
 static bool choose_group(struct device_group *group, const struct call *call,
                          const struct engine_options *options, struct outcome *outcome) {
-    struct call twin = call_as_level_3(call);
-    if (!group_gather(group, &twin, options, &outcome->failure))
+
+    if (!group_gather(group, call, options, &outcome->failure))
         return false;
     if (!options->reuse.id && options->seconds_to_beat > 0 &&
         lapack_seconds(call, &group->machine) > options->seconds_to_beat) {
         outcome->failure = REASON_CPU_FASTER;
         return false;
     }
-    if (!open_one(group, &twin, options, &outcome->failure))
+    if (!open_one(group, call, options, &outcome->failure))
         return false;
-    if (options->reuse.id && !resident_obtain(&twin, options, group, outcome) &&
-        !group_gather(group, &twin, options, &outcome->failure))
+    if (options->reuse.id && !resident_obtain(call, options, group, outcome) &&
+        !group_gather(group, call, options, &outcome->failure))
         return false;
     if (options->only_if_resident && !group->resident) {
         outcome->failure = REASON_NOT_RESIDENT;
         return false;
     }
-    return !options->reuse.id || open_one(group, &twin, options, &outcome->failure);
+    return !options->reuse.id || open_one(group, call, options, &outcome->failure);
 }
 
 void solver_run(const struct call *call, const struct engine_options *options,

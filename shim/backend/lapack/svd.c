@@ -5,14 +5,14 @@
 /* Some releases of gesvd count six squares of this order in 32 bits, and past it answer wrongly. */
 enum { LARGEST_QR_ITERATION = 18900 };
 
-static bool is_right(struct solve *solve, struct block a, struct singular svd) {
+static bool is_right(struct solve *solve, struct view a, struct singular svd) {
     /* From the side whose vectors span their space: the others may stray into A's null space. */
     bool is_tall = a.rows >= a.cols;
-    struct block shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
+    struct view shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
     /* Each has its turn, since the measuring pass must see them all. */
     bool has_u = is_orthonormal(solve, svd.u), has_v = is_orthonormal(solve, svd.v);
     return maps_vectors(solve, a, is_tall ? 'N' : 'C', shorter, svd.values,
-                        block_left(longer, shorter.cols)) &&
+                        view_left(longer, shorter.cols)) &&
            has_u && has_v;
 }
 
@@ -21,15 +21,15 @@ static bool is_right(struct solve *solve, struct block a, struct singular svd) {
  * it perturbs, by far more than rounding does, or gives up on. It always finds the vectors, so that
  * it can be checked. Both take only tall matrices, and destroy them.
  */
-struct singular decompose(struct solve *solve, struct block a, bool vectors, bool is_full) {
+struct singular decompose(struct solve *solve, struct view a, bool vectors, bool is_full) {
     int64_t most = max64(a.rows, a.cols), least = min64(a.rows, a.cols);
     char to_tall = a.rows >= a.cols ? 'N' : 'C';
     double perturbation = 0;
     struct solver_kernel kernel = {KERNEL_gesvdp, .vectors = true, .perturbation = &perturbation};
-    kernel.a = matrix_block(solve, most, least);
-    kernel.list = values_block(solve, least);
-    struct block longer = kernel.b = matrix_block(solve, most, is_full ? most : least),
-                 shorter = kernel.v = matrix_block(solve, least, least);
+    kernel.a = new_matrix(solve, most, least);
+    kernel.list = new_values(solve, least);
+    struct view longer = kernel.b = new_matrix(solve, most, is_full ? most : least),
+                shorter = kernel.v = new_matrix(solve, least, least);
     struct singular svd = {.u = to_tall == 'N' ? longer : shorter,
                            .v = to_tall == 'N' ? shorter : longer,
                            .values.count = least};
@@ -46,7 +46,7 @@ struct singular decompose(struct solve *solve, struct block a, bool vectors, boo
 
     kernel.routine = KERNEL_gesvd;
     kernel.vectors = vectors;
-    kernel.v = matrix_block(solve, least, least);
+    kernel.v = new_matrix(solve, least, least);
     solve_copy(solve, a, to_tall, kernel.a);
     solve_checked(solve, kernel);
     svd.values = values_fetch(solve, kernel.list, -1);
@@ -60,7 +60,7 @@ struct singular decompose(struct solve *solve, struct block a, bool vectors, boo
 void recipe_gesvd(struct solve *solve) {
     const struct call *call = solve->call;
     struct svd_jobs jobs = lapack_svd_jobs(call);
-    struct block a = matrix_block(solve, call->m, call->n);
+    struct view a = new_matrix(solve, call->m, call->n);
     solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, a);
     struct singular svd =
         decompose(solve, a, call->wants_vectors, (call->m >= call->n ? jobs.u : jobs.vt) == 'A');
@@ -69,7 +69,7 @@ void recipe_gesvd(struct solve *solve) {
         solve_download(solve, svd.u, WHOLE,
                        jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
     if (jobs.vt != 'N')
-        solve_download(solve, adjoint_block(solve, svd.v), WHOLE,
+        solve_download(solve, new_adjoint(solve, svd.v), WHOLE,
                        jobs.vt == 'O' ? CALLERS_A(solve) : callers(solve, ARG_vt, ARG_ldvt));
 }
 

@@ -1,50 +1,43 @@
 #include "shim/backend/lapack/transfer.h"
 
+#include <assert.h>
+
 #include "core/util/scan.h"
 #include "shim/pipeline/pipeline.h"
+#include "shim/plan/planner.h"
 
-/* The pipeline moves operands of calls, and a rank-k update's C can have any such part. */
-static struct call as_operand(struct matrix matrix, struct part part, struct block block) {
-    return (struct call){.op = part.has_real_diagonal && element_is_complex(block.type) ? OP_HERK
-                                                                                        : OP_SYRK,
-                         .type = block.type,
-                         .uplo = part.uplo,
-                         .diag = part.lacks_diagonal ? 'U' : 'N',
-                         .m = block.rows,
-                         .n = block.cols,
-                         .matrices[OPERAND_C] = matrix};
-}
-
-/* Returns the top exponent, if it surveys. */
-static int transfer(struct solve *solve, enum queue queue, struct call operand, struct block block,
+/* If `scans` is set, this returns the largest exponent that it copied. */
+static int transfer(struct solve *solve, enum queue queue, struct view host, struct view device,
                     bool scans) {
+    assert(device.memory == MEMORY_DEVICE);
     struct plan plan;
-    if (block.rows == 0 || block.cols == 0 || !solve_settle(solve) ||
-        !solve_require(solve, plan_transfer(&operand, queue, block.ld, &plan), REASON_NO_MEMORY))
+    if (device.rows == 0 || device.cols == 0 || !solve_settle(solve) ||
+        !solve_require(solve, plan_transfer(host, queue, device.ld, &plan), REASON_NO_MEMORY))
         return 0;
-    struct executor executor = {.call = operand,
+    struct executor executor = {.operands.views[OPERAND_C] = host,
                                 .plan = &plan,
                                 .gpu = solve->gpu,
-                                .arena = block.start,
+                                .arena = (uintptr_t)device.data,
                                 .scans_uploads = scans,
                                 .scans_downloads = scans};
     gpu_reset(solve->gpu);
     pipeline_execute(&executor, 1, 0, solve->traffic, &(struct utilisation){0});
     solve_require(solve, !solve->gpu->error.happened, REASON_GPU_FAILED);
-    solve_require(solve, !executor.exponent_scan.not_finite, REASON_NOT_FINITE);
+    solve_require(solve, !executor_met_non_finite(&executor), REASON_NOT_FINITE);
     solve_require(solve, !executor_has_steps_left(&executor), REASON_EXITING);
     plan_free(&plan);
-    return executor.exponent_scan.top_exponent;
+    return executor.top_exponent;
 }
 
-void solve_upload(struct solve *solve, struct matrix from, struct part part, struct block to) {
-    transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
+void solve_upload(struct solve *solve, struct matrix from, struct triangle triangle,
+                  struct view to) {
+    transfer(solve, QUEUE_UPLOAD, view_on_host(from, to, triangle), to, true);
 }
 
 /* The middle half of the exponents, where squares neither overflow nor vanish. */
-void solve_upload_in_range(struct solve *solve, struct matrix from, struct part part,
-                           struct block to) {
-    int exponent = transfer(solve, QUEUE_UPLOAD, as_operand(from, part, to), to, true);
+void solve_upload_in_range(struct solve *solve, struct matrix from, struct triangle triangle,
+                           struct view to) {
+    int exponent = transfer(solve, QUEUE_UPLOAD, view_on_host(from, to, triangle), to, true);
     int all = exponent_of_infinity(to.type);
     if (solve_is_live(solve))
         solve_require(solve, exponent > all / 4 && exponent < all - all / 4, REASON_BADLY_SCALED);
@@ -57,33 +50,33 @@ static bool overwrites_input(const struct call *call, const void *address) {
     return false;
 }
 
-void solve_download(struct solve *solve, struct block from, struct part part, struct matrix to) {
-    struct call operand = as_operand(to, part, from);
+void solve_download(struct solve *solve, struct view from, struct triangle triangle,
+                    struct matrix to) {
+    struct view host = view_on_host(to, from, triangle);
 
     if (solve->is_measuring && overwrites_input(solve->call, to.data))
-        solve_require(solve, backup_add(&solve->backup, &operand), REASON_UNSUPPORTED);
+        solve_require(solve, backup_add(&solve->backup, host), REASON_UNSUPPORTED);
     if (!solve_is_live(solve))
         return;
     backup_finish(&solve->backup);
     solve->has_written |= solve_settle(solve);
-    transfer(solve, QUEUE_DOWNLOAD, operand, from, true);
+    transfer(solve, QUEUE_DOWNLOAD, host, from, true);
 }
 
-void solve_send(struct solve *solve, struct matrix from, struct block to) {
-    transfer(solve, QUEUE_UPLOAD, as_operand(from, WHOLE, to), to, false);
+void solve_send(struct solve *solve, struct matrix from, struct view to) {
+    transfer(solve, QUEUE_UPLOAD, view_on_host(from, to, WHOLE), to, false);
 }
 
-void *solve_fetch(struct solve *solve, struct block from) {
+void *solve_fetch(struct solve *solve, struct view from) {
     struct matrix to = {
         solve_scratch(solve, (size_t)(from.rows * from.cols) * element_size(from.type)), from.rows};
-    transfer(solve, QUEUE_DOWNLOAD, as_operand(to, WHOLE, from), from, false);
+    transfer(solve, QUEUE_DOWNLOAD, view_on_host(to, from, WHOLE), from, false);
     return solve_is_live(solve) ? to.data : NULL;
 }
 
 /* 0 unless the solve is live. */
 static int32_t fetch_info(struct solve *solve) {
-    const int32_t *info =
-        solve_fetch(solve, (struct block){TYPE_INT32, solve->workspace.info, 1, 1, 1});
+    const int32_t *info = solve_fetch(solve, gpu_view(TYPE_I32, solve->workspace.info, 1, 1, 1));
     return info ? *info : 0;
 }
 

@@ -3,16 +3,10 @@
 
 #include "shim/backend/lapack/solve.h"
 
-/* What of a matrix matters. All zero for the whole. */
-struct part {
-    char uplo;
-    bool lacks_diagonal, has_real_diagonal;
-};
+#define WHOLE ((struct triangle){0})
 
-#define WHOLE ((struct part){0})
-
-static inline struct part hermitian_part(const struct call *call) {
-    return (struct part){.uplo = call->uplo, .has_real_diagonal = true};
+static inline struct triangle hermitian_triangle(const struct call *call) {
+    return (struct triangle){.uplo = call->uplo, .real_diagonal = element_is_complex(call->type)};
 }
 
 /* A matrix of the caller's, or with ARG_NONE for `ld` one of its vectors. */
@@ -25,16 +19,18 @@ static inline struct matrix callers(const struct solve *solve, enum argument nam
 #define CALLERS_B(solve) callers(solve, ARG_b, ARG_ldb)
 
 /* Inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
-void solve_upload(struct solve *solve, struct matrix from, struct part part, struct block to);
-void solve_download(struct solve *solve, struct block from, struct part part, struct matrix to);
+void solve_upload(struct solve *solve, struct matrix from, struct triangle triangle,
+                  struct view to);
+void solve_download(struct solve *solve, struct view from, struct triangle triangle,
+                    struct matrix to);
 
 /* So does an input that LAPACK would rescale first. */
-void solve_upload_in_range(struct solve *solve, struct matrix from, struct part part,
-                           struct block to);
+void solve_upload_in_range(struct solve *solve, struct matrix from, struct triangle triangle,
+                           struct view to);
 
 /* For our own memory. solve_fetch returns a packed scratch, or NULL unless the solve is live. */
-void solve_send(struct solve *solve, struct matrix from, struct block to);
-void *solve_fetch(struct solve *solve, struct block from);
+void solve_send(struct solve *solve, struct matrix from, struct view to);
+void *solve_fetch(struct solve *solve, struct view from);
 
 /* A kernel whose `info` says whether it broke down. */
 void solve_checked(struct solve *solve, struct solver_kernel kernel);

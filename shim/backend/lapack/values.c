@@ -5,8 +5,8 @@
 #include "core/util/scan.h"
 #include "shim/backend/lapack/transfer.h"
 
-struct block values_block(struct solve *solve, int64_t count) {
-    return solve_block(solve, element_real_part(solve->call->type), count, 1);
+struct view new_values(struct solve *solve, int64_t count) {
+    return solve_allocate(solve, element_real_part(solve->call->type), count, 1);
 }
 
 static int in_direction(const void *left, const void *right, void *direction) {
@@ -15,14 +15,14 @@ static int in_direction(const void *left, const void *right, void *direction) {
 }
 
 /* cuSOLVER leaves a cluster's values out of order. Their vectors can stay where they are. */
-struct values values_fetch(struct solve *solve, struct block block, int direction) {
-    const void *given = solve_fetch(solve, block);
-    double *list = solve_scratch(solve, (size_t)block.rows * sizeof *list);
-    for (int64_t i = 0; i < block.rows && list; i++)
-        list[i] = real_at(block.type, given, i);
+struct values values_fetch(struct solve *solve, struct view view, int direction) {
+    const void *given = solve_fetch(solve, view);
+    double *list = solve_scratch(solve, (size_t)view.rows * sizeof *list);
+    for (int64_t i = 0; i < view.rows && list; i++)
+        list[i] = real_at(view.type, given, i);
     if (list)
-        qsort_r(list, (size_t)block.rows, sizeof *list, in_direction, &direction);
-    return (struct values){list, block.rows};
+        qsort_r(list, (size_t)view.rows, sizeof *list, in_direction, &direction);
+    return (struct values){list, view.rows};
 }
 
 void values_store(struct solve *solve, struct values values, struct span wanted) {

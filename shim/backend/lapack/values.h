@@ -8,10 +8,10 @@ struct values {
     int64_t count;
 };
 
-struct block values_block(struct solve *solve, int64_t count);
+struct view new_values(struct solve *solve, int64_t count);
 
 /* `direction` is 1 for rising order, and -1 for falling. */
-struct values values_fetch(struct solve *solve, struct block block, int direction);
+struct values values_fetch(struct solve *solve, struct view view, int direction);
 
 /* To the caller's W or S. */
 void values_store(struct solve *solve, struct values values, struct span wanted);

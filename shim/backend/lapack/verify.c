@@ -16,19 +16,19 @@ static double probe_at(int64_t index) {
 }
 
 /* `weights` may be NULL. */
-static struct block probe_block(struct solve *solve, int64_t count, const double *weights) {
-    struct block block = matrix_block(solve, count, 1);
-    struct matrix probe = {solve_scratch(solve, (size_t)count * element_size(block.type)), count};
+static struct view new_probe(struct solve *solve, int64_t count, const double *weights) {
+    struct view view = new_matrix(solve, count, 1);
+    struct matrix probe = {solve_scratch(solve, (size_t)count * element_size(view.type)), count};
     for (int64_t i = 0; i < count && probe.data; i++)
-        real_store(block.type, matrix_at(probe, block.type, i, 0), 0,
+        real_store(view.type, matrix_at(probe, view.type, i, 0), 0,
                    probe_at(i) * (weights ? weights[i] : 1));
-    solve_send(solve, probe, block);
-    return block;
+    solve_send(solve, probe, view);
+    return view;
 }
 
 /* `form` is as for maps_vectors. */
-static struct block times(struct solve *solve, struct block a, char form, struct block x) {
-    struct block y = matrix_block(solve, form == 'N' ? a.rows : a.cols, 1);
+static struct view times(struct solve *solve, struct view a, char form, struct view x) {
+    struct view y = new_matrix(solve, form == 'N' ? a.rows : a.cols, 1);
     if (option_is_among(form, "LU"))
         multiply_mirrored(solve, OP_HEMM, a, form, x, y);
     else
@@ -37,7 +37,7 @@ static struct block times(struct solve *solve, struct block a, char form, struct
 }
 
 /* For two images of a probe, under a matrix with that many elements and that norm. */
-static bool agree(struct solve *solve, struct block one, struct block other, int64_t elements,
+static bool agree(struct solve *solve, struct view one, struct view other, int64_t elements,
                   double norm) {
     const void *left = solve_fetch(solve, one), *right = solve_fetch(solve, other);
     double squares = 0;
@@ -49,16 +49,16 @@ static bool agree(struct solve *solve, struct block one, struct block other, int
     return right && squares <= TOLERANCE * TOLERANCE * (double)elements;
 }
 
-bool is_orthonormal(struct solve *solve, struct block q) {
-    struct block x = probe_block(solve, q.cols, NULL);
+bool is_orthonormal(struct solve *solve, struct view q) {
+    struct view x = new_probe(solve, q.cols, NULL);
     return agree(solve, times(solve, q, 'C', times(solve, q, 'N', x)), x, q.rows * q.cols, 1);
 }
 
-bool maps_vectors(struct solve *solve, struct block a, char form, struct block v,
-                  struct values values, struct block u) {
-    struct block x = probe_block(solve, values.count, NULL),
-                 weighted = probe_block(solve, values.count, values.list);
-    struct block image = times(solve, a, form, times(solve, v, 'N', x));
+bool maps_vectors(struct solve *solve, struct view a, char form, struct view v,
+                  struct values values, struct view u) {
+    struct view x = new_probe(solve, values.count, NULL),
+                weighted = new_probe(solve, values.count, values.list);
+    struct view image = times(solve, a, form, times(solve, v, 'N', x));
     double norm = values.list ? larger(__builtin_fabs(values.list[0]),
                                        __builtin_fabs(values.list[values.count - 1]))
                               : 0;

@@ -7,8 +7,8 @@
 #include "shim/backend/lapack/values.h"
 
 /* Each holds a result to about LAPACK's own threshold, and is false unless the solve is live. */
-bool is_orthonormal(struct solve *solve, struct block q);
+bool is_orthonormal(struct solve *solve, struct view q);
 
 /* Whether op(A) V = U diag(values). `form` is N or C, or L or U for a Hermitian A's triangle. */
-bool maps_vectors(struct solve *solve, struct block a, char form, struct block v,
-                  struct values values, struct block u);
+bool maps_vectors(struct solve *solve, struct view a, char form, struct view v,
+                  struct values values, struct view u);
