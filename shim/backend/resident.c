@@ -6,7 +6,7 @@
 #include "shim/backend/tiles.h"
 #include "shim/cache/evict.h"
 #include "shim/cache/pin_cache.h"
-#include "shim/model/resident_time.h"
+#include "shim/model/predict.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/plan/planner.h"
 
@@ -159,7 +159,7 @@ bool resident_run(const struct call *call, const struct engine_options *options,
         return false;
     }
     outcome->stats.predicted_ns =
-        ns_of(resident_dense_seconds(call, options->reuse.operand, &group.machine));
+        ns_of(predict_seconds(call, &group.machine, with_resident(options->reuse.operand)));
     tiles_execute(call, &group, NULL, outcome);
     return true;
 }

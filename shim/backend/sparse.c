@@ -7,8 +7,7 @@
 #include "shim/backend/resident.h"
 #include "shim/backend/tiles.h"
 #include "shim/cache/csr_cache.h"
-#include "shim/model/resident_time.h"
-#include "shim/model/simulate.h"
+#include "shim/model/predict.h"
 #include "shim/runtime/init.h"
 #include "shim/staging/to_csr.h"
 
@@ -34,21 +33,22 @@ const char *sparse_load(void) {
 static double predict_dense(const struct call *call, const struct engine_options *options,
                             struct device_group *group) {
     if (options->reuse.id)
-        return resident_dense_seconds(call, options->reuse.operand, &group->machine);
+        return predict_seconds(call, &group->machine, with_resident(options->reuse.operand));
     struct machine machine = group_machine(group);
     double seconds = group_draft(group, call, options)
-                         ? simulate_plans(group->plans, call->type, &machine)
+                         ? predict_seconds(call, &machine, (struct method){.plans = group->plans})
                          : group->division.seconds;
     group_free_plans(group);
     return seconds;
 }
 
 static double predict(const struct choice *choice, const struct sparsity *sparsity) {
-    const struct machine *machine = &choice->group->machine;
-    return resident_csr_seconds(choice->call, sparsity, machine,
-                                choice->group->devices[0]->rating.f32 / HOPPER_FLOPS,
-                                choice->options->tile) +
-           (choice->reuse ? 0 : csr_conversion_seconds(choice->call, sparsity, machine));
+    struct method method = {.cached.form = CACHED_CSR,
+                            .sparsity = sparsity,
+                            .needs_conversion = !choice->reuse,
+                            .rated_f32 = choice->group->devices[0]->rating.f32,
+                            .tile = choice->options->tile};
+    return predict_seconds(choice->call, &choice->group->machine, method);
 }
 
 /* A density that the user set decides, unless a long chain would make the solve crawl. */

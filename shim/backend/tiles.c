@@ -6,7 +6,7 @@
 #include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "shim/cache/pin_cache.h"
-#include "shim/model/simulate.h"
+#include "shim/model/predict.h"
 #include "shim/pipeline/direct_tuner.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/runtime/calibration.h"
@@ -42,7 +42,7 @@ static bool set_up_executors(const struct call *call, struct device_group *group
         executors[i] = (struct executor){.operands = operands_of(&part),
                                          .plan = &group->plans[i],
                                          .gpu = &device->gpu,
-
+                                         .profile = group->machine.profile,
                                          .arena = device->arena.base,
                                          .cached = group->cached,
                                          .sparse = sparse,
@@ -126,7 +126,7 @@ static void find_pins(const struct call *call, const struct device_group *group,
         is_pinned[i] = crosses_link(call, group, i);
         bytes += is_pinned[i] ? call_operand_bytes(call, i) : 0;
     }
-    struct card rated = calibration_rated_machine(call, true).cards[0];
+    struct card rated = calibration_rated_machine(call, ALL_STAGED, true).cards[0];
     if (call_flops(call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
         find_worth_pinning(call, group, &executors->operands, may_add);
     pins_prepare(&group->devices[0]->gpu, call, may_add, is_pinned);
@@ -180,7 +180,8 @@ void tiles_run(const struct call *call, const struct engine_options *options,
         return;
     if (options->wants_prediction) {
         struct machine machine = group_machine(group);
-        outcome->stats.predicted_ns = ns_of(simulate_plans(group->plans, call->type, &machine));
+        outcome->stats.predicted_ns =
+            ns_of(predict_seconds(call, &machine, (struct method){.plans = group->plans}));
     }
     tiles_execute(call, group, NULL, outcome);
 }

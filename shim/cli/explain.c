@@ -9,7 +9,7 @@
 #include "shim/cli/trial.h"
 #include "shim/dispatch/decide.h"
 #include "shim/dispatch/residency.h"
-#include "shim/model/simulate.h"
+#include "shim/model/predict.h"
 #include "shim/runtime/calibration.h"
 
 enum { SIZE_COUNT = 3, LARGEST_SIZE = INT32_MAX };
@@ -49,7 +49,7 @@ static void print_plan(const struct call *call, struct device_group *group,
     }
     struct machine machine = group_machine(group);
     printf("%-22s %.3f ms\n", "Predicted for the plan",
-           1e3 * simulate_plans(group->plans, call->type, &machine));
+           1e3 * predict_seconds(call, &machine, (struct method){.plans = group->plans}));
     group_free_plans(group);
 }
 
@@ -63,7 +63,8 @@ static void print_resident(const struct call *call) {
     for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
         if (residency_is_possible(call, operand))
             printf("With %c %-15s %.3f ms on one GPU, once it has recurred unchanged\n",
-                   "AB"[operand], "resident", 1e3 * calibration_resident_seconds(call, operand));
+                   "AB"[operand], "resident",
+                   1e3 * calibration_rated_seconds(call, with_resident(operand), true));
 }
 
 static void explain(const struct call *call) {
@@ -85,8 +86,8 @@ static void explain(const struct call *call) {
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device assumed;
-        group = (struct device_group){.devices = {&assumed},
-                                      .machine = calibration_rated_machine(call, false)};
+        group = (struct device_group){
+            .devices = {&assumed}, .machine = calibration_rated_machine(call, ALL_STAGED, false)};
         assumed.rating =
             (struct card_rating){group.machine.cards[0].flops, group.machine.cards[0].flops};
         if (!call_is_lapack(call))

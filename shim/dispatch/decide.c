@@ -35,8 +35,8 @@ struct routing decide_route(const struct call *call, bool rounds_to_nearest, boo
     /* Whether CUDA has started, and what it found, are history too. */
     bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
 
-    routing.floors = (struct costs){
-        {cost_cpu_floor(call, cost_rate_cpu()), calibration_rated_seconds(call, !reproducible)}};
+    routing.floors = (struct costs){{cost_cpu_floor(call, cost_rate_cpu()),
+                                     calibration_rated_seconds(call, ALL_STAGED, !reproducible)}};
     routing.costs = history_predict(reproducible ? NULL : &history, call, routing.floors);
     routing.wants_timing = !reproducible;
     if (routing.is_weighed) {

@@ -44,16 +44,17 @@ static struct residency_candidate candidate_of(const struct call *call, enum ope
         spans_meet(view_addresses(call_operand_view(&work, operand)),
                    view_addresses(call_operand_view(&work, OPERAND_C))))
         return (struct residency_candidate){0};
-    floors.of[PATH_RESIDENT] = calibration_resident_seconds(call, operand);
+    floors.of[PATH_RESIDENT] = calibration_rated_seconds(call, with_resident(operand), true);
     if (!history)
-        floors.of[PATH_GPU] = calibration_rated_seconds(call, true);
+        floors.of[PATH_GPU] = calibration_rated_seconds(call, ALL_STAGED, true);
     struct costs costs = history_predict(history, call, floors);
     double seconds = costs.of[PATH_RESIDENT];
     double otherwise =
         history ? smaller(costs.of[PATH_CPU], costs.of[PATH_GPU]) : costs.of[PATH_GPU];
     if (seconds * MARGIN >= otherwise)
         return (struct residency_candidate){0};
-    double price = calibration_upload_seconds(call_operand_bytes(&work, operand));
+    struct machine card = calibration_rated_machine(call, with_resident(operand), true);
+    double price = predict_upload_seconds(call_operand_bytes(&work, operand), &card);
     struct reuse reuse = reuse_note(&work, operand, otherwise - seconds, price);
     return (struct residency_candidate){reuse, floors.of[PATH_RESIDENT], seconds,
                                         reuse.stage == REUSE_PROFITABLE ? reuse.id : 0};

@@ -6,23 +6,11 @@
 
 enum { PANEL_OF_CHAIN = 512, FLOPS_PER_TERM = 8 };
 
-#define SECONDS_PER_DENSE_CALL 70e-6
-#define DEVICE_BYTES_PER_SECOND 3e12
-/* For each unknown: of one vector, and of a panel. */
-#define SECONDS_TO_SUBSTITUTE 65e-9
-#define SECONDS_TO_SUBSTITUTE_PANEL 230e-9
-
-#define SECONDS_PER_SPARSE_CALL 700e-6
+/* Converting to CSR is the host's work, so its rates are in no GPU's profile. */
 #define SCAN_SPEED 1.4 /* times the host's copy rate, since it only reads */
 /* For each nonzero. Transposing writes scattered ones all over the result. */
 #define SECONDS_TO_ARRANGE 28e-9
 #define SECONDS_TO_SCATTER 18e-9
-/* For each nonzero and side, in double precision. */
-#define SECONDS_SCATTERED 5.8e-12
-#define SECONDS_CLUSTERED 2.6e-12
-#define SECONDS_ON_RIGHT 1e-12
-#define SECONDS_TO_SOLVE 26e-12
-#define SECONDS_PER_LINK_OF_CHAIN 6e-6 /* for each panel, and once more for the analysis */
 
 static double panel_count(const struct call *call, struct cached_input cached, int64_t tile) {
     return larger((double)cached_sides(call, cached.operand) /
@@ -43,21 +31,25 @@ double resident_dense_seconds(const struct call *call, enum operand operand,
                               const struct machine *machine) {
     double panels =
         panel_count(call, (struct cached_input){.form = CACHED_DENSE, .operand = operand}, 0);
-    double kernels = larger(call_flops(call) / machine->cards[0].flops,
-                            (double)call_operand_bytes(call, operand) / DEVICE_BYTES_PER_SECOND);
+    double kernels =
+        larger(call_flops(call) / machine->cards[0].flops,
+               (double)call_operand_bytes(call, operand) / machine->profile->memory_bandwidth);
     if (call_is_in_place(call))
         kernels += panels * (double)call->k *
-                   (cached_sides(call, operand) <= MAX_SINGLE_SOLVES ? SECONDS_TO_SUBSTITUTE
-                                                                     : SECONDS_TO_SUBSTITUTE_PANEL);
-    return SECONDS_PER_DENSE_CALL + with_copies(call, operand, machine, kernels, panels);
+                   (cached_sides(call, operand) <= MAX_SINGLE_SOLVES
+                        ? machine->profile->per_unknown
+                        : machine->profile->per_unknown_of_panel);
+    return machine->profile->per_call.resident +
+           with_copies(call, operand, machine, kernels, panels);
 }
 
-static double seconds_per_term(const struct call *call, const struct sparsity *sparsity) {
+static double seconds_per_term(const struct call *call, const struct sparsity *sparsity,
+                               const struct sparse_profile *times) {
     if (call->op == OP_TRSM)
-        return SECONDS_TO_SOLVE;
+        return times->solve;
     if (call_acts_on_right(call, sparsity->operand))
-        return SECONDS_ON_RIGHT;
-    return SECONDS_SCATTERED + (SECONDS_CLUSTERED - SECONDS_SCATTERED) * sparsity->clustered;
+        return times->on_right;
+    return times->scattered + (times->clustered - times->scattered) * sparsity->clustered;
 }
 
 static double nonzeros_of(const struct call *call, const struct sparsity *sparsity) {
@@ -70,12 +62,12 @@ double resident_csr_seconds(const struct call *call, const struct sparsity *spar
            sides = (double)cached_sides(call, sparsity->operand);
     double panels = panel_count(
         call, (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand}, tile);
-    double per_term =
-        larger(seconds_per_term(call, sparsity) * larger(size / sizeof(double), 1) / speed,
-               FLOPS_PER_TERM / machine->cards[0].flops);
-    double chain = (double)sparsity->chain * SECONDS_PER_LINK_OF_CHAIN *
+    double per_term = larger(seconds_per_term(call, sparsity, &machine->profile->sparse) *
+                                 larger(size / sizeof(double), 1) / speed,
+                             FLOPS_PER_TERM / machine->cards[0].flops);
+    double chain = (double)sparsity->chain * machine->profile->sparse.per_level *
                    (1 + larger(panels, sides / PANEL_OF_CHAIN));
-    return SECONDS_PER_SPARSE_CALL +
+    return machine->profile->per_call.sparse +
            with_copies(call, sparsity->operand, machine,
                        nonzeros_of(call, sparsity) * sides * per_term + chain, panels);
 }

@@ -3,14 +3,6 @@
 #include <float.h>
 
 #include "core/call/flop_count.h"
-#include "shim/plan/schedules.h"
-
-/* Measured on Hopper, like the overheads of a narrow kernel. */
-enum { TRSM_DEPTH = 3700 }; /* a diagonal block's solve takes as long as a gemm this deep */
-#define SECONDS_PER_CALL 300e-6
-#define SECONDS_TO_START_COPY 60e-6
-#define SECONDS_TO_START_KERNEL 40e-6
-
 /* A queue's step in hand. The shared queue has only one, kept with the first card. */
 struct activity {
     bool running, was_idle;
@@ -27,11 +19,11 @@ struct simulation {
     size_t done[MAX_GPUS][QUEUE_COUNT];
 };
 
-double simulate_kernel_work(const struct call *kernel) {
+double simulate_kernel_work(const struct call *kernel, const struct gpu_profile *profile) {
     double edge = (double)min64(kernel->m, kernel->n), k = (double)kernel->k;
     if (kernel->op == OP_TRSM)
-        return call_flops(kernel) * 2 * (1 + TRSM_DEPTH / k);
-    return call_flops(kernel) * (1 + PANEL_OVERHEAD / edge + DEPTH_OVERHEAD / k);
+        return call_flops(kernel) * 2 * (1 + profile->trsm_depth / k);
+    return call_flops(kernel) * (1 + profile->panel_overhead / edge + profile->depth_overhead / k);
 }
 
 /* How many cards, from this one on, take part in its queue's steps. */
@@ -52,12 +44,13 @@ static void start_if_ready(struct simulation *simulation, size_t card, enum queu
         activity->was_idle = true;
         return;
     }
+    const struct gpu_profile *profile = simulation->machine->profile;
     bool is_kernel = (int)queue < COMPUTE_QUEUE_COUNT;
-    double delay = is_kernel ? SECONDS_TO_START_KERNEL : SECONDS_TO_START_COPY;
+    double delay = is_kernel ? profile->kernel_start : profile->copy_start;
     *activity =
         (struct activity){.running = true,
                           .delay = activity->was_idle ? delay : 0,
-                          .left = is_kernel ? simulate_kernel_work(&step->kernel.call)
+                          .left = is_kernel ? simulate_kernel_work(&step->kernel.call, profile)
                                             : (double)rect_area(step->transfer.region.rect) *
                                                   simulation->element_size};
 }
@@ -125,7 +118,7 @@ static void pass_time(struct simulation *simulation, size_t card, enum queue que
 double simulate_plans(const struct plan *plans, enum element type, const struct machine *machine) {
     struct simulation simulation = {
         .plans = plans, .machine = machine, .element_size = (double)element_size(type)};
-    for (double now = SECONDS_PER_CALL;;) {
+    for (double now = machine->profile->per_call.planned;;) {
         for (size_t i = 0; i < machine->count; i++)
             for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
                 if (!simulation.activities[i][queue].running)

@@ -54,7 +54,7 @@ static void launch(struct executor *executor, enum queue queue, const struct ker
     struct call call = kernel_in_arena(kernel, executor->arena);
     if (executor->cached.form == CACHED_DENSE)
         call.matrices[executor->cached.operand] = executor->resident;
-    executor->kernels.amount += simulate_kernel_work(&call);
+    executor->kernels.amount += simulate_kernel_work(&call, executor->profile);
     int64_t started = policy_clock_ns();
     if (executor->sparse)
         gpu_sparse_launch(executor->gpu, executor->sparse, &call);

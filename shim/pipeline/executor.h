@@ -10,6 +10,7 @@ struct executor {
     struct operands operands;
     const struct plan *plan;
     struct gpu *gpu;
+    const struct gpu_profile *profile; /* may be NULL if the plan has no kernels */
     cuda_pointer arena;
     struct rect *unfinished; /* of each download, what is not yet in C. May be NULL. */
 

@@ -11,8 +11,6 @@ enum {
 
 };
 
-#define SECONDS_PER_GPU 150e-6 /* its first launch, mostly */
-#define KERNEL_OVERHEAD 1.1    /* of panels, over one large kernel */
 #define WORTHWHILE_GAIN 1.05
 #define BYTES_PER_STEP 32e6 /* for judging how well copies and kernels overlap */
 #define MAX_PARTIAL_BYTES (64 * MIB)
@@ -58,9 +56,9 @@ static double rough_seconds(const struct call *call, const struct machine *machi
     double up = bytes.shared / (machine_relays(machine) ? links : slowest_link) + bytes.up / links;
     double all = bytes.shared + bytes.up + bytes.down;
     double copies = larger(larger(up, bytes.down / links), all / machine->host);
-    return overlapped(KERNEL_OVERHEAD * call_flops(call) / flops, copies,
+    return overlapped(machine->profile->kernel_slowdown * call_flops(call) / flops, copies,
                       MIN_PANELS + all / BYTES_PER_STEP / gpus) +
-           gpus * SECONDS_PER_GPU + (over_k ? bytes.down / SUM_BYTES_PER_SECOND : 0);
+           gpus * machine->profile->per_gpu + (over_k ? bytes.down / SUM_BYTES_PER_SECOND : 0);
 }
 
 static bool can_divide_k(const struct call *call, size_t gpus) {

@@ -17,7 +17,6 @@ enum {
 
 /* Smaller steps spend more time on launching and polling than on the link. */
 #define SMALLEST_STEP_BYTES (2 * MIB)
-#define SECONDS_PER_STEP 20e-6
 
 /* Of a link, over its speed each way at once. Not of a team, which waits for its slowest. */
 #define ONE_WAY_GAIN 1.08
@@ -113,15 +112,19 @@ static double estimate_seconds(const struct gemm_roles *roles, const struct gemm
                (stationary + gpus * in_slabs) * k * on_host);
     double head_seconds =
         (reads_output * stationary * head + ahead * k) * larger(on_link, gpus * on_host) +
-        overlapped(slab_copies, stationary * head * k * per_term * (1 + DEPTH_OVERHEAD / depth),
+        overlapped(slab_copies,
+                   stationary * head * k * per_term *
+                       (1 + machine->profile->depth_overhead / depth),
                    k / depth);
     double up = tail * (k + reads_output * stationary), down = stationary * (head + tail);
     double tail_copies =
         larger(overlapped(up, down, DUPLEX_STEPS) * on_link, gpus * (up + down) * on_host);
-    double tail_seconds = overlapped(
-        tail_copies, stationary * tail * k * per_term * (1 + PANEL_OVERHEAD / panel), tail / panel);
+    double tail_seconds = overlapped(tail_copies,
+                                     stationary * tail * k * per_term *
+                                         (1 + machine->profile->panel_overhead / panel),
+                                     tail / panel);
     double steps = k / depth + (head + tail) / panel;
-    return overlapped(head_seconds + tail_seconds, steps * SECONDS_PER_STEP, steps) *
+    return overlapped(head_seconds + tail_seconds, steps * machine->profile->per_step, steps) *
            (double)divide_up(roles->stationary, layout->stationary_block) *
            (double)divide_up(roles->streamed, layout->streamed_block);
 }

@@ -4,9 +4,7 @@
 #include <stdbool.h>
 
 #include "core/stats/call_stats.h"
-
-/* Either precision's, on Hopper. Assumed of a card until it is known. */
-#define HOPPER_FLOPS 57e12
+#include "shim/plan/profile.h"
 
 struct card {
     double flops; /* of the call's routine */
@@ -18,6 +16,7 @@ struct machine {
     struct card cards[MAX_GPUS];
     size_t count;
     double host; /* bytes a second out of and into the program's memory, for all cards together */
+    const struct gpu_profile *profile;
 };
 
 /* Whether a shared upload crosses only one link, and then goes from card to card. */

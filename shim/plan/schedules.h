@@ -6,9 +6,6 @@
 enum {
     NARROWEST_PANEL = 256, /* cuBLAS falls well short of its speed on narrower ones */
     MIN_PANELS = 4,        /* with fewer, copies and kernels hardly overlap */
-    /* A kernel takes as long as if its narrow dimension were larger by this much. */
-    PANEL_OVERHEAD = 24,
-    DEPTH_OVERHEAD = 64,
 };
 
 /* A panel of rows is a short run in each column. Runs under a page copy at half the speed. */

@@ -2,17 +2,11 @@
 
 #include "core/call/flop_count.h"
 #include "core/util/clock.h"
-#include "shim/model/lapack_time.h"
-#include "shim/model/resident_time.h"
-#include "shim/plan/division.h"
 #include "shim/staging/copy_threads.h"
 
-/* PCIe 5, and a server's memory. */
-#define RATED_LINK 48e9
+/* The staging rate of a server's memory, in bytes a second. */
 #define RATED_HOST 75e9
 #define RATED_HOST_PER_THREAD 6e9
-
-#define SECONDS_PER_CALL 250e-6 /* beyond what a division counts */
 
 #define GROSS_ERROR 3
 #define CLEARLY_FASTER 1.2
@@ -23,6 +17,8 @@
 #define MIN_BYTES (4 * MIB)
 #define MIN_NS_PER_START 400000
 #define MAX_STALLED_SHARE 0.1
+
+static const struct gpu_profile *const profile = &hopper_profile;
 
 static struct ewma host;
 
@@ -64,7 +60,7 @@ static struct card card_of(struct device *device, const struct call *call, struc
                            bool rated) {
     return (struct card){.flops = rated_flops(device, call) *
                                   (rated ? 1 : ewma_read(kernel_ewma(device, call), best.kernels)),
-                         .link = RATED_LINK * (rated ? 1 : ewma_read(&device->link, best.link))};
+                         .link = profile->link * (rated ? 1 : ewma_read(&device->link, best.link))};
 }
 
 static void publish_ratings(struct device *const *devices, size_t count) {
@@ -73,7 +69,7 @@ static void publish_ratings(struct device *const *devices, size_t count) {
         bool is_new_card = devices[i]->occurrence == 0;
         f32 += is_new_card * devices[i]->rating.f32;
         f64 += is_new_card * devices[i]->rating.f64;
-        links += is_new_card * RATED_LINK;
+        links += is_new_card * profile->link;
     }
     if (links == 0)
         return;
@@ -82,53 +78,24 @@ static void publish_ratings(struct device *const *devices, size_t count) {
     known_links = links;
 }
 
-struct machine calibration_rated_machine(const struct call *call, bool as_known) {
-    struct card card = {HOPPER_FLOPS, RATED_LINK, false};
+struct machine calibration_rated_machine(const struct call *call, struct method method,
+                                         bool as_known) {
+    struct card card = {profile->flops, profile->link, false};
     if (as_known && known_links > 0)
         card = (struct card){element_is_single(call->type) ? known_f32 : known_f64, known_links,
                              false};
-    return (struct machine){
-        .cards = {card}, .count = 1, .host = rated_host(copy_threads_by_default())};
+    if (call_is_lapack(call) || method.cached.form)
+        card = (struct card){card.flops * (profile->link / card.link), profile->link, false};
+    return (struct machine){{card}, 1, rated_host(copy_threads_by_default()), profile};
 }
 
-static struct machine one_rated_card(const struct call *call, bool as_known) {
-    struct machine machine = calibration_rated_machine(call, as_known);
-    machine.cards[0].flops *= RATED_LINK / machine.cards[0].link;
-    machine.cards[0].link = RATED_LINK;
-    return machine;
-}
-
-double calibration_rated_seconds(const struct call *call, bool as_known) {
-    if (call_is_lapack(call)) {
-        struct machine card = one_rated_card(call, as_known);
-        return lapack_seconds(call, &card);
-    }
-    struct machine machine = calibration_rated_machine(call, as_known);
-    struct call work = call_as_level_3(call);
-    return SECONDS_PER_CALL + division_choose(&work, &machine, 0, false).seconds;
+double calibration_rated_seconds(const struct call *call, struct method method, bool as_known) {
+    struct machine machine = calibration_rated_machine(call, method, as_known);
+    return predict_seconds(call, &machine, method);
 }
 
 bool calibration_know_a_gpu(void) {
     return known_links > 0;
-}
-
-double calibration_resident_seconds(const struct call *call, enum operand operand) {
-    struct machine machine = one_rated_card(call, true);
-    struct call work = call_as_level_3(call);
-    if (call_is_lapack(call))
-        work = (struct call){.op = OP_TRSM,
-                             .type = call->type,
-                             .side = 'L',
-                             .m = call->n,
-                             .n = call->k,
-                             .k = call->n};
-    double triangles = call_is_lapack(call) ? call_flops(call) / call_flops(&work) : 1;
-    return triangles * resident_dense_seconds(&work, operand, &machine);
-}
-
-double calibration_upload_seconds(int64_t bytes) {
-    return SECONDS_PER_CALL +
-           (double)bytes / smaller(RATED_LINK, rated_host(copy_threads_by_default()));
 }
 
 /* Only good enough to rank cards. A factorisation is taken to do m * n * min(m, n) multiply-adds.
@@ -147,6 +114,7 @@ struct machine calibration_rank(struct device **devices, size_t count, const str
                                 const struct engine_options *options) {
     bool rated = options->ignores_timings;
     struct machine machine = {.count = count,
+                              .profile = profile,
                               .host = rated_host(copy_threads_planned(options->threads)) *
                                       (rated ? 1 : ewma_read(&host, 1))};
     publish_ratings(devices, count);
@@ -180,7 +148,7 @@ struct machine calibration_for_layout(const struct machine *measured, const stru
                                       const struct call *call) {
     struct machine machine = *measured;
     machine.cards[0].flops = steadied(machine.cards[0].flops, rated_flops(fastest, call));
-    machine.cards[0].link = steadied(machine.cards[0].link, RATED_LINK);
+    machine.cards[0].link = steadied(machine.cards[0].link, profile->link);
     machine.host = steadied(machine.host, rated_host(copy_threads_count()));
     return machine;
 }
@@ -202,7 +170,7 @@ void calibration_learn(struct device *const *devices, size_t count, const struct
     for (size_t i = 0; i < utilisation->count; i++) {
         learn(kernel_ewma(devices[i], call), utilisation->kernels[i], MIN_WORK,
               rated_flops(devices[i], call));
-        learn(&devices[i]->link, utilisation->links[i], MIN_BYTES, RATED_LINK);
+        learn(&devices[i]->link, utilisation->links[i], MIN_BYTES, profile->link);
     }
     struct best best = best_of(devices, count, call);
     for (size_t i = utilisation->count; i < count; i++) {

@@ -1,7 +1,7 @@
 /* How fast the GPUs and the host are: their ratings, corrected by the calls that they have run. */
 #pragma once
 
-#include "shim/plan/machine.h"
+#include "shim/model/predict.h"
 #include "shim/runtime/devices.h"
 #include "shim/runtime/utilisation.h"
 
@@ -9,15 +9,15 @@
 struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
                                 const struct engine_options *options);
 
-/* For any thread: all the GPUs as one card, by their ratings if those are known and wanted. */
-struct machine calibration_rated_machine(const struct call *call, bool as_known);
-double calibration_rated_seconds(const struct call *call, bool as_known);
-
+/*
+ * These three are for any thread. The rated machine is all the GPUs as one card, or the average
+ * card if the method uses only one. It has the real cards' ratings if `as_known` is set and they
+ * are known, and otherwise the profile's.
+ */
+struct machine calibration_rated_machine(const struct call *call, struct method method,
+                                         bool as_known);
+double calibration_rated_seconds(const struct call *call, struct method method, bool as_known);
 bool calibration_know_a_gpu(void);
-
-/* For one rated card: a call with that input resident, and making so much resident. */
-double calibration_resident_seconds(const struct call *call, enum operand operand);
-double calibration_upload_seconds(int64_t bytes);
 
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
 struct machine calibration_for_layout(const struct machine *measured, const struct device *fastest,

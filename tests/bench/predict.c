@@ -2,7 +2,7 @@
  * Predicts the time of a call on a machine of equal GPUs, which need not exist.
  * Usage: predict CASE GPUS FLOPS LINK HOST nvlink|pcie   Rates are per second. Prints JSON.
  */
-#include "shim/model/simulate.h"
+#include "shim/model/predict.h"
 #include "shim/plan/division.h"
 #include "shim/plan/planner.h"
 #include "tests/bench/cases.h"
@@ -15,7 +15,9 @@ int main(int argc, char **argv) {
     static char distinct[OPERAND_COUNT];
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
         call.matrices[i].data = &distinct[i];
-    struct machine machine = {.count = strtoul(argv[2], NULL, 10), .host = strtod(argv[5], NULL)};
+    struct machine machine = {.count = strtoul(argv[2], NULL, 10),
+                              .host = strtod(argv[5], NULL),
+                              .profile = &hopper_profile};
     require(machine.count >= 1 && machine.count <= MAX_GPUS, "expected 1 to 16 GPUs");
     for (size_t i = 0; i < machine.count; i++)
         machine.cards[i] = (struct card){strtod(argv[3], NULL), strtod(argv[4], NULL),
@@ -31,6 +33,6 @@ int main(int argc, char **argv) {
                 "no plan fits");
     }
     printf("{\"gpus\":%zu,\"seconds\":%.9f}\n", division.count,
-           simulate_plans(plans, call.type, &machine));
+           predict_seconds(&call, &machine, (struct method){.plans = plans}));
     return 0;
 }

@@ -27,7 +27,7 @@ static inline struct call call_of(enum operation op, int64_t m, int64_t n, int64
 }
 
 static inline struct machine hoppers(size_t count) {
-    struct machine machine = {.count = count, .host = 80e9};
+    struct machine machine = {.count = count, .host = 80e9, .profile = &hopper_profile};
     for (size_t i = 0; i < count; i++)
         machine.cards[i] = (struct card){58e12, 50e9, true};
     return machine;

@@ -1,7 +1,8 @@
-/* Teams and their predicted times, on made-up machines. */
+/* Divisions among GPUs and their predicted times, on made-up machines. */
 #include <math.h>
 
 #include "core/call/flop_count.h"
+#include "shim/model/predict.h"
 #include "shim/model/simulate.h"
 #include "shim/plan/planner.h"
 #include "tests/unit/planning.h"
@@ -25,7 +26,7 @@ static double predicted(struct call call, struct machine machine) {
         struct call part = division_call(&division, &call, i);
         assert_true(plan_make(&part, division_share(&division, &call, i), &target, &plans[i]));
     }
-    double seconds = simulate_plans(plans, call.type, &machine);
+    double seconds = predict_seconds(&call, &machine, (struct method){.plans = plans});
     for (size_t i = 0; i < division.count; i++)
         plan_free(&plans[i]);
     return seconds;
@@ -84,8 +85,8 @@ TEST(a_large_gemm_is_predicted_near_its_bound) {
 
 TEST(one_tile_takes_its_copies_and_its_kernel_in_turn) {
     struct call call = square(OP_GEMM, 100);
-    struct machine machine = {{{1e6, 1e5, false}}, 1, 1e9};
-    double expected = 3 * 8e4 / 1e5 + simulate_kernel_work(&call) / 1e6;
+    struct machine machine = {{{1e6, 1e5, false}}, 1, 1e9, &hopper_profile};
+    double expected = 3 * 8e4 / 1e5 + simulate_kernel_work(&call, &hopper_profile) / 1e6;
     assert_true(fabs(predicted(call, machine) - expected) < 1e-3);
 }
 

@@ -83,7 +83,8 @@ static const enum operation real_operations[] = {OP_GEMM,  OP_GEMM, OP_GEMMT, OP
 /* From link-bound to compute-bound, so that every kind of layout is chosen. */
 static struct machine random_machine(void) {
     static const size_t counts[] = {1, 1, 2, 3, 8};
-    struct machine machine = {.count = counts[draw(COUNT_OF(counts))],
+    struct machine machine = {.profile = &hopper_profile,
+                              .count = counts[draw(COUNT_OF(counts))],
                               .host = (double)(16 << draw(3))};
     for (size_t i = 0; i < machine.count; i++)
         machine.cards[i] = (struct card){(double)(1 << draw(11)), 16, draw(8) > 0};

@@ -1,6 +1,7 @@
 /* The cost model, living through programs on made-up machines. */
 #include "core/call/flop_count.h"
 #include "policy/route.h"
+#include "shim/model/predict.h"
 #include "tests/unit/planning.h"
 
 struct world {
@@ -23,9 +24,10 @@ static struct world *server(void) {
 }
 
 static struct costs floors_in(const struct world *world, const struct call *call) {
-    struct machine machine = {{{world->rated_gpu_flops, world->link, false}}, 1, 75e9};
-    return (struct costs){{cost_cpu_floor(call, world->rating),
-                           250e-6 + division_choose(call, &machine, 0, false).seconds}};
+    struct machine machine = {
+        {{world->rated_gpu_flops, world->link, false}}, 1, 75e9, &hopper_profile};
+    return (struct costs){
+        {cost_cpu_floor(call, world->rating), predict_seconds(call, &machine, ALL_STAGED)}};
 }
 
 static struct costs truth_in(const struct world *world, const struct call *call) {

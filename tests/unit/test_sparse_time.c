@@ -1,6 +1,7 @@
 /* The sparse route's predicted time, against what was measured on an H200. */
 #include <math.h>
 
+#include "shim/model/predict.h"
 #include "shim/model/resident_time.h"
 #include "tests/unit/planning.h"
 
@@ -10,8 +11,11 @@ static double predicted_ms(double host, double density, double clustered) {
     struct machine machine = hoppers(1);
     machine.host = host;
     struct sparsity sparsity = {.operand = OPERAND_A, .density = density, .clustered = clustered};
-    return 1e3 * (resident_csr_seconds(&call, &sparsity, &machine, 1, 0) +
-                  csr_conversion_seconds(&call, &sparsity, &machine));
+    struct method method = {.cached.form = CACHED_CSR,
+                            .sparsity = &sparsity,
+                            .needs_conversion = true,
+                            .rated_f32 = hopper_profile.flops};
+    return 1e3 * predict_seconds(&call, &machine, method);
 }
 
 static double compression_seconds(char trans_a, double clustered) {

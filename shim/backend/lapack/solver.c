@@ -6,7 +6,7 @@
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/resident.h"
 #include "shim/cache/evict.h"
-#include "shim/model/lapack_time.h"
+#include "shim/model/predict.h"
 #include "shim/runtime/calibration.h"
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
@@ -95,7 +95,7 @@ static bool choose_group(struct device_group *group, const struct call *call,
     if (!group_gather(group, call, options, &outcome->failure))
         return false;
     if (!options->reuse.id && options->seconds_to_beat > 0 &&
-        lapack_seconds(call, &group->machine) > options->seconds_to_beat) {
+        predict_seconds(call, &group->machine, ALL_STAGED) > options->seconds_to_beat) {
         outcome->failure = REASON_CPU_FASTER;
         return false;
     }
@@ -117,8 +117,9 @@ void solver_run(const struct call *call, const struct engine_options *options,
     if (!choose_group(&group, call, options, outcome))
         return;
     struct call_stats *stats = &outcome->stats;
-    double seconds = group.resident ? calibration_resident_seconds(call, OPERAND_A)
-                                    : lapack_seconds(call, &group.machine);
+    double seconds = group.resident
+                         ? calibration_rated_seconds(call, with_resident(OPERAND_A), true)
+                         : predict_seconds(call, &group.machine, ALL_STAGED);
     gpu_lock_extend_timeout(ns_of(smaller(MAX_OVERRUN * seconds, 1e6)));
     run_on_device(call, options, &group, outcome);
     gpu_lock_extend_timeout(0);

@@ -1,0 +1,37 @@
+#include "shim/plan/profile.h"
+
+/* Fitted on an H200 over PCIe 5, with cuSOLVER 12.0. */
+const struct gpu_profile hopper_profile = {
+    .flops = 57e12,
+    .link = 48e9,
+    .memory_bandwidth = 3e12,
+    .panel_overhead = 24,
+    .depth_overhead = 64,
+    .trsm_depth = 3700,
+    .kernel_slowdown = 1.1,
+    .per_unknown = 65e-9,
+    .per_unknown_of_panel = 230e-9,
+    .per_gpu = 150e-6,
+    .per_step = 20e-6,
+    .copy_start = 60e-6,
+    .kernel_start = 40e-6,
+    .per_call =
+        {.rough = 250e-6, .planned = 300e-6, .resident = 70e-6, .sparse = 700e-6, .lapack = 300e-6},
+    .sparse = {.scattered = 5.8e-12,
+               .clustered = 2.6e-12,
+               .on_right = 1e-12,
+               .solve = 26e-12,
+               .per_level = 6e-6},
+    .stages =
+        {
+            [STAGE_LU] = {2.1e-6, true, 1.1, 0},
+            [STAGE_CHOLESKY] = {0.7e-6, false, 1.5, 0},
+            [STAGE_INDEFINITE] = {37e-6, false, 8, 0},
+            [STAGE_QR] = {4e-6, true, 1.1, 0},
+            [STAGE_INVERSE] = {1.2e-6, false, 2, 0.05e-12},
+            [STAGE_SUBSTITUTION] = {0.3e-6, false, 2, 0},
+            [STAGE_PRODUCTS] = {1.1e-6, false, 1.2, 0},
+            [STAGE_TRIDIAGONAL] = {10e-6, false, 1, 0.55e-12},
+            [STAGE_BIDIAGONAL] = {30e-6, false, 12, 0.5e-12},
+        },
+};

@@ -1,0 +1,46 @@
+/*
+ * The constants that describe one GPU architecture to the planner and to the predictions. They
+ * only steer: any values give a correct plan. Times are in seconds.
+ */
+#pragma once
+
+#include "core/call/flop_count.h"
+
+/* How cuSOLVER runs one stage of a LAPACK call. */
+struct stage_profile {
+    double per_column;  /* latency, since each column waits for the one before */
+    bool scans_rows;    /* that latency grows with the length of a column */
+    double extra_flops; /* operations at the card's full speed, for each of LAPACK's */
+    double per_flop;    /* time for each of LAPACK's operations, where memory is the limit */
+};
+
+/* cuSPARSE's times for each nonzero and right-hand side, in double precision. */
+struct sparse_profile {
+    double scattered, clustered, on_right, solve;
+    double per_level; /* of a triangular solve, for each panel and once more for the analysis */
+};
+
+struct gpu_profile {
+    double flops;            /* of a large gemm; assumed until a card has been rated */
+    double link;             /* bytes a second, each way */
+    double memory_bandwidth; /* bytes a second */
+
+    /* A gemm takes as long as if its narrow edge, and its k, were larger by this much. */
+    double panel_overhead, depth_overhead;
+    double trsm_depth;      /* solving with a diagonal block takes as long as a gemm of this k */
+    double kernel_slowdown; /* of a series of panels, against one large kernel */
+    double per_unknown, per_unknown_of_panel; /* latency of trsm on one vector, and on many */
+
+    double per_gpu;                  /* for each GPU in a call, mostly its first launch */
+    double per_step;                 /* for launching and polling */
+    double copy_start, kernel_start; /* when the queue was idle */
+    struct {
+        double rough, planned, resident, sparse, lapack;
+    } per_call; /* the fixed time that each kind of prediction adds */
+
+    struct sparse_profile sparse;
+    struct stage_profile stages[STAGE_COUNT];
+};
+
+/* The only architecture that has been measured. It stands for every card, scaled by its rating. */
+extern const struct gpu_profile hopper_profile;
