@@ -1,6 +1,7 @@
 """Prints the benchmark's tables. Times are in ms, unless a table says otherwise."""
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from cases import LARGE, SHAPES, SQUARES, Case
 from peers import nvblas_variables
 from soak import report_soak
 from solvers import SolverBench
+from tools import failures, noting_failure
 from whole import PROGRAMS, WholeBench
 
 from policy import PolicyBench
@@ -21,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], None]]:
     """The parts run in this order by default."""
     build, with_peers = options.build.resolve(), not options.no_peers
-    calls, policy = CallBench(build, scratch), PolicyBench(build, scratch)
+    calls, policy = CallBench(build, scratch), PolicyBench(build)
     caches, solvers = CacheBench(build), SolverBench(build, scratch)
     squares = [Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]]
     return {
@@ -65,7 +67,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         reports = reports_of(options, Path(scratch))
         for part in options.parts:
-            reports[part]()
+            with noting_failure(part):
+                reports[part]()
+    if failures:
+        sys.exit(f"bench: failures above: {len(failures)}")
 
 
 if __name__ == "__main__":

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case
-from tools import later, ms, print_table, run, warm
+from tools import check_route, ms, print_table, run, run_traced, steady, warm
 
-STEADY_CALLS = 100
 PINNED_CALLS = 100
 
 
-def steady(seconds: list[float]) -> float:
-    return statistics.median(seconds[-min(STEADY_CALLS, len(seconds) // 2) :])
+def loop_command(*arguments: Any) -> list[Any]:
+    return [sys.executable, Path(__file__).with_name("loops.py"), *arguments]
 
 
 class CacheBench:
@@ -24,11 +23,13 @@ class CacheBench:
         self.library = build / "libblas.so"
 
     def loop(self, *arguments: Any, preload: bool = True, **variables: Any) -> Any:
-        command = [sys.executable, Path(__file__).with_name("loops.py"), *arguments]
-        return run(command, LD_PRELOAD=self.library if preload else "", **variables)[0]["seconds"]
+        library = self.library if preload else ""
+        return run(loop_command(*arguments), LD_PRELOAD=library, **variables)[0]["seconds"]
 
     def report_numpy(self) -> None:
-        ours = later(self.loop("square", 15))
+        (result,), records = run_traced(loop_command("square", 15), LD_PRELOAD=self.library)
+        check_route("NumPy's a @ b", records)
+        ours = steady(result["seconds"])
         rows = [["blasx", ms(ours), "-"]]
         for label, name in (("plain", "square"), ("ported to CuPy", "square_in_cupy")):
             if name == "square" or importlib.util.find_spec("cupy"):

@@ -1,13 +1,12 @@
 """Single level-3 calls, against peers and against ceilings measured in the same run."""
 
 import itertools
-import sys
 from pathlib import Path
 from typing import Any
 
 import peers
 from cases import DEVICE_GROUP_CASE, Case
-from tools import error_of, later, ms, print_table, read_trace, run, warm
+from tools import BenchError, check_route, error_of, ms, print_table, run, run_traced, steady, warm
 
 MIB = 1 << 20
 STARTS_CUDA = Case.square("dgemm", 8192)
@@ -51,27 +50,26 @@ class CallBench:
 
     def staged(self, case: Case, calls: int) -> Any:
         """Each case gets its own process, so that its first call includes the whole start-up."""
-        trace = self.scratch / "trace"
-        trace.write_text("")
-        (result,) = run(
+        (result,), records = run_traced(
             [self.programs / "time_calls", case.argument(calls)],
             LD_PRELOAD=self.library,
-            BLASX_TRACE=trace,
             BLASX_MODE="gpu",
             BLASX_PIN="off",
             BLASX_DEVICE_MEMORY=case.device_memory,
         )
-        records = list(read_trace(trace))
         if [record["route"] for record in records] != ["gpu"] * calls:
-            sys.exit(f"bench: not every call ran on the GPU: {records}")
+            raise BenchError(f"not every call ran on the GPU: {records}")
         predicted = warm([record["predicted_seconds"] for record in records])
         return result | {"error": error_of(predicted, warm(result["seconds"]))}
 
     def by_default(self, calls: dict[Case, int], *options: str) -> dict[Case, float]:
         arguments = [case.argument(count) for case, count in calls.items()]
         command = [self.programs / "time_calls", STARTS_CUDA.argument(1), *options, *arguments]
-        results = run(command, LD_PRELOAD=self.library)[1:]
-        return {case: later(x["seconds"]) for case, x in zip(calls, results, strict=True)}
+        results, records = run_traced(command, LD_PRELOAD=self.library)
+        remaining = iter(records[1:])
+        for case, count in calls.items():
+            check_route(" ".join([case.label, *options]), list(itertools.islice(remaining, count)))
+        return {case: steady(x["seconds"]) for case, x in zip(calls, results[1:], strict=True)}
 
     def report_squares(self, cases: list[Case], with_peers: bool) -> None:
         floors = self.floors_of(cases)

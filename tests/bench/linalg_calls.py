@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg as sl
-from tools import read_trace
+from tools import read_trace, steady
 
 order, calls = map(int, sys.argv[1:])
 trace = Path(os.environ.get("BLASX_TRACE", os.devnull))
@@ -25,10 +24,12 @@ def report(label: str, step: Callable[[], Any], repeats: int) -> Any:
         result = step()
         whole.append(time.perf_counter() - started)
         inside.append(sum(record["seconds"] for record in read_trace(trace)))
-    later = [statistics.median(times[repeats // 2 :]) for times in (whole, inside)]
     main = result[1 if label.startswith("svd") else 0] if isinstance(result, tuple) else result
-    digest = float(np.abs(np.diag(main) if main.ndim == 2 else main).sum())
-    print(json.dumps({"label": label, "seconds": later[0], "inside": later[1], "digest": digest}))
+    values = np.diag(main) if main.ndim == 2 else main
+    # A value's sign counts, but values of opposite signs cannot cancel.
+    digest = float((np.abs(values) + values / 2).sum())
+    times = {"seconds": steady(whole), "inside": steady(inside)}
+    print(json.dumps({"label": label, "digest": digest} | times))
     return result
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case, seeded_shapes
-from tools import ms, print_table, read_trace, run, warm
+from tools import ms, print_table, run, run_traced, warm
 
 SHAPE_COUNT = 240
 WORST_SHOWN = 6
@@ -23,10 +23,9 @@ def dgemm(n: int, calls: int) -> str:
 
 
 class PolicyBench:
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path) -> None:
         self.programs = build / "bench"
         self.library = build / "libblas.so"
-        self.trace = scratch / "policy.jsonl"
 
     def report_routes(self) -> None:
         """A large call comes first, so that CUDA has started."""
@@ -86,15 +85,13 @@ class PolicyBench:
         print_table(["whole process", "plain", "blasx", "ratio"], rows)
 
     def time_routes(self, cases: list[Case], density: str) -> dict[Case, tuple[float, str]]:
-        self.trace.write_text("")
-        results = run(
+        results, records = run_traced(
             [self.programs / "time_calls", *(case.argument(DENSITY_CALLS) for case in cases)],
             LD_PRELOAD=self.library,
             BLASX_MODE="gpu",
             BLASX_SPARSE_MAX_DENSITY=density,
-            BLASX_TRACE=self.trace,
         )
-        last_calls = list(read_trace(self.trace))[DENSITY_CALLS - 1 :: DENSITY_CALLS]
+        last_calls = records[DENSITY_CALLS - 1 :: DENSITY_CALLS]
         return {
             case: (warm(result["seconds"]), record["route"])
             for case, result, record in zip(cases, results, last_calls, strict=True)

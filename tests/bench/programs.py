@@ -18,10 +18,16 @@ def noise(rows: int, cols: int) -> Any:
 
 
 def digest(result: Any) -> Any:
-    """Four numbers that depend on every element, but not on a column's sign, which may be free."""
+    """Returns four numbers that depend on every element."""
     probes, matrix = np.random.default_rng(1), result.reshape(len(result), -1)
-    columns = np.abs(probes.standard_normal((4, len(matrix))) @ matrix)
+    columns = probes.standard_normal((4, len(matrix))) @ matrix
     return (columns @ probes.standard_normal(matrix.shape[1])).tolist()
+
+
+def with_fixed_signs(values: Any, vectors: Any) -> Any:
+    """An eigenvector's sign is arbitrary, so each is turned to face one random direction."""
+    vectors *= np.sign(np.random.default_rng(2).standard_normal(len(vectors)) @ vectors)
+    return values, vectors
 
 
 def pca() -> Any:
@@ -51,13 +57,13 @@ def eigsh() -> Any:
     from scipy.sparse import linalg
 
     a = noise(24000, 2000)
-    return linalg.eigsh(a @ a.T, 100, v0=a[:, 0])
+    return with_fixed_signs(*linalg.eigsh(a @ a.T, 100, v0=a[:, 0]))
 
 
 def eigh() -> Any:
     from scipy import linalg
 
-    return linalg.eigh(noise(10000, 10000))
+    return with_fixed_signs(*linalg.eigh(noise(10000, 10000)))
 
 
 def expm() -> Any:

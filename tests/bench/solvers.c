@@ -92,13 +92,24 @@ static struct problem set_up(const char *routine, int order) {
     return p;
 }
 
-/* Of the result, whatever the signs of its vectors, for comparing one run with another. */
+/* A value's sign counts, but values of opposite signs cannot cancel. */
+static double digest_term(double value) {
+    return fabs(value) + value / 2;
+}
+
+/* An eigenvector's sign is arbitrary, and so is the sign that two singular vectors share. */
+static double diagonal_element(const struct problem *p, size_t i) {
+    size_t at = i * (size_t)p->n + i;
+    if (is(p, "dgesdd"))
+        return p->u[at] * p->vt[at];
+    return is(p, "dsyevd") ? fabs(p->a[at]) : p->a[at];
+}
+
+/* Sums up the result, so that one run can be compared with another. */
 static double digest(const struct problem *p) {
-    size_t n = (size_t)p->n;
     double sum = 0;
-    for (size_t i = 0; i < n; i++)
-        sum += fabs(p->vector[i]) +
-               fabs(is(p, "dgesdd") ? p->u[i * n + i] * p->vt[i * n + i] : p->a[i * n + i]);
+    for (size_t i = 0; i < (size_t)p->n; i++)
+        sum += digest_term(p->vector[i]) + digest_term(diagonal_element(p, i));
     return sum;
 }
 

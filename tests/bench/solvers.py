@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tools import ms, print_table, run
+from tools import BenchError, ms, print_table, run
 
 ORDER = 8000
 # The first routine is slow enough that blasx waits for CUDA to start, so the others need not.
@@ -24,7 +24,7 @@ Cell = tuple[str, int]
 def compared(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
     pairs = list(zip(plain, ours, strict=True))
     if not all(math.isclose(x["digest"], y["digest"], rel_tol=1e-6) for x, y in pairs):
-        sys.exit(f"bench: the results differ: {pairs}")
+        raise BenchError(f"the results differ: {pairs}")
     return pairs
 
 

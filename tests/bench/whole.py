@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tools import print_table, read_trace, run
+from tools import note_failure, noting_failure, print_table, read_trace, run
 
 PROGRAMS = ["pca", "logistic_regression", "kernel_ridge", "eigsh", "eigh", "expm", "torch_model"]
 PROGRAMS += ["mpi_subspace_iteration"]
@@ -37,7 +37,6 @@ def agree(name: str, digests: Digests, expected: Digests) -> bool:
 class WholeBench:
     def __init__(self, build: Path, scratch: Path, scale: float) -> None:
         self.library, self.scratch, self.scale = build / "libblas.so", scratch, scale
-        self.wrong: list[str] = []
 
     def timed(self, name: str, scale: float = 0, **variables: Any) -> tuple[float, Digests]:
         script = Path(__file__).with_name("programs.py")
@@ -64,13 +63,18 @@ class WholeBench:
             cells = self.cells(name, *plain, BLASX_MIN_SIZE=1024)
             yield ["the same, min_size = 1024", f"{plain[0]:.1f}", peer, *cells]
 
+    def all_rows(self, names: list[str], nvblas: dict[str, Any]) -> Iterator[list[str]]:
+        for name in names:
+            with noting_failure(name):
+                yield from self.rows(name, nvblas)
+
     def cells(self, name: str, plain: float, expected: Digests, **settings: Any) -> list[str]:
         traces = Path(tempfile.mkdtemp(dir=self.scratch))
         ours, digests = self.timed(
             name, LD_PRELOAD=self.library, BLASX_TRACE=traces / "%r", **settings
         )
         if not agree(name, digests, expected):
-            self.wrong.append(name)
+            note_failure(f"{name} gave a wrong result")
         # Every rank's trace is read for faults, though only the first is shown.
         records = {trace.name: list(read_trace(trace)) for trace in traces.iterdir()}["0"]
         start_up = sum(record.get("start_up_seconds", 0) for record in records)
@@ -95,6 +99,4 @@ class WholeBench:
             "the rest",
             "differs by",
         ]
-        print_table(header, (row for name in names for row in self.rows(name, nvblas)))
-        if self.wrong:
-            sys.exit(f"bench: wrong results from {', '.join(self.wrong)}")
+        print_table(header, self.all_rows(names, nvblas))
