@@ -1,11 +1,13 @@
 """Prints the benchmark's tables. Times are in ms, unless a table says otherwise."""
 
 import argparse
+import functools
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from baseline import Figures, alternate, print_comparison
 from caches import CacheBench
 from calls import CallBench
 from cases import LARGE, SHAPES, SQUARES, Case
@@ -20,15 +22,19 @@ from policy import PolicyBench
 ROOT = Path(__file__).resolve().parents[2]
 
 
+def squares_of(options: argparse.Namespace) -> list[Case]:
+    return [Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]]
+
+
 def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], None]]:
     """The parts run in this order by default."""
     build, with_peers = options.build.resolve(), not options.no_peers
-    calls, policy = CallBench(build, scratch), PolicyBench(build)
-    caches, solvers = CacheBench(build), SolverBench(build, scratch)
-    squares = [Case.square(r, n) for r in options.routines for n in options.sizes or SQUARES[r]]
+    library = build / "libblas.so"
+    calls, policy = CallBench(build, library, scratch), PolicyBench(build)
+    caches, solvers = CacheBench(build, library), SolverBench(build, library, scratch)
     return {
         "overhead": calls.report_overhead,
-        "squares": lambda: calls.report_squares(squares, with_peers),
+        "squares": lambda: calls.report_squares(squares_of(options), with_peers),
         "numpy": caches.report_numpy,
         "shapes": lambda: calls.report_staged(SHAPES),
         "large": lambda: calls.report_staged(LARGE),
@@ -49,6 +55,23 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
     }
 
 
+def comparisons_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable[[], None]]:
+    """Both libraries run under this build's programs, so the baseline needs none of its own."""
+    build, squares = options.build.resolve(), squares_of(options)
+    measures: dict[str, Callable[[Path], Figures]] = {
+        "overhead": lambda library: CallBench(build, library, scratch).measure_overhead(),
+        "squares": lambda library: CallBench(build, library, scratch).measure_squares(squares),
+        "resident": lambda library: CacheBench(build, library).measure_resident(),
+        "solvers": lambda library: SolverBench(build, library, scratch).measure_large(),
+    }
+
+    def compare(part: str) -> None:
+        libraries = (options.baseline.resolve() / "libblas.so", build / "libblas.so")
+        print_comparison(part, *alternate(measures[part], libraries, 60 * options.minutes))
+
+    return {part: functools.partial(compare, part) for part in measures}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
@@ -59,14 +82,24 @@ def main() -> None:
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the sizes in the programs and the soak"
     )
-    parser.add_argument("--minutes", type=float, default=5, help="how long the soak runs")
-    parts = list(reports_of(parser.parse_args([]), ROOT))
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--minutes",
+        type=float,
+        default=5,
+        help="how long the soak runs, and how long each compared part may go on repeating",
+    )
+    parser.add_argument("--baseline", type=Path, help="another build folder, to compare blasx with")
+    parser.add_argument("--parts", nargs="+", choices=list(reports_of(parser.parse_args([]), ROOT)))
     options = parser.parse_args()
+    # The loader only warns about a missing preload, and the CPU's times would pass for blasx's.
+    if options.baseline and not (options.baseline / "libblas.so").is_file():
+        parser.error(f"there is no libblas.so in {options.baseline}")
 
     with tempfile.TemporaryDirectory() as scratch:
-        reports = reports_of(options, Path(scratch))
-        for part in options.parts:
+        reports = (comparisons_of if options.baseline else reports_of)(options, Path(scratch))
+        if not set(options.parts or []) <= set(reports):
+            parser.error(f"--baseline can compare only these parts: {', '.join(reports)}")
+        for part in options.parts or reports:
             with noting_failure(part):
                 reports[part]()
     if failures:

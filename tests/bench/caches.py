@@ -7,10 +7,23 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from baseline import Figures
 from cases import Case
 from tools import check_route, ms, print_table, run, run_traced, steady, warm
 
 PINNED_CALLS = 100
+# Each row has a label, a function in loops.py, and its number of calls without and with blasx.
+STEADY_LOOPS = [
+    ("a @ x, float32 10000x10000", "product", 200, 2000),
+    ("a @ w, 20000x10000 by 60", "thin", 10, 200),
+    ("dtrsv 10000", "triangular", 20, 400),
+]
+# These are timed from the first call to the last, with the same number of calls either way.
+WHOLE_LOOPS = [
+    ("300 cg iterations on g @ g.T, order 16000", "solver_on_gram", 300),
+    ("the same on g + g.T, so that CUDA starts meanwhile", "solver_on_sum", 300),
+    ("150 of a @ x, rewriting a each time", "rewritten", 150),
+]
 
 
 def loop_command(*arguments: Any) -> list[Any]:
@@ -18,9 +31,9 @@ def loop_command(*arguments: Any) -> list[Any]:
 
 
 class CacheBench:
-    def __init__(self, build: Path) -> None:
+    def __init__(self, build: Path, library: Path) -> None:
         self.programs = build / "bench"
-        self.library = build / "libblas.so"
+        self.library = library
 
     def loop(self, *arguments: Any, preload: bool = True, **variables: Any) -> Any:
         library = self.library if preload else ""
@@ -37,13 +50,18 @@ class CacheBench:
                 rows.append([label, ms(seconds), f"{seconds / ours:.1f}x"])
         print_table(["NumPy a @ b, 8192", "time", "over blasx's"], rows)
 
+    def measure_resident(self) -> Figures:
+        figures: Figures = {}
+        for label, name, _, calls in STEADY_LOOPS:
+            seconds = self.loop(name, calls)
+            figures |= {label: steady(seconds), f"{label}, all {calls} calls": sum(seconds)}
+        for label, name, calls in WHOLE_LOOPS:
+            figures[label] = sum(self.loop(name, calls))
+        return {label: seconds * 1e3 for label, seconds in figures.items()}
+
     def report_resident(self) -> None:
         rows, ours = [], {}
-        for label, name, plain_calls, calls in (
-            ("a @ x, float32 10000x10000", "product", 200, 2000),
-            ("a @ w, 20000x10000 by 60", "thin", 10, 200),
-            ("dtrsv 10000", "triangular", 20, 400),
-        ):
+        for label, name, plain_calls, calls in STEADY_LOOPS:
             plain = steady(self.loop(name, plain_calls, preload=False))
             seconds = ours[name] = self.loop(name, calls)
             times = [ms(plain), ms(steady(seconds)), f"{plain / steady(seconds):.1f}x"]
@@ -58,11 +76,7 @@ class CacheBench:
         print(f"a @ x, in ms, over 100 calls: {spans}.\n")
 
         rows = []
-        for label, name, calls in (
-            ("300 cg iterations on g @ g.T, order 16000", "solver_on_gram", 300),
-            ("the same on g + g.T, so that CUDA starts meanwhile", "solver_on_sum", 300),
-            ("150 of a @ x, rewriting a each time", "rewritten", 150),
-        ):
+        for label, name, calls in WHOLE_LOOPS:
             plain, total = (
                 sum(self.loop(name, calls, preload=preload)) for preload in (False, True)
             )

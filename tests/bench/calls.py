@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import peers
+from baseline import Figures
 from cases import DEVICE_GROUP_CASE, Case
 from tools import BenchError, check_route, error_of, ms, print_table, run, run_traced, steady, warm
 
@@ -37,9 +38,9 @@ def share(floor: float, seconds: float | None) -> str:
 
 
 class CallBench:
-    def __init__(self, build: Path, scratch: Path) -> None:
-        self.build, self.scratch = build, scratch
-        self.programs, self.library = build / "bench", build / "libblas.so"
+    def __init__(self, build: Path, library: Path, scratch: Path) -> None:
+        self.build, self.library, self.scratch = build, library, scratch
+        self.programs = build / "bench"
 
     def floors_of(self, cases: list[Case]) -> dict[Case, tuple[float, float]]:
         (ceilings,) = run([self.programs / "ceilings", *(case.argument(1) for case in cases)])
@@ -71,11 +72,22 @@ class CallBench:
             check_route(" ".join([case.label, *options]), list(itertools.islice(remaining, count)))
         return {case: steady(x["seconds"]) for case, x in zip(calls, results[1:], strict=True)}
 
+    def time_squares(self, cases: list[Case]) -> tuple[dict[Case, float], dict[Case, float]]:
+        """Returns the times on buffers that recur, and on new ones."""
+        recurring = self.by_default({case: calls_for_steady_state(case) for case in cases})
+        calls = {c: 21 if c.size <= 2048 else 7 for c in cases if c.size <= MAX_NEW_BUFFER_SIZE}
+        return recurring, self.by_default(calls, "--new")
+
+    def measure_squares(self, cases: list[Case]) -> Figures:
+        return {
+            f"{case.label}, {buffers}": seconds * 1e3
+            for buffers, times in zip(("recurring", "new"), self.time_squares(cases), strict=True)
+            for case, seconds in times.items()
+        }
+
     def report_squares(self, cases: list[Case], with_peers: bool) -> None:
         floors = self.floors_of(cases)
-        recurring = self.by_default({case: calls_for_steady_state(case) for case in cases})
-        renewed = {c: 21 if c.size <= 2048 else 7 for c in cases if c.size <= MAX_NEW_BUFFER_SIZE}
-        new = self.by_default(renewed, "--new")
+        recurring, new = self.time_squares(cases)
         nvblas = peers.nvblas(self.build, self.scratch, cases) if with_peers else {}
         xt = peers.pinned_xt(self.build, cases) if with_peers else {}
         cpu = peers.openblas(self.build, cases) if with_peers else {}
@@ -159,15 +171,22 @@ class CallBench:
             rows.append([name, str(gpus), str(plan["gpus"]), *times])
         print_table(["machine", "GPUs", "used", "predicted", "bound", "over it"], rows)
 
-    def report_overhead(self) -> None:
+    def time_overhead(self) -> dict[str, tuple[float, float]]:
+        """Returns each figure without and with the preload."""
         (call,) = run([self.programs / "overhead"], LD_PRELOAD=self.library)
         (true,) = run([self.programs / "overhead", f"LD_PRELOAD={self.library}"])
+        return {
+            "4x4 dgemm, ns": (call["plain_ns"], call["preloaded_ns"]),
+            "/bin/true, ms": (true["plain_ns"] / 1e6, true["preloaded_ns"] / 1e6),
+            "/bin/true, MB": (true["plain_bytes"] / 1e6, true["preloaded_bytes"] / 1e6),
+        }
+
+    def measure_overhead(self) -> Figures:
+        return {name: ours for name, (_, ours) in self.time_overhead().items()}
+
+    def report_overhead(self) -> None:
         rows = [
-            [name, *(f"{value / unit:.{digits}f}" for value in (plain, ours, ours - plain))]
-            for name, plain, ours, unit, digits in (
-                ("4x4 dgemm, ns", call["plain_ns"], call["preloaded_ns"], 1, 1),
-                ("/bin/true, ms", true["plain_ns"], true["preloaded_ns"], 1e6, 2),
-                ("/bin/true, MB", true["plain_bytes"], true["preloaded_bytes"], 1e6, 2),
-            )
+            [name, *(f"{x:.{1 if plain >= 10 else 2}f}" for x in (plain, ours, ours - plain))]
+            for name, (plain, ours) in self.time_overhead().items()
         ]
         print_table(["", "plain", "preloaded", "added"], rows)

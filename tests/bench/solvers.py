@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tools import BenchError, ms, print_table, run
+from baseline import Figures
+from tools import BenchError, check_route, ms, print_table, run, run_traced
 
 ORDER = 8000
 # The first routine is slow enough that blasx waits for CUDA to start, so the others need not.
@@ -29,17 +30,27 @@ def compared(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
 
 
 class SolverBench:
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, library: Path, scratch: Path) -> None:
         self.program = build / "bench/solvers"
-        self.library = build / "libblas.so"
+        self.library = library
         self.trace = scratch / "solvers.jsonl"
 
-    def report_large(self) -> None:
-        def cases(calls: int) -> list[Any]:
-            counts = {"dgetrs": 10 * calls, "dgesdd": calls if calls > 3 else 1}
-            return [self.program, *(f"{r}:{n}:{counts.get(r, calls)}:0" for r, n in LARGE.items())]
+    def large_command(self, calls: int) -> list[Any]:
+        counts = {"dgetrs": 10 * calls, "dgesdd": calls if calls > 3 else 1}
+        return [self.program, *(f"{r}:{n}:{counts.get(r, calls)}:0" for r, n in LARGE.items())]
 
-        pairs = compared(run(cases(3)), run(cases(6), LD_PRELOAD=self.library))
+    def time_large(self) -> list[Any]:
+        results, records = run_traced(self.large_command(6), LD_PRELOAD=self.library)
+        for routine in LARGE:
+            check_route(routine, [record for record in records if record["routine"] == routine])
+        return results
+
+    def measure_large(self) -> Figures:
+        pairs = zip(LARGE.items(), self.time_large(), strict=True)
+        return {f"{routine} {n}": result["seconds"] * 1e3 for (routine, n), result in pairs}
+
+    def report_large(self) -> None:
+        pairs = compared(run(self.large_command(3)), self.time_large())
         rows = [
             [
                 f"{routine} {n}",

@@ -10,10 +10,12 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 FAULTS = ("no_gpu", "no_memory", "gpu_failed", "gpu_stalled")
 MAX_STEADY_CALLS = 100
+
+T = TypeVar("T")
 
 failures: list[str] = []
 
@@ -74,7 +76,7 @@ def warm(seconds: list[float]) -> float:
     return statistics.median(seconds[1:] or seconds)
 
 
-def steady_calls(calls: list[Any]) -> list[Any]:
+def steady_calls(calls: list[T]) -> list[T]:
     """By the last third of the calls, operands that recur have been pinned or made resident."""
     return calls[-min(math.ceil(len(calls) / 3), MAX_STEADY_CALLS) :]
 
