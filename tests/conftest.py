@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="use real GPUs, not the fake CUDA")
     parser.addoption("--gpus", default="all", help="values of `gpus` to run each test with")
     parser.addoption("--sanitizer-runtime", default="", help="preloaded ahead of the library")
+
+
+def pytest_configure():
+    # Traces are parsed into many objects without cycles, which need not be scanned often.
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")

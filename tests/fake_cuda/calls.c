@@ -11,8 +11,7 @@
 #include "tests/fake_cuda/fake.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic pid_t initialised_in;
-static atomic_bool torn_down;
+static atomic_bool is_initialised, is_forked, torn_down;
 static int log_descriptor = -1;
 static int64_t calls, fail_at, fail_once, fail_device;
 
@@ -48,8 +47,13 @@ void fake_tear_down_at_exit(void) {
     atexit(tear_down);
 }
 
+static void note_fork(void) {
+    is_forked = true;
+}
+
 static void initialise(void) {
-    initialised_in = getpid();
+    pthread_atfork(NULL, NULL, note_fork);
+    is_initialised = true;
     const char *log = getenv("FAKE_CUDA_LOG");
     if (log)
         log_descriptor = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
@@ -60,12 +64,15 @@ static void initialise(void) {
 }
 
 bool fake_is_initialised(void) {
-    return initialised_in;
+    return is_initialised;
 }
 
 static void log_call(const char *function, int device) {
-    if (log_descriptor >= 0)
-        dprintf(log_descriptor, "%s %d %d\n", function, device, gettid());
+    if (log_descriptor < 0)
+        return;
+    char line[128];
+    int length = snprintf(line, sizeof line, "%s %d %d\n", function, device, gettid());
+    fake_require(write(log_descriptor, line, (size_t)length) == length, "the log is not writable");
 }
 
 /* The real libraries are free to do this, so the shim must shield the program from it. */
@@ -84,10 +91,10 @@ bool fake_device_is_dead(int device) {
 }
 
 bool fake_enter(const char *function, int device) {
-    fake_require(!initialised_in || initialised_in == getpid(), "a call in a forked child");
+    fake_require(!is_forked, "a call in a forked child");
     fake_require(!torn_down, "a call after CUDA's exit handlers");
     pthread_mutex_lock(&lock);
-    if (!initialised_in) {
+    if (!is_initialised) {
         fake_require(strcmp(function, "cuInit") == 0, "a call before cuInit");
         initialise();
     }

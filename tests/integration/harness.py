@@ -86,18 +86,23 @@ class Shim:
             pytest.skip(f"{what} is not installed")
         assert present, f"{what} is not installed; run make test"
 
-    def environment(self, preload, libraries):
+    def preloads(self, *also, library=True):
+        """The value of LD_PRELOAD."""
+        paths = [self.sanitizer_runtime, self.build / "libblas.so" if library else "", *also]
+        return ":".join(str(path) for path in paths if path)
+
+    def environment(self, libraries):
         unwanted = ("BLASX_", "FAKE_CUDA_", "SLURM_")
         environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
         fake = [] if self.on_gpu else [self.build / "fake_cuda"]
         search = [*libraries, *fake, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
-        preloads = [self.sanitizer_runtime, self.build / "libblas.so" if preload else ""]
         reference = REFERENCE_BLAS / "libblas.so.3"
         return environment | {
             "LD_LIBRARY_PATH": ":".join(map(str, search)),
-            "LD_PRELOAD": ":".join(str(path) for path in preloads if path),
             "XDG_CONFIG_HOME": self.scratch / "config",
             "REFERENCE_BLAS": reference if reference.exists() else "libopenblas.so.0",
+            # Otherwise OpenBLAS's idle threads spin for a while, on cores that other tests need.
+            "OPENBLAS_THREAD_TIMEOUT": 4,
             "BLASX_TRACE": self.scratch / "trace.jsonl",
             "BLASX_GPUS": None if self.gpus == "all" else self.gpus,
         }
@@ -114,8 +119,8 @@ class Shim:
         **variables,
     ):
         """Lower-case keywords are settings, upper-case ones variables; None unsets either."""
-        environment = self.environment(preload, libraries)
-        environment["LD_PRELOAD"] += "".join(f":{path}" for path in also)
+        environment = self.environment(libraries)
+        environment["LD_PRELOAD"] = self.preloads(*also, library=preload)
         for name, value in variables.items():
             environment[name if name.isupper() else f"BLASX_{name.upper()}"] = value
         trace, log = self.scratch / "trace.jsonl", self.scratch / "cuda.log"
@@ -134,7 +139,7 @@ class Shim:
         assert done.returncode == status, done.stdout[-4000:] + done.stderr
         assert not (quiet and done.stderr), done.stderr
         calls = [CudaCall(*line.split()) for line in lines_of(log)]
-        return Result(done.stdout, done.stderr, [json.loads(x) for x in lines_of(trace)], calls)
+        return Result(done.stdout, done.stderr, read_trace(trace), calls)
 
     def command(self, *arguments, **options):
         return self.run(self.build / "blasx", *arguments, preload=False, **options)
@@ -151,6 +156,14 @@ class Shim:
 
     def client(self, script, *arguments, **options):
         return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)
+
+
+def read_trace(path):
+    """One document is parsed several times as fast as its lines would be one by one."""
+    lines = lines_of(path)
+    records = json.loads(f"[{','.join(lines)}]")
+    assert len(records) == len(lines)
+    return records
 
 
 def lines_of(path):

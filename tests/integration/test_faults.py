@@ -5,21 +5,27 @@ from clients import lapack
 from harness import BLAS_ON_CPU, on_cpus
 
 
-def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
+@pytest.fixture
+def sweep_faults(shim, program):
     shim.needs_fake()
-    options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
-    result = shim.client(
-        "fault_sweep.py", variable, *problem, FAKE_CUDA_LOG="cuda.log", **options | settings
-    )
-    routes = [r["route"] for r in result.trace if r["reason"] != "workspace_query"]
-    assert routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
-    finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
-    assert {record["reason"] for record in finished_by_cpu} == (
-        {"gpu_failed"} if keeps_parts else set()
-    )
-    assert "gpu_failed" in result.reasons
-    assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
-    return result
+    server = program("call_server.c", "-Wl,--no-as-needed", "-lopenblas")
+
+    def sweep(variable, *problem, keeps_parts=True, **settings):
+        options = {"mode": "gpu", "threads": 1, "quiet": False, "OPENBLAS_NUM_THREADS": 1}
+        options |= {"FAKE_CUDA_LOG": "cuda.log", "LD_PRELOAD": None, **settings}
+        preload = shim.preloads()
+        result = shim.client("fault_sweep.py", preload, server, variable, *problem, **options)
+        routes = [r["route"] for r in result.trace if r["reason"] != "workspace_query"]
+        assert routes[-2] == ("sparse" if "sparse_max_density" in settings else "gpu")
+        finished_by_cpu = [r for r in result.trace if r["route"] == "cpu" and r["gpus"]]
+        assert {record["reason"] for record in finished_by_cpu} == (
+            {"gpu_failed"} if keeps_parts else set()
+        )
+        assert "gpu_failed" in result.reasons
+        assert all(line.startswith("blasx: ") for line in result.stderr.splitlines())
+        return result
+
+    return sweep
 
 
 @pytest.mark.sweep
@@ -39,20 +45,20 @@ def sweep_faults(shim, variable, *problem, keeps_parts=True, **settings):
     ],
 )
 def test_a_fault_in_any_cuda_call_leaves_the_result_right(
-    shim, variable, routine, letters, devices
+    sweep_faults, variable, routine, letters, devices
 ):
     # Enough panels that some reach C while others are still on their way.
     sizes = (5, 40, 6) if routine == "dgemm" else (13, 14, 6)
-    sweep_faults(shim, variable, routine, letters, *sizes, tile=4, FAKE_CUDA_DEVICES=devices)
+    sweep_faults(variable, routine, letters, *sizes, tile=4, FAKE_CUDA_DEVICES=devices)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
 @pytest.mark.parametrize(("devices", "nvlink"), [(3, 3), (8, 0)])
 @pytest.mark.parametrize("problem", ["dgemm NN 5 32 6", "dsyrk UT 0 32 3", "dtrsm LUNN 9 32 0"])
-def test_a_fault_in_one_gpu_of_a_team(shim, variable, devices, nvlink, problem):
+def test_a_fault_in_one_gpu_of_a_team(sweep_faults, variable, devices, nvlink, problem):
     fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": nvlink, "FAKE_CUDA_FAIL_DEVICE": 1}
-    sweep_faults(shim, variable, *problem.split(), tile=4, **fake)
+    sweep_faults(variable, *problem.split(), tile=4, **fake)
 
 
 @pytest.mark.sweep
@@ -69,17 +75,17 @@ def test_a_fault_in_one_gpu_of_a_team(shim, variable, devices, nvlink, problem):
     ],
     ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm", "sparse-gemm", "sparse-trsm"],
 )
-def test_a_fault_on_the_other_ways_to_run_a_call(shim, problem, settings):
-    sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", *problem.split(), **settings)
+def test_a_fault_on_the_other_ways_to_run_a_call(sweep_faults, problem, settings):
+    sweep_faults("FAKE_CUDA_FAIL_ONCE", *problem.split(), **settings)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
-def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
+def test_a_fault_between_two_slots_of_one_trmm_panel(sweep_faults, letters):
     # Beside a staging thread the number of polls varies, and the sweep could skip the one between.
     with on_cpus(1):
         problem = ("dtrmm", letters, 34000, 16, 0)
-        sweep_faults(shim, "FAKE_CUDA_FAIL_ONCE", *problem, tile=65536, threads="auto")
+        sweep_faults("FAKE_CUDA_FAIL_ONCE", *problem, tile=65536, threads="auto")
 
 
 @pytest.mark.sweep
@@ -88,8 +94,8 @@ def test_a_fault_between_two_slots_of_one_trmm_panel(shim, letters):
 @pytest.mark.parametrize(
     ("problem", "counter"), [("dgemv T 96 1 96", "resident_hits"), ("dgemm NN 96 96 1", "pin_hits")]
 )
-def test_a_fault_while_memory_is_kept(shim, variable, problem, counter):
-    result = sweep_faults(shim, variable, *problem.split(), keeps_parts=False, REPEATS=5)
+def test_a_fault_while_memory_is_kept(sweep_faults, variable, problem, counter):
+    result = sweep_faults(variable, *problem.split(), keeps_parts=False, REPEATS=5)
     assert result.trace[-2][counter] == 1
 
 
@@ -98,10 +104,10 @@ def test_a_fault_while_memory_is_kept(shim, variable, problem, counter):
 @pytest.mark.parametrize(
     "problem", ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2"]
 )
-def test_a_fault_in_any_cuda_call_of_a_solver(shim, variable, problem):
+def test_a_fault_in_any_cuda_call_of_a_solver(shim, sweep_faults, variable, problem):
     routine = lapack.routine_name(problem[0], problem.split()[0][1:])
     only_it = {"trace": "off", f"{routine}_trace": shim.scratch / "trace.jsonl"}
-    sweep_faults(shim, variable, *problem.split(), keeps_parts=False, **BLAS_ON_CPU, **only_it)
+    sweep_faults(variable, *problem.split(), keeps_parts=False, **BLAS_ON_CPU, **only_it)
 
 
 def test_a_dead_gpu_is_named_once_and_dropped(shim, product):

@@ -62,6 +62,13 @@ def reference_library():
     return ctypes.CDLL(os.environ["REFERENCE_BLAS"])
 
 
+class Address:
+    """An array as an argument. ctypes passes its address."""
+
+    def __init__(self, array):
+        self.array, self._as_parameter_ = array, ctypes.c_void_p(array.ctypes.data)
+
+
 class Matrix:
     """`values` with NaN between its columns (or rows), ending where an unmapped page begins."""
 
@@ -124,7 +131,7 @@ def call(library, spelling, routine, options, *arguments):
     integer = ctypes.c_int64 if spelling.suffix else ctypes.c_int32
 
     def size(value):
-        return integer(value) if spelling.cblas else ctypes.byref(integer(value))
+        return integer(value) if spelling.cblas else bytes(integer(value))
 
     if spelling.cblas:
         raw = [101 if spelling.row_major else 102]
@@ -133,7 +140,7 @@ def call(library, spelling, routine, options, *arguments):
         raw = [letter.encode() for _, letter in options]
     for argument in arguments:
         if isinstance(argument, Matrix):
-            raw += [ctypes.c_void_p(argument.memory.ctypes.data), size(argument.ld)]
+            raw += [Address(argument.memory), size(argument.ld)]
         elif isinstance(argument, int):
             raw.append(size(argument))
         elif spelling.cblas and np.isrealobj(argument):

@@ -1,4 +1,8 @@
-"""Usage: fault_sweep.py VARIABLE ROUTINE LETTERS M N K. Fails each CUDA call in turn."""
+"""Usage: fault_sweep.py PRELOAD SERVER VARIABLE ROUTINE LETTERS M N K
+
+Makes each CUDA call of one problem fail in turn, each time in a fresh process, and checks the
+result of that call and of the next. For a solver, LETTERS is the kind of matrix.
+"""
 
 import functools
 import itertools
@@ -10,66 +14,72 @@ import blas
 import lapack
 import numpy as np
 from matrices import Source
+from remote import RemoteLibrary, Server
 from solver_checks import THRESHOLD, Trial, variants
 
-variable, routine, letters, *sizes = sys.argv[1:]
+preload, program, variable, routine, letters, *sizes = sys.argv[1:]
+is_solver = routine[1:] in lapack.SIGNATURES
+# OpenBLAS's solvers read past the end of their arguments.
+slack_bytes = 8192 if is_solver else 0
+server = Server(["env", f"LD_PRELOAD={preload}", program, str(slack_bytes)])
+log = Path(os.environ["FAKE_CUDA_LOG"])
+device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
 
 
-def blas_check():
+def check_blas(library):
     problem = blas.random_problem(np.random.default_rng(0), routine, letters, *map(int, sizes))
     if "BLASX_SPARSE_MAX_DENSITY" in os.environ:
         blas.thinned(np.random.default_rng(0), problem, 0.2)
-    expected, buffers = problem.reference(), {}
-    return lambda context: blas.assert_close(problem.solve(buffers=buffers), expected, context)
+    blas.assert_close(problem.solve(library), problem.reference(), routine)
 
 
-def check_solver(context):
-    """LETTERS is the kind of matrix."""
+def check_solver(library):
     letter, op = routine[0], routine[1:]
-    run = functools.partial(lapack.call, letter, op)
+    run = functools.partial(lapack.call, letter, op, library=library)
     trial = Trial(letter, Source(0, letter, letters), map(int, sizes), variants(op)[0], run)
-    assert trial.worst(op) < THRESHOLD, context
+    assert trial.worst(op) < THRESHOLD
 
 
-check = check_solver if routine[1:] in lapack.SIGNATURES else blas_check()
-log = Path(os.environ["FAKE_CUDA_LOG"])
-count_file = log.with_suffix(".count")
-device = os.environ.get("FAKE_CUDA_FAIL_DEVICE")
-
-# Or each child would clear a huge page for every staging slot that it touches.
-PR_SET_THP_DISABLE = 41
-blas.PROCESS.prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+check = check_solver if is_solver else check_blas
+requests, right_answers = [], []
 
 
-def counted_calls():
-    calls = [line.split() for line in log.read_text().splitlines()]
-    return [name for name, gpu, _ in calls if device in (None, gpu)]
+def record(request, answer_size):
+    requests.append((request, answer_size))
+    return server.exchange(request, answer_size)
+
+
+def repeat_requests():
+    """Most faults lead to the same few answers, and each of those is checked only once."""
+    answers = [server.exchange(*request) for request in requests]
+    if answers not in right_answers:
+        remaining = iter(answers)
+        check(RemoteLibrary(lambda *_: next(remaining)))
+        right_answers.append(answers)
 
 
 def calls_made_with_fault_at(position):
-    log.write_text("")
-    if (child := os.fork()) == 0:
-        os.environ[variable] = str(position)
-        try:
+    """Returns the log's lines for the calls that count towards the position."""
+    log.unlink(missing_ok=True)
+    try:
+        with server.fresh_process(variable, position):
             for _ in range(int(os.environ.get("REPEATS", 1))):
-                check(position)
-            count = len(counted_calls())
-            check(f"the call after {position}")
-            count_file.write_text(str(count))
-            os._exit(0)
-        except Exception as error:
-            print("wrong:", repr(error), flush=True)
-            os._exit(1)
-    assert os.waitpid(child, 0)[1] == 0
-    return int(count_file.read_text())
+                repeat_requests()
+            lines = log.read_text().splitlines()
+            repeat_requests()
+    except AssertionError as error:
+        raise AssertionError(f"with {variable}={position}") from error
+    return [line for line in lines if f" {device} " in line] if device else lines
 
 
-calls_made_with_fault_at(0)
-names = counted_calls()
+with server.fresh_process(variable, 0):
+    check(RemoteLibrary(record))
+names = [line.split()[0] for line in calls_made_with_fault_at(0)]
 for position in itertools.count(1):
-    # A third of all calls make events, whatever the routine, so most sweeps try only two of a run.
+    # A third of all calls create events, whatever the routine. Most sweeps try two in a row.
     is_repeat = names[max(position - 3, 0) : position] == ["cuEventCreate"] * 3
     if is_repeat and (routine, letters) not in (("dgemm", "NT"), ("dgesv", "random")):
         continue
-    if calls_made_with_fault_at(position) < position:
+    if len(calls_made_with_fault_at(position)) < position:
         break
+server.close()

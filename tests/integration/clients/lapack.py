@@ -95,10 +95,10 @@ def invoke(letter, op, given, library, spelling):
                 value = blas.Matrix(value.astype(dtype), 3, is_fenced=given.get("is_fenced", False))
             matrix = held[name] = value
             ld = np.array(given.get("ld" + name.lower(), matrix.ld), integer)
-            raw += [ctypes.c_void_p(matrix.memory.ctypes.data), ld.tobytes()]
+            raw += [blas.Address(matrix.memory), ld.tobytes()]
         else:
             held[name] = np.append(value, SENTINEL).astype(dtype)
-            raw.append(held[name].ctypes)
+            raw.append(blas.Address(held[name]))
     library[spelling.name(routine_name(letter, op))](*raw, *lengths)
 
     results = {}
