@@ -5,7 +5,7 @@
 #include "shim/cpu/builtin.h"
 #include "tests/fake_cuda/routines.h"
 
-enum { SLOW_NS_PER_OPERATION = 100 };
+enum { DEFAULT_SLOW_NS = 100 };
 
 struct cublasContext {
     cuda_context context;
@@ -68,6 +68,12 @@ static void resolve(struct call *call, enum operand operand) {
     matrix->data = fake_device_range((uintptr_t)matrix->data, elements * size);
 }
 
+static int64_t ns_per_operation(void) {
+    return fake_current_context()->device == fake_variable("FAKE_CUDA_SLOW_DEVICE", NO_DEVICE)
+               ? fake_variable("FAKE_CUDA_SLOW_NS", DEFAULT_SLOW_NS)
+               : fake_variable("FAKE_CUDA_FAST_NS", 0);
+}
+
 static cuda_status enqueue(const char *function, cublas_handle handle, struct call call,
                            struct matrix input) {
     FAKE_CALL_OF(function, fake_current_context()->device, NV_CUBLAS_STATUS_EXECUTION_FAILED);
@@ -91,8 +97,8 @@ static cuda_status enqueue(const char *function, cublas_handle handle, struct ca
                                       handle->math_mode != NV_CUBLAS_PEDANTIC_MATH &&
                                       (handle->math_mode == NV_CUBLAS_TF32_TENSOR_OP_MATH ||
                                        fake_variable("NVIDIA_TF32_OVERRIDE", 0))};
-    if (fake_current_context()->device == fake_variable("FAKE_CUDA_SLOW_DEVICE", NO_DEVICE))
-        fake_delay((int64_t)(call_flops(&call) * SLOW_NS_PER_OPERATION));
+    if (ns_per_operation())
+        fake_delay((int64_t)call_flops(&call) * ns_per_operation());
     fake_enqueue(handle->stream, run_launch, &launch, sizeof launch);
     return NV_CUDA_SUCCESS;
 }

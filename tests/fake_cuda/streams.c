@@ -5,6 +5,11 @@
 #include "core/util/arith.h"
 #include "core/util/clock.h"
 #include "tests/fake_cuda/fake.h"
+#include "tests/integration/programs/manual_clock.h"
+
+enum { NS_PER_VAIN_POLL = 1000000 };
+
+extern const struct clock_source blasx_clock_source __attribute__((weak));
 
 struct operation {
     struct operation *next;
@@ -31,6 +36,10 @@ struct CUevent_st {
 
 static cuda_stream streams;
 static int64_t busy_until_ns[MOST_DEVICES], next_due_ns;
+
+static int64_t now_ns(void) {
+    return &blasx_clock_source ? blasx_clock_source.now_ns() : clock_ns();
+}
 
 static unsigned draw(unsigned limit) {
     static unsigned seed;
@@ -63,19 +72,26 @@ static void run_one_or_what_it_awaits(cuda_stream stream) {
     run_one(stream);
 }
 
-/* The most eager stream runs. Eagerness changes slowly, so that others fall far behind. */
+/* The most eager stream runs. Eagerness changes slowly, so that others fall far behind.
+ * On the manual clock, time passes while only a slow device's kernels are left. */
 static void run_something(void) {
     cuda_stream chosen = NULL;
-    int64_t now = clock_ns();
+    int64_t now = now_ns();
+    bool is_delayed = false;
     for (cuda_stream stream = streams; stream; stream = stream->next) {
         if (draw(16) == 0)
             stream->eagerness = draw(1000);
-        if (can_run(stream) && !is_held_back(stream) && stream->first->due_ns <= now &&
-            (!chosen || stream->eagerness > chosen->eagerness))
+        if (!can_run(stream) || is_held_back(stream))
+            continue;
+        if (stream->first->due_ns > now)
+            is_delayed = true;
+        else if (!chosen || stream->eagerness > chosen->eagerness)
             chosen = stream;
     }
     if (chosen)
         run_one(chosen);
+    else if (is_delayed && manual_clock_advance)
+        manual_clock_advance(NS_PER_VAIN_POLL);
 }
 
 static void require_own_stream(cuda_stream stream) {
@@ -85,7 +101,7 @@ static void require_own_stream(cuda_stream stream) {
 
 void fake_delay(int64_t ns) {
     int64_t *busy_until = &busy_until_ns[fake_current_context()->device];
-    next_due_ns = *busy_until = max64(*busy_until, clock_ns()) + ns;
+    next_due_ns = *busy_until = max64(*busy_until, now_ns()) + ns;
 }
 
 void fake_enqueue(cuda_stream stream, void (*work)(void *), const void *payload, size_t bytes) {

@@ -47,3 +47,21 @@ def program(tmp_path_factory):
 def product(program):
     """`product N...` multiplies and checks matrices of each order."""
     return program("product.c")
+
+
+@pytest.fixture(scope="session")
+def manual_clock(program):
+    """A library to preload. Time then passes for blasx's policy only when the test says so."""
+    return program("manual_clock.c", "-shared")
+
+
+@pytest.fixture(scope="session")
+def manual_system_clock(program):
+    """The same clock, for tests in which blasx measures the speed of a GPU."""
+    return program("manual_clock.c", "-shared", "-DAS_SYSTEM_CLOCK")
+
+
+@pytest.fixture(scope="session")
+def slow_cpu(program, manual_clock):
+    """The libraries to preload for a CPU whose calls take a fixed time on the manual clock."""
+    return [manual_clock, program("slow_blas.c", "-shared")]

@@ -10,8 +10,8 @@ CACHES = {"resident": {}, "pin": {"resident": "off"}}
 def runner(shim, program):
     """With true pins, the fake moves stale bytes and writes unseen, as a GPU does."""
 
-    def run_program(*arguments, kernel=None, allocator="glibc", **settings):
-        also = [program("other_kernel.c", "-shared")] if kernel else []
+    def run_program(*arguments, kernel=None, allocator="glibc", also=(), **settings):
+        also = [*also, *([program("other_kernel.c", "-shared")] if kernel else [])]
         if allocator == "jemalloc":
             shim.needs(JEMALLOC.exists(), "libjemalloc2")
             also.append(JEMALLOC)

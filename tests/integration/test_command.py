@@ -124,12 +124,11 @@ def test_doctor_notices_wrong_results(shim, program):
     assert "dgemm failed: its result differs" in text
 
 
-def test_tune_keeps_the_users_edits(shim, program):
-    # The fake must win, and under a sanitizer its smallest trial can take a tenth of a second.
-    slow_cpu = program("slow_blas.c", "-shared", "-DTENTHS=10")
+def test_tune_keeps_the_users_edits(shim, slow_cpu):
+    clock, library = slow_cpu
 
     def tune():
-        result = shim.command("tune", "dgemm", cpu_blas=slow_cpu)
+        result = shim.command("tune", "dgemm", also=[clock], cpu_blas=library)
         assert "[ 1/1] dgemm    min_size = " in result.stdout
         return path.read_bytes().decode()
 

@@ -61,12 +61,14 @@ def test_the_cpus_share_does_not_cross_the_link(shim, product):
 
 
 @pytest.mark.parametrize(("ratio", "shared"), [(2, False), (64, True)])
-def test_by_default_the_cpu_helps_only_with_weak_double_precision(shim, ratio, shared):
+def test_by_default_the_cpu_helps_only_with_weak_double_precision(
+    shim, manual_system_clock, slow_cpu, ratio, shared
+):
     shim.needs_fake()
     cases = ["sgemm:NN:200:200:200:1"] + ["dgemm:NN:200:200:200:1"] * 3
     fake = {"FAKE_CUDA_DOUBLE_RATIO": ratio, "FAKE_CUDA_SLOW_DEVICE": 0 if shared else None}
-    single, trial, *_, tuned = shim.client("calls.py", *cases, min_size=100, **fake).field(
-        "cpu_share"
-    )
+    also = [manual_system_clock, slow_cpu[1]]
+    result = shim.client("calls.py", *cases, also=also, min_size=100, **fake)
+    single, trial, *_, tuned = result.field("cpu_share")
     assert single == 0
     assert 0 < trial < 0.02 < tuned if shared else trial == tuned == 0

@@ -110,8 +110,8 @@ def test_a_resident_factor_that_is_doubled_halves_the_answer(run, call, route):
 @pytest.mark.parametrize("cache", CACHES)
 @pytest.mark.parametrize("when", ["before", "after"])
 @pytest.mark.parametrize("extent", ["whole", "part"])
-def test_the_program_may_pin_and_write_the_same_array(run, cache, when, extent):
-    result = run("recurring.py", "program_pins", when, extent, **CACHES[cache])
+def test_the_program_may_pin_and_write_the_same_array(run, manual_clock, cache, when, extent):
+    result = run("recurring.py", "program_pins", when, extent, also=[manual_clock], **CACHES[cache])
     assert set(result.routes) == {"gpu"}
     # Where the program pinned first, only its own pin of the whole array can be used.
     is_kept = when == "after" or (cache, extent) == ("pin", "whole")
@@ -121,7 +121,7 @@ def test_the_program_may_pin_and_write_the_same_array(run, cache, when, extent):
 
 
 @pytest.mark.parametrize("kind", ["runtime", "device_code", "driver_user"])
-def test_pins_go_when_another_client_is_loaded(shim, run, program, kind):
+def test_pins_go_when_another_client_is_loaded(shim, run, program, manual_clock, kind):
     driver = ["-Wl,--no-as-needed", shim.build / "fake_cuda/libcuda.so.1"]
     shim.needs(kind != "driver_user" or driver[1].exists(), "the fake CUDA")
     library = {
@@ -132,7 +132,9 @@ def test_pins_go_when_another_client_is_loaded(shim, run, program, kind):
         "driver_user": lambda: program("wrong_blas.c", "-shared", *driver),
     }[kind]()
     log = None if shim.on_gpu else "cuda.log"
-    result = run("recurring.py", "a_client_is_loaded", library, FAKE_CUDA_LOG=log)
+    result = run(
+        "recurring.py", "a_client_is_loaded", library, also=[manual_clock], FAKE_CUDA_LOG=log
+    )
     assert result.counts("pin_hits")[REPEATS - 1 :] == [1] + [0] * REPEATS
     assert result.obstacles == {"other_cuda"}
 
@@ -144,17 +146,12 @@ def stress_steps(shim):
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("cache", CACHES)
 def test_stress(shim, run, cache, allocator):
-    """Beside resident copies, a short run loses few pins, and by the threads' luck none."""
-    steps, unexercised = stress_steps(shim), {cache, "pin"}
-    for seed in range(1, 6):
-        result = run("stress.c", seed, steps, allocator=allocator, **CACHES[cache])
-        assert set(result.routes) == {"gpu"}
-        for kept in {cache, "pin"}:
-            assert result.total(f"{kept}_hits") > steps / 100
-        unexercised = {kept for kept in unexercised if not result.total(f"{kept}_invalidations")}
-        if not unexercised:
-            break
-    assert not unexercised
+    steps = stress_steps(shim)
+    result = run("stress.c", 1, steps, allocator=allocator, **CACHES[cache])
+    assert set(result.routes) == {"gpu"}
+    for kept in {cache, "pin"}:
+        assert result.total(f"{kept}_hits") > steps / 100
+        assert result.total(f"{kept}_invalidations") > 0
 
 
 @pytest.mark.uninstrumented

@@ -5,7 +5,6 @@ import json
 import shutil
 import signal
 import statistics
-import time
 from collections import Counter
 
 import pytest
@@ -56,7 +55,7 @@ def test_a_forked_child_stays_on_the_cpu(shim, program):
 
 
 def test_staging_threads_are_made_once_sleep_and_take_no_signals(shim):
-    result = shim.client("idle_threads.py", mode="gpu", threads=3)
+    result = shim.client("idle_threads.py", mode="gpu", threads=3, OPENBLAS_NUM_THREADS=1)
     assert result.routes == ["gpu"] * 2
     first, second, later = json.loads(result.stdout)
     assert sorted(thread["Name"] for thread in first) == ["blasx-copy"] * 3 + ["blasx-tidy"]
@@ -87,14 +86,13 @@ def test_cuda_resources_are_made_once(shim, product):
 def test_exit_during_start_up_or_a_call(shim, program):
     """The delays span start-up: milliseconds on the fake, and most of a second on a GPU."""
     longest, runs = (800_000, 12) if shim.on_gpu else (20_000, 100)
+    options = {"also": [program("report_timeouts.c", "-shared")], "mode": "gpu", "tile": 32}
     waits = []
     for delay in range(0, longest, longest // runs):
-        result = shim.run(
-            program("process_life.c"), "exit_during_calls", delay, mode="gpu", tile=32
-        )
+        result = shim.run(program("process_life.c"), "exit_during_calls", delay, **options)
         assert set(result.reasons) <= {"mode_gpu", "exiting"}
         assert result.reasons[-1] == "exiting"
-        waits.append(time.monotonic() - float(result.stdout))
+        waits.append(sum(map(float, result.stdout.split())))
     # A real driver's own start-up and tear-down depend on what else is using it.
     assert shim.on_gpu or statistics.median(waits) < 0.5
 
@@ -106,9 +104,8 @@ def test_exit_during_start_up_or_a_call(shim, program):
 def test_exit_does_not_wait_for_a_long_call(shim, program, scenario, calls_ended):
     """The call goes on, on the CPU, only if an exit handler waits for its thread."""
     shim.needs_fake()
-    result = shim.run(
-        program("process_life.c"), scenario, 100_000, mode="gpu", tile=32, FAKE_CUDA_SLOW_DEVICE=0
-    )
+    endless = {"FAKE_CUDA_SLOW_DEVICE": 0, "FAKE_CUDA_SLOW_NS": "1M", "FAKE_CUDA_LOG": "cuda.log"}
+    result = shim.run(program("process_life.c"), scenario, mode="gpu", tile=32, **endless)
     assert result.reasons == ["exiting"] * calls_ended
 
 

@@ -106,7 +106,9 @@ def staging_cpus(shim, program, files, **variables):
         (shim.scratch / name).write_text(text + "\n")
     with on_cpus(2):
         other = {"also": [program("other_machine.c", "-shared")], "OTHER_MACHINE": shim.scratch}
-        return shim.client("staging_cpus.py", mode="gpu", **other, **variables).stdout.splitlines()
+        return shim.client(
+            "staging_cpus.py", mode="gpu", OPENBLAS_NUM_THREADS=1, **other, **variables
+        ).stdout.splitlines()
 
 
 @pytest.mark.uninstrumented

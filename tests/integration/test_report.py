@@ -48,12 +48,11 @@ def test_lines_that_are_not_a_traces_are_named_and_left_out(shim, product):
     assert "1 calls" in result.stdout
 
 
-def test_with_no_gpu_it_says_whether_one_would_help(shim, program):
-    slow = program("product.c", program("slow_blas.c", "-shared"))
-    options = {"report": "stderr", "quiet": False, "CUDA_VISIBLE_DEVICES": ""}
+def test_with_no_gpu_it_says_whether_one_would_help(shim, product, slow_cpu):
+    options = {"also": slow_cpu, "report": "stderr", "quiet": False, "CUDA_VISIBLE_DEVICES": ""}
     shares = [
         int(re.search(r"took (\d+)% of the time, so one could give at most", report)[1])
-        for report in (shim.run(slow, *sizes, **options).stderr for sizes in ([140] * 3, [9]))
+        for report in (shim.run(product, *sizes, **options).stderr for sizes in ([140] * 3, [9]))
     ]
     assert shares[0] > 50
     assert shares[1] == 0

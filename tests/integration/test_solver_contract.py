@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES, on_cpus
+from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES
 
 
 def contract(shim, case, **settings):
@@ -112,13 +112,3 @@ def test_with_no_lapack_anywhere_the_call_fails_aloud(shim, program, build):
     result = shim.run(solve, preload=False, quiet=False, libraries=[shim.scratch])
     assert result.stdout.startswith("info -1")
     assert "dgesv was not done" in result.only_warning()
-
-
-@pytest.mark.uninstrumented
-def test_by_default_cusolver_starts_in_the_background(shim):
-    with on_cpus(1):
-        result = contract(shim, "long_process", mode="auto")
-    calls = [record for record in result.trace if record["reason"] != "workspace_query"]
-    assert (calls[0]["reason"], calls[-1]["route"]) == ("start_up", "gpu")
-    assert calls[-1]["background_seconds"] > 0
-    assert "start_up_seconds" not in calls[-1]

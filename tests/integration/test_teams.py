@@ -72,8 +72,14 @@ def test_a_small_call_opens_only_the_gpu_that_pays(shim):
     assert result.cuda_calls["cuCtxCreate_v2"] == 1
 
 
-def test_a_slow_gpu_gets_less_once_it_has_been_measured(shim):
-    result = team(shim, 2, *["dgemm:NN:192:192:192:0"] * 4, tile=64, FAKE_CUDA_SLOW_DEVICE=0)
+def test_a_slow_gpu_gets_less_once_it_has_been_measured(shim, manual_system_clock):
+    options = {
+        "also": [manual_system_clock],
+        "tile": 64,
+        "FAKE_CUDA_SLOW_DEVICE": 0,
+        "FAKE_CUDA_FAST_NS": 5,
+    }
+    result = team(shim, 2, *["dgemm:NN:192:192:192:0"] * 4, **options)
     assert result.trace[0]["shares"] == [0.5, 0.5]
     assert result.trace[-1]["shares"][0] < 0.4
 

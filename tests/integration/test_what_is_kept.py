@@ -33,8 +33,8 @@ def test_copies_that_do_not_pay_soon_stop_being_made(run):
 
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize("kind", ["unchanged", "rewritten"])
-def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, kind):
-    options = {"mode": None, "sgemm_mode": "gpu", "FAKE_CUDA_TRUE_PINS": 0}
+def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, slow_cpu, kind):
+    options = {"also": slow_cpu, "mode": None, "sgemm_mode": "gpu", "FAKE_CUDA_TRUE_PINS": 0}
     products = run("recurring.py", "with_default_settings", kind, **options).trace[1:]
     assert [record["route"] for record in products[:3]] == ["cpu"] * 3
     assert products[2]["reason"] == "not_resident"
@@ -55,23 +55,31 @@ def test_with_both_off_nothing_is_kept(run):
 @pytest.mark.parametrize(
     ("cache", "release"), [("resident", "cuMemFree_v2"), ("pin", "cuMemHostUnregister")]
 )
-def test_freed_memory_is_let_go_without_another_call(shim, run, cache, release):
+def test_freed_memory_is_let_go_without_another_call(shim, run, manual_clock, cache, release):
     shim.needs_fake()
-    result = run("kept_memory.c", "freeing_then_idling", FAKE_CUDA_LOG="cuda.log", **CACHES[cache])
+    options = {"also": [manual_clock], "FAKE_CUDA_LOG": "cuda.log", **CACHES[cache]}
+    result = run("kept_memory.c", "freeing_then_idling", **options)
     calls = [call.name for call in result.cuda_log]
     assert release in calls[len(calls) - calls[::-1].index("cuEventQuery") :]
 
 
 @pytest.mark.parametrize("cache", CACHES)
-def test_idle_release(shim, run, cache):
-    result = run(
-        "kept_memory.c", "idling", idle_release="150ms", FAKE_CUDA_LOG="cuda.log", **CACHES[cache]
-    )
+def test_idle_release(shim, run, manual_clock, cache):
+    options = {"also": [manual_clock], "FAKE_CUDA_LOG": "cuda.log", **CACHES[cache]}
+    result = run("kept_memory.c", "idling", idle_release="150ms", **options)
     hits = result.counts(f"{cache}_hits")
-    assert (hits[11], hits[12], hits[-1]) == (1, 0, 1)
+    assert (hits[11], hits[12], hits[13], hits[-1]) == (1, 1, 0, 1)
     assert result.total(f"{cache}_invalidations") == 0
     assert shim.on_gpu or result.cuda_calls["cuCtxCreate_v2"] == 1
     assert shim.on_gpu or result.cuda_calls["cuMemFree_v2"] > 0
+
+
+def test_idle_release_on_the_systems_clock(shim, run):
+    shim.needs_fake()
+    result = run("recurring.py", "until_released", idle_release="1ms", FAKE_CUDA_LOG="cuda.log")
+    (caller,) = {call.thread for call in result.cuda_log if call.name == "cuInit"}
+    (reaper,) = {call.thread for call in result.cuda_log if call.name == "cuMemFree_v2"}
+    assert reaper != caller
 
 
 def test_pins_keep_within_a_quarter_of_the_memory(shim, program):

@@ -28,6 +28,11 @@ def repeat(problem, steady="", times=REPEATS, buffers=None, **options):
     return buffers
 
 
+def let_the_reaper_run():
+    """This needs the manual clock."""
+    blas.PROCESS.manual_clock_idle(ctypes.c_int64(50_000_000))
+
+
 def forms(routine):
     return ["".join(letters) for letters in itertools.product(*blas.option_choices(routine))]
 
@@ -120,12 +125,21 @@ def with_default_settings(kind):
     """A forced sgemm starts CUDA. With many cores to stage on, a GPU could win without a copy."""
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     np.ones((9, 9), np.float32) @ np.ones((9, 8), np.float32)
-    values = rng.random((2000, 2000))
-    a, x = values.copy(), np.ones(2000)
+    values = np.asfortranarray(rng.random((2000, 2000)))
+    a, expected = blas.Matrix(values), values.sum(axis=1, keepdims=True)
+    x, y = (blas.Vector(np.ones((2000, 1)), 1, is_fenced=False) for _ in range(2))
+    arguments = 2000, 2000, np.float64(1), a, x, np.float64(0), y
     for _ in range(40):
         if kind == "rewritten":
-            a[:] = values
-        assert np.allclose(a @ x, values.sum(axis=1))
+            a.values[:] = values
+        blas.call(blas.PROCESS, blas.SPELLINGS[0], "dgemv", [("trans", "N")], *arguments)
+        assert np.allclose(y.take_result(), expected)
+
+
+def until_released():
+    repeat(blas.random_problem(rng, "dgemm", "NN", 20, 20, 20), times=1)
+    while "cuMemFree" not in Path(os.environ["FAKE_CUDA_LOG"]).read_text():
+        time.sleep(0.01)
 
 
 class OwnCuda:
@@ -160,7 +174,8 @@ def program_pins(when, extent):
     if when == "after":
         repeat(problem, "a", buffers=buffers)
     own = OwnCuda()
-    time.sleep(0.3)
+    if when == "after":
+        let_the_reaper_run()
     memory = buffers["a"].memory
     own.pin(memory if extent == "whole" else memory[9000:11000])
     repeat(problem, "a", buffers=buffers)
@@ -182,7 +197,7 @@ def a_client_is_loaded(path):
     problem = blas.random_problem(rng, "dgemv", "N", 200, 1, 190)
     buffers = repeat(problem)
     ctypes.CDLL(path)
-    time.sleep(0.3)
+    let_the_reaper_run()
     log = Path(os.environ.get("FAKE_CUDA_LOG", os.devnull)).read_text()
     assert not log or "cuMemHostUnregister" in log
     repeat(problem, buffers=buffers)

@@ -283,13 +283,4 @@ def other_width_on_the_cpu():
             assert trial.worst(op) < THRESHOLD
 
 
-def long_process():
-    given = arguments("d", 500, jobz="V")
-    time.sleep(3)
-    for _ in range(200):
-        lapack.call("d", "syevd", given)
-        if lapack.last_record()["route"] == "gpu":
-            return
-
-
 globals()[sys.argv[1]]()

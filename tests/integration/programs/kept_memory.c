@@ -6,8 +6,10 @@
 #include <sys/wait.h>
 
 #include "tests/integration/programs/exact.h"
+#include "tests/integration/programs/manual_clock.h"
 
-enum { REPEATS = 12, PAGE = 4096, PATIENCE_US = 200000, SHORT_OF_A_PAGE = 100 };
+enum { REPEATS = 12, PAGE = 4096, SHORT_OF_A_PAGE = 100 };
+enum { SHORT_IDLE_NS = 140000000, LONG_IDLE_NS = 160000000 };
 
 static unsigned seed;
 
@@ -184,12 +186,15 @@ static void with_io_uring(void) {
 
 static void freeing_then_idling(void) {
     CHECK(munmap(recurring(map(NULL, BYTES, MAP_PRIVATE)), BYTES) == 0);
-    usleep(PATIENCE_US);
+    manual_clock_idle(SHORT_IDLE_NS);
 }
 
+/* The test sets idle_release between the two pauses. */
 static void idling(void) {
     double *data = recurring(map(NULL, BYTES, MAP_PRIVATE));
-    usleep(3 * PATIENCE_US);
+    manual_clock_idle(SHORT_IDLE_NS);
+    once(whole(data));
+    manual_clock_idle(LONG_IDLE_NS);
     repeat(whole(data));
 }
 

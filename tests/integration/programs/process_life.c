@@ -1,18 +1,18 @@
-/* Usage: process_life SCENARIO [MICROSECONDS] */
+/* Usage: process_life SCENARIO [NUMBER] */
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
 
-#include "core/util/clock.h"
 #include "tests/integration/programs/product.h"
 
-enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8, SLOW_CALLS = 36 };
+enum { THREADS = 8, SHORT_LIVED_THREADS = 1000, FORKS = 8 };
 
 static pthread_t worker;
 static pthread_barrier_t all_started;
 static atomic_bool stop;
-static useconds_t delay;
+static long number;
 
 static void start_worker(void *(*work)(void *)) {
     CHECK(pthread_create(&worker, NULL, work, NULL) == 0);
@@ -88,21 +88,26 @@ static void fork_between_calls(void) {
     multiply(200);
 }
 
-static void wait_for_in_maps(const char *name) {
+static void wait_for_text(const char *path, const char *text) {
     for (int found = 0; !found;) {
-        FILE *maps = fopen("/proc/self/maps", "r");
-        CHECK(maps != NULL);
-        for (char line[512]; fgets(line, sizeof line, maps);)
-            found |= strstr(line, name) != NULL;
-        fclose(maps);
+        FILE *file = fopen(path, "r");
+        if (!file)
+            continue;
+        for (char line[512]; fgets(line, sizeof line, file);)
+            found |= strstr(line, text) != NULL;
+        fclose(file);
     }
+}
+
+static void wait_for_the_driver(void) {
+    wait_for_text("/proc/self/maps", "libcuda.so");
 }
 
 /* The first forks fall in CUDA's start-up, the later ones in calls. */
 static void fork_during_calls(void) {
     multiply(5);
     start_worker(multiply_until_stopped);
-    wait_for_in_maps("libcuda.so");
+    wait_for_the_driver();
     for (int i = 0; i < FORKS; i++) {
         multiply_in_child();
         usleep(1000U << i);
@@ -110,16 +115,28 @@ static void fork_during_calls(void) {
     join_worker();
 }
 
-/* With a slow BLAS, CUDA starts in the background after about thirty of these. */
-static void fork_between_slow_calls(void) {
-    for (int i = 0; i < SLOW_CALLS; i++) {
+static void let_the_driver_go_on(void) {
+    kill(getpid(), SIGUSR2);
+}
+
+/* The last of the calls starts CUDA in the background. slow_driver.c explains the signals. */
+static void fork_while_the_driver_loads(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    sigset_t loading = signals;
+    sigaddset(&signals, SIGUSR2);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    for (long i = 0; i < number; i++)
         multiply(140);
-        pid_t child = fork();
-        if (child == 0)
-            exit(0);
-        int status;
-        CHECK(waitpid(child, &status, 0) == child && status == 0);
-    }
+    sigwait(&loading, &(int){0});
+    pthread_atfork(let_the_driver_go_on, NULL, NULL); /* the latest handler runs first */
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    multiply(140);
 }
 
 static void join_worker_and_multiply(void) {
@@ -127,11 +144,14 @@ static void join_worker_and_multiply(void) {
     multiply(5);
 }
 
+/* Exits so many microseconds after the driver is loaded, or with a log after the first kernel. */
 static void exit_during_one_call(void) {
     start_worker(multiply_until_stopped);
-    wait_for_in_maps("libcuda.so");
-    usleep(delay);
-    printf("%.6f\n", seconds_of(clock_ns()));
+    const char *log = getenv("FAKE_CUDA_LOG");
+    if (log)
+        wait_for_text(log, "cublasDgemm");
+    wait_for_the_driver();
+    usleep((useconds_t)number);
 }
 
 static void exit_during_calls(void) {
@@ -162,9 +182,9 @@ int main(int argc, char **argv) {
                      SCENARIO(fork_during_calls),
                      SCENARIO(exit_during_calls),
                      SCENARIO(exit_during_one_call),
-                     SCENARIO(fork_between_slow_calls),
+                     SCENARIO(fork_while_the_driver_loads),
                      SCENARIO(exit_from_a_thread)};
-    delay = argc > 2 ? (useconds_t)strtol(argv[2], NULL, 10) : 0;
+    number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {
             scenarios[i].run();

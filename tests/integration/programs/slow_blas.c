@@ -1,21 +1,37 @@
-/* A right dgemm that takes TENTHS of a second, or more. */
-#include <unistd.h>
+/* A few of OpenBLAS's routines, each of which takes a fixed time on the manual clock. */
+#include <dlfcn.h>
 
-#ifndef TENTHS
-#define TENTHS 1
-#endif
+#include "core/util/clock.h"
+#include "tests/integration/programs/check.h"
+#include "tests/integration/programs/manual_clock.h"
 
-void dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
-            const double *alpha, const double *a, const int *lda, const double *b, const int *ldb,
-            const double *beta, double *c, const int *ldc) {
-    (void)trans_a, (void)trans_b;
-    usleep(TENTHS * 100000);
-    for (long j = 0; j < *n; j++) {
-        for (long i = 0; i < *m; i++) {
-            double sum = 0;
-            for (long l = 0; l < *k; l++)
-                sum += a[i + l * *lda] * b[l + j * *ldb];
-            c[i + j * *ldc] = *alpha * sum + (*beta == 0 ? 0 : *beta * c[i + j * *ldc]);
-        }
-    }
+/* No routine here has more than 13 arguments, and the lengths of the options are not needed. */
+#define PARAMETERS                                                                            \
+    void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j, \
+        void *k, void *l, void *m
+
+/* OpenBLAS's solvers call BLAS routines, which take no time of their own. */
+static _Thread_local int depth;
+
+static void *from_openblas(const char *name) {
+    void *routine = dlsym(dlopen("libopenblas.so.0", RTLD_NOW), name);
+    CHECK(routine != NULL);
+    return routine;
 }
+
+/* A routine is looked up early, because some tests hold the loader's lock during a call. */
+#define SLOW(name, seconds)                                      \
+    static void (*real_##name)(PARAMETERS);                      \
+    __attribute__((constructor)) static void find_##name(void) { \
+        real_##name = from_openblas(#name);                      \
+    }                                                            \
+    void name(PARAMETERS) {                                      \
+        if (depth++ == 0)                                        \
+            manual_clock_advance(ns_of(seconds));                \
+        real_##name(a, b, c, d, e, f, g, h, i, j, k, l, m);      \
+        depth--;                                                 \
+    }
+
+SLOW(dgemm_, 0.1)
+SLOW(dsyevd_, 0.1)
+SLOW(dgemv_, 0.002)

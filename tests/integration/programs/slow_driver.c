@@ -1,4 +1,8 @@
-/* A driver that takes a while to load, and whose exit handler cannot cope until it has. */
+/*
+ * A driver whose exit handler fails in a process where loading has not finished. It sends SIGUSR1
+ * once it has begun to load, and goes on after SIGUSR2. Every thread must have both blocked.
+ */
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,7 +14,12 @@ static void tear_down(void) {
 }
 
 __attribute__((constructor)) static void load(void) {
+    sigset_t go_on;
+    sigemptyset(&go_on);
+    sigaddset(&go_on, SIGUSR2);
     atexit(tear_down);
-    usleep(300000);
+    kill(getpid(), SIGUSR1);
+    sigwait(&go_on, &(int){0});
+    usleep(50000); /* so that a fork that does not wait for us comes first */
     is_loaded = 1;
 }

@@ -1,11 +1,17 @@
 /* Usage: stress SEED STEPS. Threads mix calls on shared matrices with every way to change those. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/wait.h>
 
 #include "tests/integration/programs/exact.h"
 
-enum { THREADS = 3, MATRICES = 6, LONGEST_BURST = 24, PAGE = 4096, MARGIN = 8 * PAGE };
+enum {
+    THREADS = 3,
+    MATRICES = 6,
+    LONGEST_BURST = 24,
+    USES_OF_A_PIN = 10,
+    PAGE = 4096,
+    MARGIN = 8 * PAGE
+};
 enum home { HEAP, PRIVATE, SHARED };
 
 static struct matrix {
@@ -14,7 +20,9 @@ static struct matrix {
     double *data;
 } matrices[MATRICES];
 
-static atomic_long steps_left;
+/* Each thread counts its own steps, so that its seed alone decides what it does. */
+static long steps_per_thread;
+static _Thread_local long steps_left;
 
 static int draw(unsigned *seed, int limit) {
     return rand_r(seed) / 16 % limit;
@@ -107,10 +115,22 @@ static void compute_into(struct matrix *matrix, unsigned *seed) {
         overwrite(view, draw(seed, 4) == 0, (unsigned)rand_r(seed));
 }
 
+/*
+ * Whether a shared matrix is pinned when it is freed depends on the other threads. This one is the
+ * thread's own, and of a size that no other has, so it always is.
+ */
+static void free_while_pinned(struct matrix *unused, unsigned *seed) {
+    (void)unused;
+    double *data = map(NULL, BYTES, MAP_PRIVATE);
+    for (int left = USES_OF_A_PIN; left > 0; left--, steps_left--)
+        overwrite(part(data, 0, 0, ROWS, COLS - 8), 0, (unsigned)rand_r(seed));
+    CHECK(munmap(data, BYTES) == 0);
+}
+
 static void change(struct matrix *matrix, unsigned *seed) {
     static void (*const ways[])(struct matrix *, unsigned *) = {
-        store,   read_into,      free_and_reuse, move,        discard,
-        protect, write_in_child, compute_into,   compute_into};
+        store,   read_into,      free_and_reuse, move,         discard,
+        protect, write_in_child, compute_into,   compute_into, free_while_pinned};
     pthread_rwlock_wrlock(&matrix->lock);
     ways[draw(seed, sizeof ways / sizeof *ways)](matrix, seed);
     pthread_rwlock_unlock(&matrix->lock);
@@ -127,7 +147,7 @@ static void use(struct matrix *matrix, unsigned *seed) {
 }
 
 static void *work(void *seed) {
-    while (steps_left > 0)
+    for (steps_left = steps_per_thread; steps_left > 0;)
         (draw(seed, 3) ? use : change)(&matrices[draw(seed, MATRICES)], seed);
     return NULL;
 }
@@ -136,7 +156,7 @@ int main(int argc, char **argv) {
     static const enum home homes[MATRICES] = {HEAP, HEAP, HEAP, PRIVATE, PRIVATE, SHARED};
     CHECK(argc == 3);
     unsigned seed = (unsigned)atoi(argv[1]), seeds[THREADS];
-    steps_left = atol(argv[2]);
+    steps_per_thread = atol(argv[2]) / THREADS;
     for (int i = 0; i < MATRICES; i++) {
         pthread_rwlock_init(&matrices[i].lock, NULL);
         matrices[i].home = homes[i];
