@@ -1,10 +1,48 @@
 #include "core/os/dso.h"
 
 #include <dlfcn.h>
-#include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+#include "core/os/fork.h"
+
+/*
+ * A child that is forked during a walk finds the loader's list locked for ever. So walks share this
+ * lock, and a fork takes it alone. Each side gives up after a while, since the other may be waiting
+ * for it: a program can fork from inside a walk of its own, or call us from a fork handler.
+ */
+static pthread_rwlock_t walks = PTHREAD_RWLOCK_INITIALIZER;
+static _Thread_local bool excludes_walks;
+
+enum { TIMEOUT_SECONDS = 2 };
+
+static void before_fork(void) {
+    excludes_walks = pthread_rwlock_timedwrlock(
+                         &walks, &(struct timespec){time(NULL) + TIMEOUT_SECONDS, 0}) == 0;
+}
+
+static void in_parent(void) {
+    if (excludes_walks)
+        pthread_rwlock_unlock(&walks);
+}
+
+static void in_child(void) {
+    walks = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+}
+
+int dso_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context), void *context) {
+    static const struct fork_hooks hooks = {before_fork, in_parent, in_child};
+    fork_register(FORK_DSO_WALK, &hooks);
+    bool is_locked = pthread_rwlock_timedrdlock(
+                         &walks, &(struct timespec){time(NULL) + TIMEOUT_SECONDS, 0}) == 0;
+    int result = dl_iterate_phdr(visit, context);
+    if (is_locked)
+        pthread_rwlock_unlock(&walks);
+    return result;
+}
 
 static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
     (void)info, (void)size;
@@ -12,7 +50,10 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
     return 0;
 }
 
-/* These come first in the loader's list. What other constructors opened is counted with them. */
+/*
+ * These come first in the loader's list, along with whatever other constructors have opened. This
+ * walk is made at load, where it must not install a fork handler, so it does not use dso_walk.
+ */
 static size_t startup_object_count(void) {
     static atomic_size_t known;
     if (!known) {
@@ -50,7 +91,7 @@ static int append_object(struct dl_phdr_info *info, size_t size, void *data) {
 
 struct dso_list dso_snapshot(void) {
     struct dso_list objects = {0};
-    if (dl_iterate_phdr(append_object, &objects) != 0)
+    if (dso_walk(append_object, &objects) != 0)
         dso_list_free(&objects);
     for (size_t i = 0; i < objects.count; i++)
         objects.list[i].loaded_at_startup = i < startup_object_count();

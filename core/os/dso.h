@@ -1,6 +1,7 @@
-/* A snapshot of the process's loaded objects, in load order. */
+/* The process's loaded objects: the program and its shared libraries, in load order. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +16,10 @@ struct dso_list {
     struct dso *list;
     size_t count;
 };
+
+/* Use this in place of dl_iterate_phdr. It keeps a fork from happening in the middle of the walk.
+ */
+int dso_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context), void *context);
 
 /* Empty if memory is short. */
 struct dso_list dso_snapshot(void);

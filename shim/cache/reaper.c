@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/os/caller_state.h"
+#include "core/os/fork.h"
 #include "core/os/thread.h"
 #include "core/util/clock.h"
 #include "shim/cache/csr_cache.h"
@@ -89,16 +89,16 @@ static void *reaper_main(void *unused) {
 static void before_fork(void) {
     if (pins_bytes() <= MAX_PINNED_AT_FORK || gpu_lock_is_forked())
         return;
-    struct caller_state state;
-    caller_state_save(&state);
+
     forks_waiting++;
     for (int sleeps = 0; pins_bytes() > MAX_PINNED_AT_FORK && sleeps < MAX_FORK_SLEEPS; sleeps++) {
         reap_between_calls();
         nanosleep(&(struct timespec){0, FORK_SLEEP_NS}, NULL);
     }
     forks_waiting--;
-    caller_state_restore(&state);
 }
+
+static const struct fork_hooks fork_hooks = {.before = before_fork};
 
 void reaper_before_call(void) {
     reap();
@@ -112,7 +112,7 @@ void reaper_after_call(int64_t idle_ns) {
     if (!has_started && next_need_ns() < INT64_MAX) {
         has_started = thread_start(NULL, reaper_main, NULL);
         if (has_started)
-            pthread_atfork(before_fork, NULL, NULL);
+            fork_register(FORK_PINS, &fork_hooks);
         else
             pins_drop_all(); /* nobody would see their memory go */
     }

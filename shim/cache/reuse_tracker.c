@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "core/os/fork.h"
 #include "core/os/meminfo.h"
 #include "core/stats/cache_stats.h"
 #include "shim/vm/write_guard.h"
@@ -38,13 +39,10 @@ static void start_afresh(void) {
     cache_stats_take();
 }
 
-static void register_fork_handler(void) {
-    pthread_atfork(NULL, NULL, start_afresh);
-}
+static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
 
 static bool enter(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_fork_handler);
+    fork_register(FORK_REUSE_TRACKER, &fork_hooks);
     return pthread_mutex_lock(&lock) == 0;
 }
 

@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/os/dso.h"
 #include "core/util/arith.h"
 #include "shim/cuda/search.h"
 
@@ -53,7 +53,7 @@ static int is_cuda_runtime(struct dl_phdr_info *object, size_t size, void *unuse
 }
 
 bool cuda_awaits_program(void) {
-    if (has_driver || !dl_iterate_phdr(is_cuda_runtime, NULL))
+    if (has_driver || !dso_walk(is_cuda_runtime, NULL))
         return false;
     void *driver = dlopen(DRIVER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
     __typeof__(cuda.cuDeviceGetCount) get_count = driver ? dlsym(driver, "cuDeviceGetCount") : NULL;

@@ -2,10 +2,11 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "core/os/dso.h"
 
 #define FLAGS (RTLD_NOW | RTLD_LOCAL)
 
@@ -65,7 +66,7 @@ static int note_package_root(struct dl_phdr_info *object, size_t size, void *con
 
 static void look_in_wheels(struct search *search) {
     static struct package_roots roots;
-    dl_iterate_phdr(note_package_root, &roots);
+    dso_walk(note_package_root, &roots);
     for (size_t i = 0; i < MAX_PACKAGE_ROOTS; i++) {
         look_under(search, roots.paths[i], "/nvidia/cu13/lib/");
         look_under(search, roots.paths[i], "/nvidia/cublas/lib/");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/os/caller_state.h"
+#include "core/os/fork.h"
 #include "core/util/clock.h"
 #include "core/util/warn.h"
 #include "shim/report/summary.h"
@@ -21,13 +22,10 @@ static void start_afresh(void) {
     born_ns = process_age_ns();
 }
 
-static void register_fork_handler(void) {
-    pthread_atfork(NULL, NULL, start_afresh);
-}
+static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
 
 void exit_report_add(const char *path, const struct call *call, const struct trace_record *record) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_fork_handler);
+    fork_register(FORK_REPORT, &fork_hooks);
     if (pthread_mutex_lock(&lock) != 0)
         return;
     destination = path;

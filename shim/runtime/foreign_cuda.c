@@ -1,28 +1,10 @@
 #include "shim/runtime/foreign_cuda.h"
 
-#include <link.h>
-#include <pthread.h>
-
 #include "core/os/dso.h"
 #include "shim/cuda/client_file.h"
 #include "shim/cuda/loader.h"
 
 static bool exist;
-
-/* A child forked while we walk the loader's list would find that list locked for ever. */
-static pthread_mutex_t walking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-
-static void before_fork(void) {
-    pthread_mutex_lock(&walking);
-}
-
-static void in_parent(void) {
-    pthread_mutex_unlock(&walking);
-}
-
-static void in_child(void) {
-    walking = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-}
 
 struct load_counts {
     unsigned long long loads, unloads;
@@ -37,18 +19,11 @@ static int read_load_counts(struct dl_phdr_info *object, size_t size, void *coun
 static bool client_is_loaded(void) {
     static struct load_counts known;
     static size_t known_count;
-    if (!known.loads)
-        pthread_atfork(before_fork, in_parent, in_child);
     struct load_counts now = known;
-    struct dso_list objects = {0};
-    if (pthread_mutex_trylock(&walking) != 0) /* the fork may be waiting for the gate */
-        return false;
-    dl_iterate_phdr(read_load_counts, &now);
-    if (now.loads != known.loads)
-        objects = dso_snapshot();
-    pthread_mutex_unlock(&walking);
+    dso_walk(read_load_counts, &now);
     if (now.loads == known.loads)
         return false;
+    struct dso_list objects = dso_snapshot();
 
     bool found = objects.count == 0;
     for (size_t i = now.unloads == known.unloads ? known_count : 0; i < objects.count && !found;

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "core/os/fork.h"
 #include "core/os/thread.h"
 #include "core/util/clock.h"
 #include "shim/runtime/gpu_lock.h"
@@ -52,13 +53,10 @@ static void before_fork(void) {
     init_await();
 }
 
-static void register_fork_handler(void) {
-    pthread_atfork(before_fork, NULL, NULL);
-}
+static const struct fork_hooks fork_hooks = {.before = before_fork};
 
 void init_hold(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_fork_handler);
+    fork_register(FORK_INIT, &fork_hooks);
     holds++;
 }
 

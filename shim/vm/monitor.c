@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
+#include "core/os/fork.h"
 #include "core/os/meminfo.h"
 #include "core/util/clock.h"
 #include "shim/vm/monitor_api.h"
@@ -58,9 +59,7 @@ static void start_afresh(void) {
     owner = 0;
 }
 
-static void register_fork_handler(void) {
-    pthread_atfork(NULL, NULL, start_afresh);
-}
+static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
 
 static enum obstacle open_faults(uint64_t features) {
     int number = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | LINUX_USER_MODE_ONLY);
@@ -87,9 +86,8 @@ static enum obstacle open_descriptors(void) {
 }
 
 enum obstacle monitor_open(bool for_writes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!owner) {
-        pthread_once(&once, register_fork_handler);
+        fork_register(FORK_MONITOR, &fork_hooks);
         if (pthread_mutex_lock(&opening) != 0)
             return OBSTACLE_DENIED;
         if (!owner) {
