@@ -42,20 +42,20 @@ struct decision route_decide(const struct settings *settings, const struct call 
         return on_cpu(REASON_ROUNDING);
     return (struct decision){.offload = true,
                              .reason = mode == MODE_GPU ? REASON_MODE_GPU : REASON_LARGE,
-                             .is_provisional =
-                                 mode == MODE_AUTO &&
-                                 !settings_value(settings, KEY_MIN_SIZE, call)->is_set};
+                             .is_by_cost = mode == MODE_AUTO &&
+                                           !settings_value(settings, KEY_MIN_SIZE, call)->is_set};
 }
 
 struct decision route_by_cost(struct costs costs, struct start_up start_up) {
     double saving = costs.of[PATH_CPU] - GPU_MARGIN * costs.of[PATH_GPU];
     if (saving <= 0)
-        return on_cpu(REASON_CPU_FASTER);
+        return (struct decision){.reason = REASON_CPU_FASTER, .is_by_cost = true};
     double wait = (start_up.has_cublas ? 0 : START_UP_SECONDS) +
                   (start_up.needs_cusolver ? CUSOLVER_START_UP_SECONDS : 0);
     if (start_up.readiness == CUDA_READY || saving > wait)
-        return (struct decision){.offload = true, .reason = REASON_LARGE};
+        return (struct decision){.offload = true, .reason = REASON_LARGE, .is_by_cost = true};
     return (struct decision){.reason = REASON_START_UP,
+                             .is_by_cost = true,
                              .starts_cuda = start_up.readiness == CUDA_COLD &&
                                             start_up.forgone_seconds + saving >= STALL_SECONDS &&
                                             start_up.process_seconds + costs.of[PATH_CPU] >=

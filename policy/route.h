@@ -15,8 +15,8 @@
 struct decision {
     bool offload;
     enum reason reason;
-    bool is_provisional; /* the settings leave it to route_by_cost */
-    bool starts_cuda;    /* in the background */
+    bool is_by_cost;  /* the settings leave the call to route_by_cost */
+    bool starts_cuda; /* in the background */
 };
 
 struct decision route_decide(const struct settings *settings, const struct call *call,

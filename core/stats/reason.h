@@ -33,14 +33,14 @@
 #define REASON_NAME(id, name, meaning) name,
 #define REASON_MEANING(id, name, meaning) meaning,
 
-enum reason { REASONS(REASON_ENUMERATOR) REASON_COUNT };
+enum reason { REASON_NONE, REASONS(REASON_ENUMERATOR) REASON_COUNT };
 
 static inline const char *reason_name(enum reason reason) {
-    static const char *const names[] = {REASONS(REASON_NAME)};
+    static const char *const names[] = {"", REASONS(REASON_NAME)};
     return names[reason];
 }
 
 static inline const char *reason_meaning(enum reason reason) {
-    static const char *const meanings[] = {REASONS(REASON_MEANING)};
+    static const char *const meanings[] = {"", REASONS(REASON_MEANING)};
     return meanings[reason];
 }

@@ -3,7 +3,7 @@
 #include "core/util/warn.h"
 #include "shim/backend/cpu_share.h"
 #include "shim/backend/cublasxt.h"
-#include "shim/backend/lapack/solver.h"
+#include "shim/backend/lapack/cusolver.h"
 #include "shim/backend/resident.h"
 #include "shim/backend/sparse.h"
 #include "shim/backend/tiles.h"
@@ -14,91 +14,102 @@
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
 
-static void run_plain(struct attempt *attempt) {
-    const struct call *call = &attempt->call;
-    const struct engine_options *options = &attempt->options;
-    struct outcome *outcome = attempt->outcome;
+/* In the order that they are tried. The last one for LAPACK, and for BLAS, never declines. */
+static const struct backend *const backends[] = {
+    &cusolver_resident_backend, &cusolver_backend, &sparse_backend, &resident_backend,
+    &cpu_share_backend,         &cublasxt_backend, &tiles_backend,
+};
+
+/* Dispatch may have counted on a resident copy, or on faster GPUs than there turn out to be. */
+static enum reason reason_not_to_stage(const struct gpu_request *request,
+                                       const struct device_group *group) {
+    if (request->only_if_resident)
+        return REASON_NOT_RESIDENT;
+    bool is_slower =
+        request->seconds_to_beat > 0 && group->division.seconds > request->seconds_to_beat;
+    return is_slower ? REASON_CPU_FASTER : REASON_NONE;
+}
+
+static enum status run_backend(const struct backend *backend, struct attempt *attempt) {
     struct device_group group;
-    if (!group_gather(&group, call, options, &outcome->failure))
-        return;
-    if (options->only_if_resident) {
-        outcome->failure = REASON_NOT_RESIDENT;
-        return;
+    if (!group_gather(&group, &attempt->call, &attempt->settings, &attempt->reason))
+        return STATUS_FAILED;
+    enum reason refusal =
+        backend->stages_inputs ? reason_not_to_stage(&attempt->request, &group) : REASON_NONE;
+    if (refusal) {
+        attempt->reason = refusal;
+        return STATUS_FAILED;
     }
-    if (options->seconds_to_beat > 0 && group.division.seconds > options->seconds_to_beat) {
-        outcome->failure = REASON_CPU_FASTER;
-        return;
-    }
-    attempt->for_cpu = cpu_share_choose(call, options->cpu_share, &group);
-    if (!attempt->for_cpu && !cublasxt_run(call, options, &group, outcome))
-        tiles_run(call, options, &group, outcome);
+    enum status status = backend->run(attempt, &group);
+    group_release(&group);
+    return status;
 }
 
-static void run_blas(struct attempt *attempt) {
-    const struct engine_options *options = &attempt->options;
-    if (options->sparsity.found && options->engine == ENGINE_TILES &&
-        sparse_run(&attempt->call, options, attempt->outcome))
-        return;
-    if (options->reuse.id && resident_run(&attempt->call, options, attempt->outcome))
-        return;
-    run_plain(attempt);
+static enum status run_first_willing(struct attempt *attempt) {
+    enum status status = STATUS_DECLINED;
+    for (size_t i = 0; i < COUNT_OF(backends) && status == STATUS_DECLINED && !attempt->cpu_extent;
+         i++)
+        if (backends[i]->supports(attempt))
+            status = run_backend(backends[i], attempt);
+    return status;
 }
 
-static void attempt_with_lock(struct attempt *attempt) {
-    static atomic_bool warned;
-    const struct engine_options *options = &attempt->options;
-    if (options->let_program_start_cuda && cuda_awaits_program()) {
-        attempt->outcome->failure = REASON_PROGRAM_CUDA;
-        return;
-    }
+/* Starts CUDA on first use. Returns why the call cannot go on, if it cannot. */
+static enum reason find_gpus(struct attempt *attempt) {
+    const struct gpu_settings *settings = &attempt->settings;
+    if (settings->let_program_start_cuda && cuda_awaits_program())
+        return REASON_PROGRAM_CUDA;
     const char *problem;
     int visible = devices_count(&problem);
-    attempt->lists_absent_gpu = devices_lack_one(options, visible);
+    attempt->lists_absent_gpu = devices_lack_one(settings, visible);
     if (attempt->lists_absent_gpu)
-        return;
-    if (gpu_lock_exit_is_overdue()) {
-        attempt->outcome->failure = REASON_EXITING;
-        return;
-    }
-
-    struct context_guard guard;
-    if (visible && context_guard_begin(&guard)) {
-        if (guard.context)
-            foreign_cuda_note();
-        nvtx_begin(&attempt->call);
-        reaper_before_call();
-        if (call_is_lapack(&attempt->call))
-            solver_run(&attempt->call, options, attempt->outcome);
-        else
-            run_blas(attempt);
-        reaper_after_call(options->idle_ns);
-        nvtx_end();
-        context_guard_end(&guard);
-        return;
-    }
-    attempt->outcome->failure = visible ? REASON_GPU_FAILED : REASON_NO_GPU;
-    if (visible)
-        warn_once(&warned, "the NVIDIA driver is failing; the CPU does the work");
-    else if (options->gpu_demanded)
+        return REASON_NO_GPU;
+    if (gpu_lock_exit_is_overdue())
+        return REASON_EXITING;
+    static atomic_bool warned;
+    if (!visible && settings->gpu_demanded)
         warn_once(&warned, "mode = gpu, but %s; the CPU does the work", problem);
+    return visible ? REASON_NONE : REASON_NO_GPU;
 }
 
-void attempt_on_gpus(void *argument) {
-    struct attempt *attempt = argument;
-    struct outcome *outcome = attempt->outcome;
-    if (!gpu_lock_acquire(&outcome->failure))
-        return;
+static enum status run_with_lock(struct attempt *attempt) {
+    attempt->reason = find_gpus(attempt);
+    if (attempt->reason)
+        return STATUS_FAILED;
+    struct context_guard guard;
+    if (!context_guard_begin(&guard)) {
+        static atomic_bool warned;
+        warn_once(&warned, "the NVIDIA driver is failing; the CPU does the work");
+        attempt->reason = REASON_GPU_FAILED;
+        return STATUS_FAILED;
+    }
+    if (guard.context)
+        foreign_cuda_note();
+    nvtx_begin(&attempt->call);
+    reaper_before_call();
+    enum status status = run_first_willing(attempt);
+    reaper_after_call(attempt->settings.idle_ns);
+    nvtx_end();
+    context_guard_end(&guard);
+    return status;
+}
+
+enum status attempt_run(struct attempt *attempt) {
+    if (!gpu_lock_acquire(&attempt->reason))
+        return STATUS_FAILED;
     enum engine engine = init_engine_for(&attempt->call);
     init_set_readiness(engine, CUDA_STARTING);
-    timeline_probe_attach(attempt->options.timeline);
-    attempt_with_lock(attempt);
+    timeline_probe_attach(attempt->request.timeline);
+    int64_t earlier_ns = attempt->stats.start_up_ns;
+    enum status status = run_with_lock(attempt);
     timeline_probe_attach(NULL);
-    attempt->start_up_ns += init_take_ns();
-    bool failed = outcome->progress != FINISHED_BY_GPU;
-    bool opened_nothing = failed && (outcome->failure == REASON_PROGRAM_CUDA ||
-                                     outcome->failure == REASON_CPU_FASTER);
+    attempt->stats.start_up_ns = earlier_ns + init_take_ns();
+
+    enum reason reason = status == STATUS_DONE ? REASON_NONE : attempt->reason;
+    bool opened_nothing = reason == REASON_PROGRAM_CUDA || reason == REASON_CPU_FASTER;
     init_set_readiness(engine, opened_nothing ? CUDA_COLD : CUDA_READY);
     gpu_lock_release();
-    if (failed && outcome->failure == REASON_EXITING)
+    if (reason == REASON_EXITING)
         gpu_lock_wait_for_exit();
+    return status;
 }

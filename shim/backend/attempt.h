@@ -1,16 +1,7 @@
-/* One try at a call on the GPUs, from taking the gate to leaving it. */
+/* Takes the GPU lock, starts CUDA if need be, and offers a call to each back end in turn. */
 #pragma once
 
-#include "shim/backend/options.h"
+#include "shim/backend/backend.h"
 
-struct attempt {
-    struct call call;
-    struct engine_options options;
-    struct outcome *outcome;
-    bool lists_absent_gpu;
-    int64_t start_up_ns;
-    int64_t for_cpu; /* of plan_extent. If the CPU should take any, nothing has been done yet. */
-};
-
-/* Takes a struct attempt. C may be left partly written. */
-void attempt_on_gpus(void *argument);
+/* The call must be valid, have arithmetic to do, and be of level 3 or LAPACK. */
+enum status attempt_run(struct attempt *attempt);

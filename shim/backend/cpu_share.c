@@ -24,23 +24,36 @@ static bool is_weak_for(const struct call *call, const struct device_group *grou
     return weak;
 }
 
-int64_t cpu_share_choose(const struct call *call, int setting, const struct device_group *group) {
+/* The CPU never gets the whole call. */
+static int64_t extent_for_cpu(const struct device_group *group) {
+    const struct call *call = group->call;
+    int setting = group->settings->cpu_share;
     int64_t extent = plan_extent(call);
-    if (call->op != OP_GEMM)
-        return 0;
+
     if (setting != CPU_SHARE_AUTO)
         return min64(scale_up(extent, setting, MILLION), extent - 1);
     if (!is_weak_for(call, group))
         return 0;
     double flops = cpu_flops[call->type], on_gpus = group->division.seconds;
     double share = MARGIN * on_gpus * flops / (on_gpus * flops + call_flops(call));
-    static int unhelped;
+    static atomic_int unhelped;
     if (share >= MIN_SHARE)
         return (int64_t)(share * (double)extent);
     return flops == 0 || ++unhelped % CALLS_PER_TRIAL == 0
                ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)
                : 0;
 }
+
+static bool supports(const struct attempt *attempt) {
+    return attempt->call.op == OP_GEMM && attempt->settings.cpu_share != 0;
+}
+
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    attempt->cpu_extent = extent_for_cpu(group);
+    return STATUS_DECLINED;
+}
+
+const struct backend cpu_share_backend = {supports, run, .stages_inputs = true};
 
 void cpu_share_learn(const struct call *part, int64_t elapsed_ns) {
     cpu_flops[part->type] = call_flops(part) / seconds_of(max64(elapsed_ns, 1));

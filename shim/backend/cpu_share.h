@@ -1,10 +1,13 @@
-/* How much of a gemm the CPU computes while the GPUs do the rest. */
+/* Decides how much of a gemm the CPU computes while the GPUs do the rest. */
 #pragma once
 
-#include "shim/backend/device_group.h"
+#include "shim/backend/backend.h"
 
-/* Of plan_extent, and never all of it. `setting` is the option of that name. */
-int64_t cpu_share_choose(const struct call *call, int setting, const struct device_group *group);
+/*
+ * It only sets the attempt's `cpu_extent`, and always declines. The CPU's part must run without
+ * the GPU lock, so offload.c splits the call and makes a new attempt for the GPUs' part.
+ */
+extern const struct backend cpu_share_backend;
 
-/* For any thread. */
+/* Notes how long the CPU took over its part. For any thread. */
 void cpu_share_learn(const struct call *part, int64_t elapsed_ns);

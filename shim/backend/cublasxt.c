@@ -12,7 +12,7 @@
 
 enum { SMALLEST_TILE = 1024, LARGEST_TILE = 4096, LONGEST_PITCH = INT32_MAX };
 
-static int failures;
+static atomic_int failures;
 
 /* On a helper: its threads then take no signals, and the caller's current device stays as it is. */
 static void run_job(void *argument) {
@@ -28,12 +28,14 @@ static void run_job(void *argument) {
 }
 
 /* It has no math modes, so it can neither leave the default one nor defend it. */
-static bool can_serve(const struct call *call, const struct engine_options *options) {
+static bool supports(const struct attempt *attempt) {
+    const struct call *call = &attempt->call;
+    const struct gpu_settings *settings = &attempt->settings;
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
         if (call->matrices[operand].ld > LONGEST_PITCH / (int64_t)element_size(call->type))
             return false;
-    return options->engine == ENGINE_CUBLASXT && failures < MAX_FAILURES &&
-           kernel_exists_in_xt(call) && options->precision == PRECISION_NATIVE &&
+    return settings->engine == ENGINE_CUBLASXT && failures < MAX_FAILURES &&
+           kernel_exists_in_xt(call) && settings->precision == PRECISION_NATIVE &&
            !gpu_default_math_is_altered();
 }
 
@@ -61,13 +63,12 @@ static void recover(const struct xt_job *job) {
         warn_user("cuBLASXt: %s; its work is done elsewhere", job->error.text);
 }
 
-bool cublasxt_run(const struct call *call, const struct engine_options *options,
-                  const struct device_group *group, struct outcome *outcome) {
-    if (!can_serve(call, options))
-        return false;
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    const struct call *call = &attempt->call;
+    const struct gpu_settings *settings = &attempt->settings;
     pins_drop_all(); /* it would use them unchecked */
-    int64_t tile = options->tile
-                       ? options->tile
+    int64_t tile = settings->tile
+                       ? settings->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);
     struct call_stats stats = stats_for(group);
     struct xt_job job = {.call = call, .gpus = stats.gpus, .tile = (int)tile};
@@ -75,14 +76,16 @@ bool cublasxt_run(const struct call *call, const struct engine_options *options,
     if (call_reads_output(call)) {
         job.copy_of_c = host_temp_new(call_operand_view(call, OPERAND_C), true);
         if (!job.copy_of_c.data)
-            return false;
+            return STATUS_DECLINED;
     }
     struct helper helper = helper_start(run_job, &job);
     bool finished = helper_finish(&helper, gpu_lock_heartbeat) && !job.error.happened;
     if (job.error.happened)
         recover(&job);
     if (finished)
-        *outcome = (struct outcome){.progress = FINISHED_BY_GPU, .stats = stats};
+        attempt->stats = stats;
     free(job.copy_of_c.data);
-    return finished;
+    return finished ? STATUS_DONE : STATUS_DECLINED;
 }
+
+const struct backend cublasxt_backend = {supports, run, .stages_inputs = true};

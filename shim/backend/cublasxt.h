@@ -1,8 +1,7 @@
-/* The alternative engine: cuBLASXt gets the whole call. Only for the holder of the gate. */
+/* Hands the whole call to cuBLASXt, with `engine = cublasxt`. */
 #pragma once
 
-#include "shim/backend/device_group.h"
+#include "shim/backend/backend.h"
 
-/* False, with C's input intact, if it was not asked for, cannot serve this call, or failed. */
-bool cublasxt_run(const struct call *call, const struct engine_options *options,
-                  const struct device_group *group, struct outcome *outcome);
+/* If cuBLASXt fails, this restores C and declines. */
+extern const struct backend cublasxt_backend;

@@ -17,29 +17,33 @@ enum {
 static const struct gpu_error too_little_memory = {
     true, true, "too little device memory, or too small a tile, for this call"};
 
-static bool divide(struct device_group *group, size_t candidates, const struct call *call,
-                   const struct engine_options *options) {
-    group->machine = calibration_rank(group->devices, candidates, call, options);
+static bool divide(struct device_group *group, size_t candidates) {
+    const struct call *call = group->call;
+    group->machine = calibration_rank(group->devices, candidates, call, group->settings);
+    if (candidates == 0)
+        return false;
     if (call_is_lapack(call))
-        group->division = (struct division){.count = 1};
-    else if (candidates > 0)
-        group->division = division_choose(call, &group->machine, options->tile, group->use_all);
-    return candidates > 0;
+        group->division = (struct division){
+            .count = 1, .seconds = predict_seconds(call, &group->machine, ALL_STAGED)};
+    else
+        group->division =
+            division_choose(call, &group->machine, group->settings->tile, group->uses_all);
+    return true;
 }
 
 bool group_gather(struct device_group *group, const struct call *call,
-                  const struct engine_options *options, enum reason *failure) {
-    *group = (struct device_group){.use_all = options->tile > 0, .may_pin = options->may_pin};
-    size_t listed = options->gpus ? options->gpu_count : (size_t)devices_share().gpus.count,
+                  const struct gpu_settings *settings, enum reason *failure) {
+    *group = (struct device_group){call, settings, .uses_all = settings->tile > 0};
+    size_t listed = settings->gpus ? settings->gpu_count : (size_t)devices_share().gpus.count,
            count = 0;
     for (size_t position = 0; position < listed && count < MAX_GPUS; position++) {
-        struct device *device = device_find(options, position, failure);
+        struct device *device = device_find(settings, position, failure);
         if (device) {
             group->devices[count++] = device;
-            group->use_all |= device->occurrence > 0;
+            group->uses_all |= device->occurrence > 0;
         }
     }
-    return divide(group, count, call, options);
+    return divide(group, count);
 }
 
 struct machine group_machine(const struct device_group *group) {
@@ -55,6 +59,10 @@ void group_free_plans(struct device_group *group) {
         plan_free(&group->plans[i]);
 }
 
+void group_release(struct device_group *group) {
+    group_free_plans(group);
+}
+
 static bool has_failed(const struct device_group *group) {
     bool failed = false;
     for (size_t i = 0; i < group->division.count; i++)
@@ -62,15 +70,14 @@ static bool has_failed(const struct device_group *group) {
     return failed;
 }
 
-bool group_open(struct device_group *group, const struct call *call,
-                const struct engine_options *options) {
+bool group_open(struct device_group *group) {
     size_t count = group->division.count;
-    devices_open(group->devices, count, options->threads);
+    devices_open(group->devices, count, group->settings->threads);
     for (size_t i = 0; i < count; i++) {
         struct gpu *gpu = &group->devices[i]->gpu;
         if (gpu->error.happened || !staging_open(gpu, pipeline_slots(count)) ||
             (count > 1 && !gpu_open_group_queues(gpu)) ||
-            !gpu_set_precision(gpu, options->precision, call->type))
+            !gpu_set_precision(gpu, group->settings->precision, group->call->type))
             return false;
     }
     return true;
@@ -93,12 +100,13 @@ static int64_t relay_slot_bytes(const struct call *call, int64_t memory) {
     return bytes * SHARED_SLOTS <= memory / RELAY_SHARE ? bytes : 0;
 }
 
-static bool make_plans(struct device_group *group, const struct call *call, int64_t tile,
-                       int64_t memory) {
+static bool make_plans(struct device_group *group, int64_t memory) {
+    const struct call *call = group->call;
     struct machine measured = group_machine(group),
                    machine = calibration_for_layout(&measured, group->devices[0], call);
-    struct plan_target target = {memory - group->relay_slot_bytes * SHARED_SLOTS, tile,
-                                 MAX_STEPS / machine.count, &machine, group->cached};
+    struct plan_target target = {memory - group->relay_slot_bytes * SHARED_SLOTS,
+                                 group->settings->tile, MAX_STEPS / machine.count, &machine,
+                                 group->cached};
     for (size_t i = 0; i < machine.count; i++) {
         struct call part = division_call(&group->division, call, i);
         if (machine.count > 1 && !group->division.over_k)
@@ -109,10 +117,9 @@ static bool make_plans(struct device_group *group, const struct call *call, int6
     return true;
 }
 
-bool group_draft(struct device_group *group, const struct call *call,
-                 const struct engine_options *options) {
-    return make_plans(group, call, options->tile,
-                      options->memory.bytes ? options->memory.bytes : AMPLE_MEMORY);
+bool group_draft(struct device_group *group) {
+    return make_plans(group,
+                      group->settings->memory.bytes ? group->settings->memory.bytes : AMPLE_MEMORY);
 }
 
 static size_t index_of_least(const int64_t *values, size_t count) {
@@ -123,33 +130,30 @@ static size_t index_of_least(const int64_t *values, size_t count) {
     return least;
 }
 
-int64_t group_allowance(const struct device_group *group, size_t member,
-                        const struct engine_options *options) {
+int64_t group_allowance(const struct device_group *group, size_t member) {
     const struct device *device = group->devices[member];
     int workers_on_card = 0;
     for (size_t i = 0; i < group->division.count; i++)
         workers_on_card += group->devices[i]->gpu.index == device->gpu.index;
-    return arena_cap_bytes(&device->gpu, options->memory,
+    return arena_cap_bytes(&device->gpu, group->settings->memory,
                            workers_on_card * devices_share().ranks_per_gpu) -
            device->sparse_bytes;
 }
 
 /* All plan for the least memory that any has, so that they share their uploads. */
-static bool plan_members(struct device_group *group, const struct call *call,
-                         const struct engine_options *options) {
+static bool plan_members(struct device_group *group) {
     size_t count = group->division.count;
     bool connected = connect_members(group);
     int64_t allowed[MAX_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
-        allowed[i] = group_allowance(group, i, options) -
-                     resident_bytes_on(group->resident, group->devices[i]);
+        allowed[i] =
+            group_allowance(group, i) - resident_bytes_on(group->resident, group->devices[i]);
 
     while (!has_failed(group)) {
         size_t poorest = index_of_least(allowed, count);
         group_free_plans(group);
-        group->relay_slot_bytes = connected ? relay_slot_bytes(call, allowed[poorest]) : 0;
-        if (allowed[poorest] < granted / CRAMPED_SHARE ||
-            !make_plans(group, call, options->tile, allowed[poorest])) {
+        group->relay_slot_bytes = connected ? relay_slot_bytes(group->call, allowed[poorest]) : 0;
+        if (allowed[poorest] < granted / CRAMPED_SHARE || !make_plans(group, allowed[poorest])) {
             group->devices[poorest]->gpu.error = too_little_memory;
             break;
         }
@@ -178,12 +182,11 @@ size_t group_recover(struct device_group *group, enum reason *failure) {
     return left;
 }
 
-bool group_prepare(struct device_group *group, const struct call *call,
-                   const struct engine_options *options, enum reason *failure) {
-    while (!group_open(group, call, options) || !plan_members(group, call, options)) {
+bool group_prepare(struct device_group *group, enum reason *failure) {
+    while (!group_open(group) || !plan_members(group)) {
         group_free_plans(group);
         size_t left = group_recover(group, failure);
-        if (group->cached.form || !divide(group, left, call, options))
+        if (group->cached.form || !divide(group, left))
             return false;
     }
     return true;

@@ -1,49 +1,48 @@
-/* The GPUs that work on one call, and their plans. Only for the holder of the gate. */
+/* The GPUs that work on one call, and their plans. */
 #pragma once
 
 #include "shim/cache/matrix_cache.h"
 #include "shim/plan/division.h"
 
-/* The first `division.count` devices take part. The others stand by. */
+/* The first `division.count` devices are the members, which take part. The others are spare. */
 struct device_group {
+    const struct call *call;
+    const struct gpu_settings *settings;
     struct device *devices[MAX_GPUS];
     struct machine machine;
     struct division division;
-    bool use_all, may_pin;
-    struct cached_input cached;      /* a sparse one has a team of one */
+    bool uses_all;                   /* whether or not each one pays */
+    struct cached_input cached;      /* one in CSR form is on the only member */
     const struct resident *resident; /* a dense one has a part on each member */
-
     struct plan plans[MAX_GPUS];
     int64_t relay_slot_bytes; /* after each plan's buffers in the arena; 0 if nothing is relayed */
 };
 
-/* Chooses the GPUs, without opening any. False, with `failure` set, if none is usable. */
+/* Chooses the GPUs, without opening any. Returns false, with `failure` set, if none is usable. */
 bool group_gather(struct device_group *group, const struct call *call,
-                  const struct engine_options *options, enum reason *failure);
+                  const struct gpu_settings *settings, enum reason *failure);
+
+void group_release(struct device_group *group);
 
 /* Opens the members. Any that fails has its error set. */
-bool group_open(struct device_group *group, const struct call *call,
-                const struct engine_options *options);
+bool group_open(struct device_group *group);
 
-/* What a member may hold of the cap, beside its compressed operands. */
-int64_t group_allowance(const struct device_group *group, size_t member,
-                        const struct engine_options *options);
+/* How much device memory a member may use for its arena and resident copies. */
+int64_t group_allowance(const struct device_group *group, size_t member);
 
-/* Sees to the members that have an error, and leaves them out. Returns how many devices remain. */
+/* Recovers the devices that have an error, and leaves them out. Returns how many remain. */
 size_t group_recover(struct device_group *group, enum reason *failure);
 
 /*
- * Opens, plans and reserves memory. A device that cannot leaves, and unless an input is kept, the
- * call is divided anew.
+ * Opens the members, makes their plans and reserves their memory. A member that fails is left out
+ * and the call is divided anew, unless an input is cached on it.
  */
-bool group_prepare(struct device_group *group, const struct call *call,
-                   const struct engine_options *options, enum reason *failure);
+bool group_prepare(struct device_group *group, enum reason *failure);
 
-/* Plans without opening anything, as if memory were ample but for a cap in bytes. */
-bool group_draft(struct device_group *group, const struct call *call,
-                 const struct engine_options *options);
+/* Makes plans without opening anything. Memory counts as ample, unless it is capped in bytes. */
+bool group_draft(struct device_group *group);
 
-/* The machine, as far as it takes part. */
+/* The machine that the members make up. */
 struct machine group_machine(const struct device_group *group);
 
 void group_free_plans(struct device_group *group);

@@ -1,13 +1,12 @@
-/* Runs a call on the GPUs. Thread-safe: concurrent calls take turns. */
+/* Runs a call on the GPUs, and has the CPU compute any part of it that they do not. */
 #pragma once
 
-#include "shim/backend/options.h"
+#include "shim/backend/backend.h"
 #include "shim/cpu/library.h"
 
 /*
- * The call must be valid and have arithmetic to do, and `outcome` must be zeroed. C ends up either
- * finished or untouched. Returns false, with nothing done, only if the options list a GPU that does
- * not exist.
+ * The call must be valid and have arithmetic to do. After STATUS_FAILED its operands are untouched.
+ * After STATUS_PARTLY_DONE the CPU has already done the rest, so the result is in place. This is
+ * thread-safe, and concurrent calls take turns.
  */
-bool engine_run(const struct call *call, const struct cpu_library *library,
-                const struct engine_options *options, struct outcome *outcome);
+enum status offload(struct attempt *attempt, const struct cpu_library *library);

@@ -10,20 +10,21 @@
 #include "shim/pipeline/pipeline.h"
 #include "shim/plan/planner.h"
 
+/* A copy that is being made. */
 struct making {
-    const struct call *call;
-    const struct engine_options *options;
+    struct attempt *attempt;
     struct device_group *group;
-    struct rect rect;
+    enum operand operand;
+    struct view view;
     struct resident *resident;
 };
 
 /* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
-bool resident_protect(struct gpu *gpu, const struct call *call,
-                      const struct engine_options *options) {
-    struct span bytes = view_addresses(call_operand_view(call, options->reuse.operand));
+bool resident_protect(const struct attempt *attempt, struct gpu *gpu) {
+    struct reuse reuse = attempt->request.reuse;
+    struct span bytes = view_addresses(call_operand_view(&attempt->call, reuse.operand));
     pins_drop(pages_within(bytes));
-    if (!reuse_protect(options->reuse.id))
+    if (!reuse_protect(reuse.id))
         return false;
     bool is_programs = pins_belong_to_program(gpu, bytes);
     cache_stats_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
@@ -35,7 +36,7 @@ static bool can_be_split(const struct call *call) {
 }
 
 static struct span columns_of(const struct making *making, size_t member) {
-    int64_t all = making->rect.cols.count, count = (int64_t)making->group->division.count;
+    int64_t all = making->view.cols, count = (int64_t)making->group->division.count;
     return span_between(scale_up(all, (int64_t)member, count),
                         scale_up(all, (int64_t)member + 1, count));
 }
@@ -43,21 +44,20 @@ static struct span columns_of(const struct making *making, size_t member) {
 /* The fewest GPUs that can hold it, with the plans that upload it. */
 static bool choose_members(const struct making *making) {
     struct device_group *group = making->group;
-    int64_t most = can_be_split(making->call)
-                       ? min64((int64_t)group->machine.count, making->rect.cols.count)
-                       : 1;
+    int64_t most =
+        can_be_split(group->call) ? min64((int64_t)group->machine.count, making->view.cols) : 1;
     for (group->division.count = 1; (int64_t)group->division.count <= most;
          group->division.count++) {
         group_free_plans(group);
-        if (!group_open(group, making->call, making->options))
+        if (!group_open(group))
             return false;
         bool fits = true;
         for (size_t i = 0; i < group->division.count && fits; i++) {
-            struct region region = {making->options->reuse.operand,
-                                    {making->rect.rows, columns_of(making, i)}};
-            fits = plan_upload(making->call->type, region, &group->plans[i]) &&
+            struct region region = {making->operand,
+                                    {{0, making->view.rows}, columns_of(making, i)}};
+            fits = plan_upload(making->view.type, region, &group->plans[i]) &&
                    resident_part_could_fit(group->devices[i], group->plans[i].device_bytes,
-                                           group_allowance(group, i, making->options));
+                                           group_allowance(group, i));
         }
         if (fits)
             return true;
@@ -72,19 +72,18 @@ static bool allocate_part(const struct making *making, size_t member) {
                                  plan->queues[QUEUE_UPLOAD].list[0].transfer.place.ld,
                                  plan->device_bytes};
     return evict_for_resident_part(device, making->resident, part.bytes,
-                                   group_allowance(making->group, member, making->options)) &&
+                                   group_allowance(making->group, member)) &&
            resident_add_part(making->resident, part);
 }
 
 static bool upload(const struct making *making, struct traffic *traffic) {
     struct device_group *group = making->group;
     struct executor executors[MAX_GPUS];
-    enum operand operand = making->options->reuse.operand;
     for (size_t i = 0; i < group->division.count; i++) {
         executors[i] = (struct executor){.plan = &group->plans[i],
                                          .gpu = &group->devices[i]->gpu,
                                          .arena = making->resident->parts[i].start};
-        executors[i].operands.views[operand] = reuse_view_of(making->call, operand);
+        executors[i].operands.views[making->operand] = making->view;
     }
     pipeline_execute(executors, group->division.count, 0, traffic, &(struct utilisation){0});
     bool is_whole = true;
@@ -95,18 +94,18 @@ static bool upload(const struct making *making, struct traffic *traffic) {
     return is_whole;
 }
 
-static struct resident *make_copy(struct making making, struct outcome *outcome) {
+static struct resident *make_copy(struct making making) {
+    struct attempt *attempt = making.attempt;
     struct device_group *group = making.group;
-    bool is_made = choose_members(&making) &&
-                   resident_protect(&group->devices[0]->gpu, making.call, making.options) &&
-                   (making.resident = resident_new(making.options->reuse.id));
+    bool is_made = choose_members(&making) && resident_protect(attempt, &group->devices[0]->gpu) &&
+                   (making.resident = resident_new(attempt->request.reuse.id));
     for (size_t i = 0; is_made && i < group->division.count; i++)
         is_made = allocate_part(&making, i);
-    is_made = is_made && upload(&making, &outcome->stats.traffic);
+    is_made = is_made && upload(&making, &attempt->stats.traffic);
     group_free_plans(group);
     if (is_made)
         return making.resident;
-    group_recover(group, &outcome->failure);
+    group_recover(group, &attempt->reason);
     if (making.resident)
         resident_free(making.resident);
     return NULL;
@@ -133,33 +132,33 @@ static bool follow_copy(struct device_group *group, const struct resident *resid
     return true;
 }
 
-bool resident_obtain(const struct call *call, const struct engine_options *options,
-                     struct device_group *group, struct outcome *outcome) {
-    enum operand operand = options->reuse.operand;
-    const struct resident *found = resident_find(options->reuse.id), *resident = found;
+bool resident_obtain(struct attempt *attempt, struct device_group *group) {
+    const struct call *call = &attempt->call;
+    enum operand operand = attempt->request.reuse.operand;
+    const struct resident *found = resident_find(attempt->request.reuse.id), *resident = found;
     if (!resident)
-        resident = make_copy(
-            (struct making){call, options, group, call_operand_rect(call, operand), NULL}, outcome);
+        resident =
+            make_copy((struct making){attempt, group, operand, reuse_view_of(call, operand), NULL});
     group->cached = (struct cached_input){.form = CACHED_DENSE, .operand = operand};
     if (!resident || (resident->count > 1 && !can_be_split(call)) ||
         !follow_copy(group, resident, !call_sums_down_columns(call, operand)))
         return false;
-    outcome->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
+    attempt->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
     return true;
 }
 
-bool resident_run(const struct call *call, const struct engine_options *options,
-                  struct outcome *outcome) {
-    struct device_group group;
-    if (!group_gather(&group, call, options, &outcome->failure))
-        return true;
-    if (!resident_obtain(call, options, &group, outcome) ||
-        !group_prepare(&group, call, options, &outcome->failure)) {
-        outcome->resident = RESIDENT_UNUSED;
-        return false;
-    }
-    outcome->stats.predicted_ns =
-        ns_of(predict_seconds(call, &group.machine, with_resident(options->reuse.operand)));
-    tiles_execute(call, &group, NULL, outcome);
-    return true;
+static bool supports(const struct attempt *attempt) {
+    return attempt->request.reuse.id && !call_is_lapack(&attempt->call);
 }
+
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    if (!resident_obtain(attempt, group) || !group_prepare(group, &attempt->reason)) {
+        attempt->resident = RESIDENT_UNUSED;
+        return STATUS_DECLINED;
+    }
+    attempt->stats.predicted_ns = ns_of(
+        predict_seconds(&attempt->call, &group->machine, with_resident(group->cached.operand)));
+    return tiles_execute(attempt, group, NULL);
+}
+
+const struct backend resident_backend = {supports, run, .stages_inputs = false};

@@ -1,16 +1,15 @@
-/* Runs a call on a resident copy, which it may first make. Only for the holder of the gate. */
+/* Runs a BLAS call on a resident copy of one input, which it may first have to make. */
 #pragma once
 
-#include "shim/backend/device_group.h"
+#include "shim/backend/backend.h"
 
-/* False, with C untouched, if another route should try. True also if there is no GPU for it. */
-bool resident_run(const struct call *call, const struct engine_options *options,
-                  struct outcome *outcome);
+extern const struct backend resident_backend;
 
-/* Only finds or makes the copy, and puts its GPUs first. On false, gather the team anew. */
-bool resident_obtain(const struct call *call, const struct engine_options *options,
-                     struct device_group *group, struct outcome *outcome);
+/* Finds or makes the copy, and makes its GPUs the members. After false, only release the group. */
+bool resident_obtain(struct attempt *attempt, struct device_group *group);
 
-/* Seals the options' habit, before anything is read for a copy. False if that cannot be trusted. */
-bool resident_protect(struct gpu *gpu, const struct call *call,
-                      const struct engine_options *options);
+/*
+ * Write-protects the input that is to be resident, which must be done before any of it is read.
+ * Returns false if a write could go unseen.
+ */
+bool resident_protect(const struct attempt *attempt, struct gpu *gpu);

@@ -14,15 +14,14 @@
 enum { SHORT_CHAIN = 256, CHANCE = 4096 };
 
 #define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
-#define MAX_SHARE_OF_DENSE_TIME 0.9 /* that route tends to beat its forecast */
+#define MAX_SHARE_OF_DENSE_TIME 0.9 /* that route tends to beat its prediction */
 #define SUNK_COST 1.25 /* once the operand is compressed, turning back wastes about this much */
 
 struct choice {
-    const struct call *call;
-    const struct engine_options *options;
-    const struct device_group *group;
-    uint64_t reuse; /* if the sparse operand has one */
-    double dense_seconds;
+    struct attempt *attempt;
+    struct device_group *group;
+    uint64_t reuse_id;    /* of the sparse operand, or 0 */
+    double dense_seconds; /* 0 if the user's density decides, and no prediction is needed */
 };
 
 const char *sparse_load(void) {
@@ -30,32 +29,37 @@ const char *sparse_load(void) {
     return init_load_library(&library);
 }
 
-static double predict_dense(const struct call *call, const struct engine_options *options,
-                            struct device_group *group) {
-    if (options->reuse.id)
-        return predict_seconds(call, &group->machine, with_resident(options->reuse.operand));
+static double predict_dense(const struct attempt *attempt, struct device_group *group) {
+    struct reuse reuse = attempt->request.reuse;
+    if (reuse.id)
+        return predict_seconds(group->call, &group->machine, with_resident(reuse.operand));
     struct machine machine = group_machine(group);
-    double seconds = group_draft(group, call, options)
-                         ? predict_seconds(call, &machine, (struct method){.plans = group->plans})
-                         : group->division.seconds;
+    double seconds = group_draft(group) ? predict_seconds(group->call, &machine,
+                                                          (struct method){.plans = group->plans})
+                                        : group->division.seconds;
     group_free_plans(group);
     return seconds;
 }
 
-static double predict(const struct choice *choice, const struct sparsity *sparsity) {
+static double predict_sparse(const struct choice *choice, const struct sparsity *sparsity) {
+    const struct device_group *group = choice->group;
     struct method method = {.cached.form = CACHED_CSR,
                             .sparsity = sparsity,
-                            .needs_conversion = !choice->reuse,
-                            .rated_f32 = choice->group->devices[0]->rating.f32,
-                            .tile = choice->options->tile};
-    return predict_seconds(choice->call, &choice->group->machine, method);
+                            .needs_conversion = !choice->reuse_id,
+                            .rated_f32 = group->devices[0]->rating.f32,
+                            .tile = group->settings->tile};
+    return predict_seconds(group->call, &group->machine, method);
 }
 
 /* A density that the user set decides, unless a long chain would make the solve crawl. */
+static bool density_decides(const struct sparsity *sparsity) {
+    return sparsity->limit > 0 && sparsity->chain <= SHORT_CHAIN;
+}
+
 static bool is_worthwhile(const struct choice *choice, const struct sparsity *sparsity,
                           double allowance) {
-    return (sparsity->limit > 0 && sparsity->chain <= SHORT_CHAIN) ||
-           predict(choice, sparsity) < allowance * choice->dense_seconds;
+    return density_decides(sparsity) ||
+           predict_sparse(choice, sparsity) < allowance * choice->dense_seconds;
 }
 
 static bool can_load(const struct sparsity *sparsity) {
@@ -67,34 +71,40 @@ static bool can_load(const struct sparsity *sparsity) {
     return !missing;
 }
 
-/* `origin` loses its habit unless the operand is sealed. */
-static bool recall_or_compress(const struct choice *choice, struct csr_origin *origin,
-                               struct csr *csr, struct outcome *outcome) {
-    const struct call *call = choice->call;
-    const struct sparsity *sample = &choice->options->sparsity;
+/* The most nonzeros that are worth converting. */
+static int64_t max_nonzeros(const struct call *call, const struct sparsity *sample) {
     double area = (double)rect_area(call_operand_rect(call, sample->operand));
-    double most = sample->limit > 0
-                      ? sample->limit * area + 0.5 / MILLION
-                      : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k;
-    if (csr_cache_recall(*origin, (int64_t)most, csr)) {
-        outcome->resident = RESIDENT_FOUND;
-        return true;
-    }
-    if (origin->reuse && resident_protect(&choice->group->devices[0]->gpu, call, choice->options))
-        outcome->resident = RESIDENT_MADE;
-    else
-        origin->reuse = 0;
-    return to_csr(call, sample->operand, (int64_t)most, csr);
+    return (int64_t)(sample->limit > 0
+                         ? sample->limit * area + 0.5 / MILLION
+                         : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k);
 }
 
-static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct outcome *outcome) {
-    const struct call *call = choice->call;
-    struct sparsity exact = choice->options->sparsity;
-    struct csr_origin origin = {choice->reuse,
+/* `origin` loses its reuse id unless the operand is write-protected. */
+static bool recall_or_convert(const struct choice *choice, struct csr_origin *origin,
+                              struct csr *csr) {
+    struct attempt *attempt = choice->attempt;
+    const struct sparsity *sample = &attempt->request.sparsity;
+    int64_t most = max_nonzeros(&attempt->call, sample);
+    if (csr_cache_recall(*origin, most, csr)) {
+        attempt->resident = RESIDENT_FOUND;
+        return true;
+    }
+    if (origin->reuse && resident_protect(attempt, &choice->group->devices[0]->gpu))
+        attempt->resident = RESIDENT_MADE;
+    else
+        origin->reuse = 0;
+    return to_csr(&attempt->call, sample->operand, most, csr);
+}
+
+static struct gpu_sparse *put_on_gpu(const struct choice *choice) {
+    struct attempt *attempt = choice->attempt;
+    const struct call *call = &attempt->call;
+    struct sparsity exact = attempt->request.sparsity;
+    struct csr_origin origin = {choice->reuse_id,
                                 {(char)call_trans(call, exact.operand), call->uplo, call->diag,
                                  (char)call_acts_on_right(call, exact.operand)}};
     struct csr csr;
-    if (!recall_or_compress(choice, &origin, &csr, outcome))
+    if (!recall_or_convert(choice, &origin, &csr))
         return NULL;
     exact.density =
         (double)csr.nonzeros / (double)rect_area(call_operand_rect(call, exact.operand));
@@ -103,44 +113,54 @@ static struct gpu_sparse *compress_to_gpu(const struct choice *choice, struct ou
         free(csr.block);
         return NULL;
     }
-    outcome->stats = (struct call_stats){.engine = ENGINE_CUSPARSE,
+    attempt->stats = (struct call_stats){.engine = ENGINE_CUSPARSE,
                                          .nonzeros = csr.nonzeros,
-                                         .predicted_ns = ns_of(predict(choice, &exact))};
+                                         .predicted_ns = ns_of(predict_sparse(choice, &exact))};
     struct device *device = choice->group->devices[0];
     return csr_cache_get(
         device, csr, origin, &choice->group->plans[0],
-        arena_cap_bytes(&device->gpu, choice->options->memory, devices_share().ranks_per_gpu),
-        &outcome->stats.traffic);
+        arena_cap_bytes(&device->gpu, attempt->settings.memory, devices_share().ranks_per_gpu),
+        &attempt->stats.traffic);
 }
 
-bool sparse_run(const struct call *call, const struct engine_options *options,
-                struct outcome *outcome) {
-    struct device_group group;
-    if (!group_gather(&group, call, options, &outcome->failure))
-        return true;
-    const struct sparsity *sparsity = &options->sparsity;
-    struct rect rect = call_operand_rect(call, sparsity->operand);
-    uint64_t reuse = options->reuse.operand == sparsity->operand ? options->reuse.id : 0;
-    if (max64(rect.rows.count, rect.cols.count) > PLAN_MAX_EDGE || resident_find(reuse))
+static bool supports(const struct attempt *attempt) {
+    const struct sparsity *sparsity = &attempt->request.sparsity;
+    if (!sparsity->found || attempt->settings.engine != ENGINE_TILES)
         return false;
-    struct choice choice = {call, options, &group, reuse, predict_dense(call, options, &group)};
+    struct rect rect = call_operand_rect(&attempt->call, sparsity->operand);
+    return max64(rect.rows.count, rect.cols.count) <= PLAN_MAX_EDGE;
+}
+
+/* The dense back ends start with no trace of this one. */
+static enum status decline(struct attempt *attempt) {
+    free(attempt->unfinished);
+    *attempt = (struct attempt){attempt->call, attempt->settings, attempt->request,
+                                .reason = attempt->reason};
+    return STATUS_DECLINED;
+}
+
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    const struct sparsity *sparsity = &attempt->request.sparsity;
+    struct reuse reuse = attempt->request.reuse;
+    struct choice choice = {attempt, group, reuse.operand == sparsity->operand ? reuse.id : 0, 0};
+    if (resident_find(choice.reuse_id))
+        return STATUS_DECLINED;
+    /* A factor's true chain is known only after conversion, and may then call for a prediction. */
+    if (!density_decides(sparsity) || attempt->call.op == OP_TRSM)
+        choice.dense_seconds = predict_dense(attempt, group);
     if (!is_worthwhile(&choice, sparsity, MAX_SHARE_OF_DENSE_TIME) || !can_load(sparsity))
-        return false;
+        return STATUS_DECLINED;
 
-    group.cached = (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand};
-    group.machine.count = 1;
-    group.division = division_choose(call, &group.machine, 0, false);
-    if (!group_prepare(&group, call, options, &outcome->failure))
-        return false;
-    struct gpu_sparse *sparse = compress_to_gpu(&choice, outcome);
-    if (sparse)
-        tiles_execute(call, &group, sparse, outcome);
-    else if (group.devices[0]->gpu.error.happened)
-        outcome->failure = device_recover(group.devices[0]);
-    group_free_plans(&group);
-    if (outcome->progress != C_UNTOUCHED || outcome->failure == REASON_EXITING)
-        return true;
-    free(outcome->unfinished);
-    *outcome = (struct outcome){.failure = outcome->failure};
-    return false;
+    group->cached = (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand};
+    group->machine.count = 1;
+    group->division = division_choose(&attempt->call, &group->machine, 0, false);
+    if (!group_prepare(group, &attempt->reason))
+        return STATUS_DECLINED;
+    struct gpu_sparse *sparse = put_on_gpu(&choice);
+    if (!sparse && group->devices[0]->gpu.error.happened)
+        attempt->reason = device_recover(group->devices[0]);
+    enum status status = sparse ? tiles_execute(attempt, group, sparse) : STATUS_FAILED;
+    return status == STATUS_FAILED && attempt->reason != REASON_EXITING ? decline(attempt) : status;
 }
+
+const struct backend sparse_backend = {supports, run, .stages_inputs = false};

@@ -1,11 +1,10 @@
-/* The sparse route, on the fastest GPU. Only for the holder of the gate. */
+/* Runs a gemm or a trsm with a mostly-zero operand through cuSPARSE, on the fastest GPU. */
 #pragma once
 
-#include "shim/backend/options.h"
+#include "shim/backend/backend.h"
 
-/* False, with C untouched, if the dense route should try. True also if there is no GPU for it. */
-bool sparse_run(const struct call *call, const struct engine_options *options,
-                struct outcome *outcome);
+/* It declines where a dense route is predicted to be faster, or has a resident copy. */
+extern const struct backend sparse_backend;
 
 /* Loads cuSPARSE on first use. Returns NULL, or what is missing. */
 const char *sparse_load(void);

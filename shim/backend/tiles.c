@@ -18,27 +18,27 @@ enum { FAIR_PART = 4 };
 #define MAX_ARITHMETIC_TO_PIN 1.5 /* times the link's time for every operand */
 
 /* Done beforehand, so that recovering from a fault needs no memory. */
-static bool list_unfinished(struct executor *executors, size_t count, struct outcome *outcome) {
+static bool list_unfinished(struct executor *executors, size_t count, struct attempt *attempt) {
     size_t downloads = 0;
     for (size_t i = 0; i < count; i++)
         downloads += executors[i].plan->queues[QUEUE_DOWNLOAD].count;
-    outcome->unfinished = calloc(downloads + 1, sizeof *outcome->unfinished);
-    for (size_t i = 0; i < count && outcome->unfinished; i++) {
+    attempt->unfinished = calloc(downloads + 1, sizeof *attempt->unfinished);
+    for (size_t i = 0; i < count && attempt->unfinished; i++) {
         const struct steps *steps = &executors[i].plan->queues[QUEUE_DOWNLOAD];
-        executors[i].unfinished = outcome->unfinished + outcome->unfinished_count;
+        executors[i].unfinished = attempt->unfinished + attempt->unfinished_count;
         for (size_t j = 0; j < steps->count; j++)
-            outcome->unfinished[outcome->unfinished_count++] = steps->list[j].transfer.region.rect;
+            attempt->unfinished[attempt->unfinished_count++] = steps->list[j].transfer.region.rect;
     }
-    return outcome->unfinished != NULL;
+    return attempt->unfinished != NULL;
 }
 
 /* Over k, each GPU writes a stand-in for C, so that a failure leaves C itself untouched. */
-static bool set_up_executors(const struct call *call, struct device_group *group,
-                             struct gpu_sparse *sparse, struct executor *executors) {
+static bool set_up_executors(struct device_group *group, struct gpu_sparse *sparse,
+                             struct executor *executors) {
     bool has_memory = true;
     for (size_t i = 0; i < group->division.count; i++) {
         struct device *device = group->devices[i];
-        struct call part = division_call(&group->division, call, i);
+        struct call part = division_call(&group->division, group->call, i);
         executors[i] = (struct executor){.operands = operands_of(&part),
                                          .plan = &group->plans[i],
                                          .gpu = &device->gpu,
@@ -68,39 +68,36 @@ static void sum_into_output(const struct call *call, const struct executor *exec
                          call_operand_view(call, OPERAND_C));
 }
 
-static void collect_outcome(struct device_group *group, const struct executor *executors,
-                            struct outcome *outcome) {
+static enum status collect_status(struct device_group *group, const struct executor *executors,
+                                  struct attempt *attempt) {
     const struct division *division = &group->division;
     bool finished = true;
-    outcome->failure = REASON_EXITING; /* unless something else stopped a run */
+    attempt->reason = REASON_EXITING; /* unless something else stopped a run */
     for (size_t i = 0; i < division->count; i++) {
         finished &= executor_has_written_all(&executors[i]);
         if (executor_met_non_finite(&executors[i]))
-            outcome->failure = REASON_NOT_FINITE;
+            attempt->reason = REASON_NOT_FINITE;
         if (executors[i].gpu->error.happened)
-            outcome->failure = device_recover(group->devices[i]);
+            attempt->reason = device_recover(group->devices[i]);
     }
     int64_t extent = span_end(division->parts[division->count - 1]);
     for (size_t i = 0; i < division->count && (finished || !division->over_k); i++)
         if (executors[i].down.in_second_stage > 0)
-            call_stats_add_gpu(&outcome->stats, executors[i].gpu->index,
+            call_stats_add_gpu(&attempt->stats, executors[i].gpu->index,
                                (int)scale_up(MILLION, division->parts[i].count, extent));
-    outcome->progress = finished                    ? FINISHED_BY_GPU
-                        : outcome->stats.gpus.count ? C_PARTLY_WRITTEN
-                                                    : C_UNTOUCHED;
+    return finished ? STATUS_DONE : attempt->stats.gpus.count ? STATUS_PARTLY_DONE : STATUS_FAILED;
 }
 
-static bool crosses_link(const struct call *call, const struct device_group *group,
-                         enum operand operand) {
+static bool crosses_link(const struct device_group *group, enum operand operand) {
     if (operand == OPERAND_C)
         return !group->division.over_k;
     return !(group->cached.form && group->cached.operand == operand) &&
-           (operand == OPERAND_A || call_has_b(call));
+           (operand == OPERAND_A || call_has_b(group->call));
 }
 
 /* Marks the operands of which a fair part could bypass staging, going by the first GPU. */
-static void find_worth_pinning(const struct call *call, const struct device_group *group,
-                               const struct operands *first, bool is_worth[OPERAND_COUNT]) {
+static void find_worth_pinning(const struct device_group *group, const struct operands *first,
+                               bool is_worth[OPERAND_COUNT]) {
     int64_t direct[OPERAND_COUNT] = {0};
     for (enum queue queue = QUEUE_UPLOAD; queue < QUEUE_COUNT; queue++) {
         const struct steps *steps = &group->plans[0].queues[queue];
@@ -112,90 +109,96 @@ static void find_worth_pinning(const struct call *call, const struct device_grou
         }
     }
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        is_worth[i] = direct[i] * FAIR_PART >= rect_area(call_operand_rect(call, i));
+        is_worth[i] = direct[i] * FAIR_PART >= rect_area(call_operand_rect(group->call, i));
 }
 
 /* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */
-static void find_pins(const struct call *call, const struct device_group *group,
-                      struct executor *executors) {
+static void find_pins(const struct device_group *group, struct executor *executors) {
     bool is_pinned[OPERAND_COUNT], may_add[OPERAND_COUNT] = {false};
     int64_t bytes = 0;
-    if (!group->may_pin || group->cached.form == CACHED_CSR)
+    if (!group->settings->may_pin || group->cached.form == CACHED_CSR)
         return;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        is_pinned[i] = crosses_link(call, group, i);
-        bytes += is_pinned[i] ? call_operand_bytes(call, i) : 0;
+        is_pinned[i] = crosses_link(group, i);
+        bytes += is_pinned[i] ? call_operand_bytes(group->call, i) : 0;
     }
-    struct card rated = calibration_rated_machine(call, ALL_STAGED, true).cards[0];
-    if (call_flops(call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
-        find_worth_pinning(call, group, &executors->operands, may_add);
-    pins_prepare(&group->devices[0]->gpu, call, may_add, is_pinned);
+    struct card rated = calibration_rated_machine(group->call, ALL_STAGED, true).cards[0];
+    if (call_flops(group->call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
+        find_worth_pinning(group, &executors->operands, may_add);
+    pins_prepare(&group->devices[0]->gpu, group->call, may_add, is_pinned);
     for (size_t i = 0; i < group->division.count; i++)
         memcpy(executors[i].operands.is_pinned, is_pinned, sizeof is_pinned);
 }
 
-static struct direct_trial *choose_direct(const struct call *call, const struct device_group *group,
+static struct direct_trial *choose_direct(const struct device_group *group,
                                           struct executor *executors) {
-    struct direct_trial *trial = direct_trial_for(call, executors->operands.is_pinned,
+    struct direct_trial *trial = direct_trial_for(group->call, executors->operands.is_pinned,
                                                   group->plans[0].bytes_up, copy_threads_count());
     for (size_t i = 0; i < group->division.count; i++)
         executors[i].stages_uploads = !direct_is_chosen(trial);
     return trial;
 }
 
-static void execute(const struct call *call, struct device_group *group, struct executor *executors,
-                    struct outcome *outcome) {
+static enum status execute(struct attempt *attempt, struct device_group *group,
+                           struct executor *executors) {
     struct utilisation utilisation = {.count = group->division.count};
-    find_pins(call, group, executors);
-    struct direct_trial *trial = choose_direct(call, group, executors);
+    find_pins(group, executors);
+    struct direct_trial *trial = choose_direct(group, executors);
     pipeline_execute(executors, group->division.count, group->relay_slot_bytes,
-                     &outcome->stats.traffic, &utilisation);
+                     &attempt->stats.traffic, &utilisation);
 
-    collect_outcome(group, executors, outcome);
+    enum status status = collect_status(group, executors, attempt);
     init_add_time(utilisation.stalled_ns);
-    if (outcome->progress != FINISHED_BY_GPU)
-        return;
+    if (status != STATUS_DONE)
+        return status;
     direct_trial_add(trial, utilisation.elapsed_ns);
     if (!group->cached.form)
-        calibration_learn(group->devices, group->machine.count, call, &utilisation);
+        calibration_learn(group->devices, group->machine.count, group->call, &utilisation);
     if (group->division.over_k)
-        sum_into_output(call, executors, group->division.count);
+        sum_into_output(group->call, executors, group->division.count);
+    return status;
 }
 
 /* The longer of the arithmetic and the busier direction, with every GPU's help. */
-static double floor_seconds(const struct call *call, const struct device_group *group,
-                            struct traffic traffic) {
+static double floor_seconds(const struct device_group *group, struct traffic traffic) {
     double flops = 0, links = 0;
     for (size_t i = 0; i < group->division.count; i++) {
         flops += group->machine.cards[i].flops;
         links += group->machine.cards[i].link;
     }
-    return larger(group->cached.form == CACHED_CSR ? 0 : call_flops(call) / flops,
+    return larger(group->cached.form == CACHED_CSR ? 0 : call_flops(group->call) / flops,
                   (double)max64(traffic.read, traffic.down) / links);
 }
 
-void tiles_run(const struct call *call, const struct engine_options *options,
-               struct device_group *group, struct outcome *outcome) {
-    if (!group_prepare(group, call, options, &outcome->failure))
-        return;
-    if (options->wants_prediction) {
-        struct machine machine = group_machine(group);
-        outcome->stats.predicted_ns =
-            ns_of(predict_seconds(call, &machine, (struct method){.plans = group->plans}));
-    }
-    tiles_execute(call, group, NULL, outcome);
-}
-
-void tiles_execute(const struct call *call, struct device_group *group, struct gpu_sparse *sparse,
-                   struct outcome *outcome) {
+enum status tiles_execute(struct attempt *attempt, struct device_group *group,
+                          struct gpu_sparse *sparse) {
     struct executor executors[MAX_GPUS];
-    if (set_up_executors(call, group, sparse, executors) &&
-        list_unfinished(executors, group->division.count, outcome))
-        execute(call, group, executors, outcome);
+    enum status status = STATUS_FAILED;
+    if (set_up_executors(group, sparse, executors) &&
+        list_unfinished(executors, group->division.count, attempt))
+        status = execute(attempt, group, executors);
     else
-        outcome->failure = REASON_NO_MEMORY;
+        attempt->reason = REASON_NO_MEMORY;
     for (size_t i = 0; i < group->division.count && group->division.over_k; i++)
         free(executors[i].operands.views[OPERAND_C].data);
-    outcome->stats.floor_ns = ns_of(floor_seconds(call, group, outcome->stats.traffic));
-    group_free_plans(group);
+    if (attempt->request.is_reported)
+        attempt->stats.floor_ns = ns_of(floor_seconds(group, attempt->stats.traffic));
+    return status;
 }
+
+static bool supports(const struct attempt *attempt) {
+    return !call_is_lapack(&attempt->call);
+}
+
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    if (!group_prepare(group, &attempt->reason))
+        return STATUS_FAILED;
+    if (attempt->request.is_reported) {
+        struct machine machine = group_machine(group);
+        attempt->stats.predicted_ns = ns_of(
+            predict_seconds(&attempt->call, &machine, (struct method){.plans = group->plans}));
+    }
+    return tiles_execute(attempt, group, NULL);
+}
+
+const struct backend tiles_backend = {supports, run, .stages_inputs = true};

@@ -1,13 +1,11 @@
-/* Our own engine: a team's plans, through the pipeline. Only for the holder of the gate. */
+/* Our own engine for BLAS, which runs each GPU's plan through the pipeline. */
 #pragma once
 
-#include "shim/backend/device_group.h"
+#include "shim/backend/backend.h"
 #include "shim/cuda/sparse.h"
 
-/* The caller frees the outcome's `unfinished`. */
-void tiles_run(const struct call *call, const struct engine_options *options,
-               struct device_group *group, struct outcome *outcome);
+extern const struct backend tiles_backend;
 
-/* The same for a team that is prepared, whose plans it frees. */
-void tiles_execute(const struct call *call, struct device_group *group, struct gpu_sparse *sparse,
-                   struct outcome *outcome);
+/* Runs the plans of a prepared group. `sparse` is NULL unless an input is in CSR form. */
+enum status tiles_execute(struct attempt *attempt, struct device_group *group,
+                          struct gpu_sparse *sparse);

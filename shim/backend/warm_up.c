@@ -44,32 +44,30 @@ static void *warm_up(void *argument) {
     pthread_setname_np(pthread_self(), "blasx-start");
     struct sample_call sample_call;
     void *memory = call_is_lapack(call) ? set_up_solver(call, &sample_call) : set_up_blas(call);
-    struct outcome outcome = {0};
-    attempt->outcome = &outcome;
     if (memory)
-        attempt_on_gpus(attempt);
-    background_ns += attempt->start_up_ns;
+        attempt_run(attempt);
+    background_ns += attempt->stats.start_up_ns;
+    /* The attempt sets this too, but not if it never got the GPU lock. */
     init_set_readiness(init_engine_for(call),
-                       outcome.failure == REASON_PROGRAM_CUDA ? CUDA_COLD : CUDA_READY);
-    free(outcome.unfinished);
+                       attempt->reason == REASON_PROGRAM_CUDA ? CUDA_COLD : CUDA_READY);
+    free(attempt->unfinished);
     free(memory);
     free(attempt);
     init_release();
     return NULL;
 }
 
-enum reason warm_up_start(const struct call *call, struct engine_options options) {
+enum reason warm_up_start(const struct call *call, struct gpu_settings settings) {
     if (gpu_lock_is_forked())
         return REASON_FORKED;
     if (cuda_awaits_program())
         return REASON_PROGRAM_CUDA;
     if (!init_claim(init_engine_for(call)))
         return REASON_START_UP;
-    options.cpu_share = 0;
+    settings.cpu_share = 0;
     struct attempt *attempt = malloc(sizeof *attempt);
     if (attempt)
-        *attempt = (struct attempt){.call = call_is_lapack(call) ? *call : call_as_level_3(call),
-                                    .options = options};
+        *attempt = (struct attempt){.call = call_as_level_3(call), .settings = settings};
     gpu_lock_register_exit_handler();
 
     init_hold();

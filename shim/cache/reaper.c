@@ -11,6 +11,7 @@
 #include "shim/cache/csr_cache.h"
 #include "shim/cache/matrix_cache.h"
 #include "shim/cache/pin_cache.h"
+#include "shim/cache/reuse_tracker.h"
 #include "shim/runtime/gpu_lock.h"
 #include "shim/staging/backup.h"
 

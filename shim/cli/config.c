@@ -46,8 +46,8 @@ static void try_out(struct setting *setting) {
         setting_reject(setting, strerror(errno));
     if (setting->key == KEY_CPU_BLAS && value->path && !dlopen(value->path, RTLD_LAZY | RTLD_LOCAL))
         setting_reject(setting, dlerror());
-    if (value->list && devices_lack_one(&(struct engine_options){.gpus = value->list,
-                                                                 .gpu_count = value->list_length},
+    if (value->list && devices_lack_one(&(struct gpu_settings){.gpus = value->list,
+                                                               .gpu_count = value->list_length},
                                         devices_count(&problem)))
         setting_reject(setting, "there is no such GPU");
 }

@@ -5,12 +5,12 @@
 
 #include "core/util/warn.h"
 #include "policy/config/layers.h"
-#include "shim/backend/lapack/solver.h"
+#include "shim/backend/lapack/cusolver.h"
 #include "shim/backend/sparse.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/self_test.h"
 #include "shim/cli/trial.h"
-#include "shim/dispatch/decide.h"
+#include "shim/dispatch/call_settings.h"
 #include "shim/staging/copy_threads.h"
 #include "shim/staging/prefault.h"
 #include "shim/vm/monitor.h"
@@ -52,7 +52,7 @@ static void check_host(const struct call *call) {
     if (!has_lapack())
         say(SLOWER, "install OpenBLAS (apt install libopenblas0).",
             "No LAPACK for programs that have none, so the solvers are not tested");
-    long threads = copy_threads_planned(decide_options(call).threads);
+    long threads = copy_threads_planned(gpu_settings_for(call).threads);
     say(threads >= MIN_THREADS ? GOOD : SLOWER,
         "give the process more CPUs; one thread copies about 5 GB/s.", "Staging threads: %ld",
         threads);
@@ -89,8 +89,8 @@ static const char *fix_for_no_gpu(struct cuda_files files, const char *problem) 
 }
 
 static bool check_gpus(const struct call *call) {
-    struct device_group group;
-    const char *problem = trial_group(call, &group);
+    struct trial_gpus gpus;
+    const char *problem = trial_gather(call, &gpus);
     if (problem) {
         say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
         return false;
@@ -105,8 +105,8 @@ static bool check_gpus(const struct call *call) {
     say(no_solver ? SLOWER : GOOD,
         "for the sake of LAPACK calls, install cuSOLVER beside cuBLAS, or unset that variable.",
         "cuSOLVER: %s", no_solver ? no_solver : files.cusolver);
-    for (size_t i = 0; i < group.machine.count; i++) {
-        struct device *device = group.devices[i];
+    for (size_t i = 0; i < gpus.group.machine.count; i++) {
+        struct device *device = gpus.group.devices[i];
         char name[96] = "";
         card_name(&device->gpu, name, sizeof name);
         say(GOOD, NULL, "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
@@ -143,8 +143,8 @@ static void measure_ceilings(void) {
         trial_on_gpus(&call, &failure);
         double seconds = trial_on_gpus(&call, &failure);
         trial_free(&call);
-        struct device_group group;
-        if (seconds < 0 || trial_group(&call, &group)) {
+        struct trial_gpus gpus;
+        if (seconds < 0 || trial_gather(&call, &gpus)) {
             say(BROKEN, "see that the GPU has free memory.", "dgemm of order %ld failed: %s", order,
                 reason_meaning(failure));
             return;
@@ -153,8 +153,8 @@ static void measure_ceilings(void) {
             continue;
         say(GOOD, NULL,
             "Ceilings: dgemm %.2f TFLOP/s on one GPU, its link %.1f GB/s, staging %.1f GB/s",
-            group.machine.cards[0].flops / 1e12, group.machine.cards[0].link / 1e9,
-            group.machine.host / 1e9);
+            gpus.group.machine.cards[0].flops / 1e12, gpus.group.machine.cards[0].link / 1e9,
+            gpus.group.machine.host / 1e9);
         say(GOOD, NULL, "dgemm of order %ld, copies included: %.1f ms", order, seconds * 1e3);
         return;
     }

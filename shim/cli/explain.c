@@ -26,9 +26,9 @@ static double gigabytes(const struct steps *steps, enum element type) {
     return elements * (double)element_size(type) / 1e9;
 }
 
-static void print_plan(const struct call *call, struct device_group *group,
-                       const struct engine_options *options) {
-    if (!group_draft(group, call, options)) {
+static void print_plan(struct device_group *group) {
+    const struct call *call = group->call;
+    if (!group_draft(group)) {
         puts("No plan fits: device_memory or tile is too small for this call.");
         return;
     }
@@ -71,12 +71,11 @@ static void explain(const struct call *call) {
     printf("%c%s with m = %" PRId64 ", n = %" PRId64 ", k = %" PRId64
            ", dense, before any call has been timed\n",
            element_letter(call->type), operation_name(call->op), call->m, call->n, call->k);
-    struct call work = call_as_level_3(call);
-    struct decision first = decide_route(call, true, false, CUDA_COLD).decision;
-    struct engine_options options = decide_options(call);
-    struct device_group group;
-    const char *problem = trial_group(call, &group);
-    struct routing later = decide_route(call, true, true, CUDA_READY);
+    struct decision first = decide_preview(call, CUDA_COLD).decision;
+    struct trial_gpus gpus;
+    struct device_group *group = &gpus.group;
+    const char *problem = trial_gather(call, &gpus);
+    struct routing later = decide_preview(call, CUDA_READY);
     struct decision no_gpu = {.reason = REASON_NO_GPU};
     print_route("As the first call", problem && first.offload ? no_gpu : first);
     print_route("Once CUDA has started",
@@ -86,21 +85,23 @@ static void explain(const struct call *call) {
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device assumed;
-        group = (struct device_group){
-            .devices = {&assumed}, .machine = calibration_rated_machine(call, ALL_STAGED, false)};
+        *group =
+            (struct device_group){&gpus.call, &gpus.settings, .devices = {&assumed},
+                                  .machine = calibration_rated_machine(call, ALL_STAGED, false)};
         assumed.rating =
-            (struct card_rating){group.machine.cards[0].flops, group.machine.cards[0].flops};
+            (struct card_rating){group->machine.cards[0].flops, group->machine.cards[0].flops};
         if (!call_is_lapack(call))
-            group.division = division_choose(&work, &group.machine, options.tile, false);
+            group->division =
+                division_choose(group->call, &group->machine, gpus.settings.tile, false);
     }
     if (later.costs.of[PATH_GPU] > 0)
         printf("%-22s %.3f ms, roughly and with a margin\n", "Predicted on the GPUs",
                1e3 * later.costs.of[PATH_GPU]);
     print_resident(call);
     if (call_is_lapack(call))
-        print_solver(call, &group);
+        print_solver(call, group);
     else
-        print_plan(&work, &group, &options);
+        print_plan(group);
 }
 
 /* The sizes are the routine's own, in order. A last one that is left out repeats, but for nrhs. */

@@ -4,7 +4,7 @@
 
 #include "core/call/sample_call.h"
 #include "shim/cli/trial.h"
-#include "shim/dispatch/decide.h"
+#include "shim/dispatch/call_settings.h"
 
 enum { ORDER = 96 };
 
@@ -21,9 +21,9 @@ static const char *compare(const struct call *ours, const struct call *theirs) {
     if (trial_on_gpus(ours, &failure) < 0)
         return reason_meaning(failure);
     trial_on_cpu(theirs);
-    double tolerance = !element_is_single(ours->type)                     ? 1e-11
-                       : decide_options(ours).precision == PRECISION_TF32 ? 0.1
-                                                                          : 1e-3;
+    double tolerance = !element_is_single(ours->type)                       ? 1e-11
+                       : gpu_settings_for(ours).precision == PRECISION_TF32 ? 0.1
+                                                                            : 1e-3;
     size_t count;
     const void *found = result_of(ours, &count), *expected = result_of(theirs, &count);
     for (int64_t i = 0; i < (int64_t)count; i++) {

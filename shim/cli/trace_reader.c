@@ -133,9 +133,8 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
 }
 
 bool trace_read_line(char *line, struct traced_call *traced) {
-    *traced = (struct traced_call){.call.type = TYPE_COUNT,
-                                   .rank = NO_RANK,
-                                   .record = {.route = ROUTE_COUNT, .reason = REASON_COUNT}};
+    *traced = (struct traced_call){
+        .call.type = TYPE_COUNT, .rank = NO_RANK, .record = {.route = ROUTE_COUNT}};
     if (!take(&line, '{'))
         return false;
     do {
@@ -145,5 +144,5 @@ bool trace_read_line(char *line, struct traced_call *traced) {
         (field.text ? store_text : store_numbers)(&field, traced);
     } while (take(&line, ','));
     return take(&line, '}') && traced->call.type != TYPE_COUNT &&
-           traced->record.route != ROUTE_COUNT && traced->record.reason != REASON_COUNT;
+           traced->record.route != ROUTE_COUNT && traced->record.reason != REASON_NONE;
 }

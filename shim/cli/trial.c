@@ -6,6 +6,7 @@
 #include "core/util/clock.h"
 #include "shim/backend/offload.h"
 #include "shim/cpu/run.h"
+#include "shim/dispatch/call_settings.h"
 #include "shim/dispatch/dispatch.h"
 
 struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k) {
@@ -79,26 +80,25 @@ double trial_on_cpu(const struct call *call) {
 
 double trial_on_gpus(const struct call *call, enum reason *failure) {
     struct cpu_library library = trial_library(call);
-    struct engine_options options = decide_options(call);
-    struct outcome outcome = {.failure = REASON_NO_GPU};
-    options.cpu_share = 0;
-    options.may_pin = false; /* a threshold must hold for new buffers too */
+    struct attempt attempt = {.call = *call, .settings = gpu_settings_for(call)};
+    attempt.settings.cpu_share = 0;
+    attempt.settings.may_pin = false; /* a threshold must hold for new buffers too */
     int64_t started = policy_clock_ns();
-    engine_run(call, &library, &options, &outcome);
-    *failure = outcome.failure;
-    return outcome.progress == FINISHED_BY_GPU ? seconds_of(policy_clock_ns() - started) : -1;
+    enum status status = offload(&attempt, &library);
+    *failure = attempt.reason;
+    return status == STATUS_DONE ? seconds_of(policy_clock_ns() - started) : -1;
 }
 
-/* The command has one thread, so it needs no gate. */
-const char *trial_group(const struct call *call, struct device_group *group) {
+/* The command has one thread, so it needs no lock. */
+const char *trial_gather(const struct call *call, struct trial_gpus *gpus) {
+    gpus->call = call_as_level_3(call);
+    gpus->settings = gpu_settings_for(call);
     const char *problem;
-    struct engine_options options = decide_options(call);
     int visible = devices_count(&problem);
-    if (devices_lack_one(&options, visible))
+    if (devices_lack_one(&gpus->settings, visible))
         return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
-    struct call work = call_as_level_3(call);
-    if (visible && !group_gather(group, &work, &options, &failure))
+    if (visible && !group_gather(&gpus->group, &gpus->call, &gpus->settings, &failure))
         return reason_meaning(failure);
     return problem;
 }

@@ -18,7 +18,14 @@ struct cpu_library trial_library(const struct call *call);
 double trial_on_cpu(const struct call *call);
 double trial_on_gpus(const struct call *call, enum reason *failure);
 
-/* The GPUs that the settings allow for the call. Returns NULL, or why there are none. */
-const char *trial_group(const struct call *call, struct device_group *group);
+/* The group points to the other two, so this must not be copied. */
+struct trial_gpus {
+    struct call call;
+    struct gpu_settings settings;
+    struct device_group group;
+};
+
+/* Chooses the GPUs for a call, without opening any. Returns NULL, or why there are none. */
+const char *trial_gather(const struct call *call, struct trial_gpus *gpus);
 
 size_t trial_real_count(const struct call *call, enum operand operand);

@@ -82,9 +82,9 @@ int command_tune(char **arguments) {
         if (!scope_named(*name, &scope) || !has_threshold(scope))
             return usage_error("%s is not a level-3 routine, such as dgemm or trsm", *name);
     char path[PATH_MAX];
-    struct device_group group;
+    struct trial_gpus gpus;
     struct call gemm = trial_call(OP_GEMM, TYPE_D, FIRST_ORDER, FIRST_ORDER, FIRST_ORDER);
-    const char *problem = settings_user_path(path) ? trial_group(&gemm, &group)
+    const char *problem = settings_user_path(path) ? trial_gather(&gemm, &gpus)
                                                    : "neither HOME nor XDG_CONFIG_HOME is set";
     const char *library = trial_library(&gemm).path;
     if (problem || !library) {

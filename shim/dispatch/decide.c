@@ -10,8 +10,6 @@
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
 
-#define DEFAULT_IDLE_NS (30 * NS_PER_SECOND)
-
 static struct timing_history history;
 static _Atomic int64_t forgone_ns;
 
@@ -21,15 +19,15 @@ static struct start_up start_up_at(const struct call *call, enum readiness readi
                              is_lapack && init_readiness(ENGINE_TILES) == CUDA_READY, is_lapack};
 }
 
-struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
-                            enum readiness readiness) {
+static struct routing route_staged(const struct call *call, bool rounds_to_nearest,
+                                   bool always_predict, enum readiness readiness) {
     struct routing routing = {.decision =
                                   route_decide(settings_of_process(), call, rounds_to_nearest)};
-    routing.is_weighed = routing.decision.is_provisional;
+
     enum reason reason = routing.decision.reason;
     bool is_substantial = reason != REASON_INVALID && reason != REASON_QUERY &&
                           call_has_arithmetic(call) && call_volume(call) >= ROUTE_MIN_AUTO_VOLUME;
-    if (!routing.is_weighed && !(always_predict && is_substantial))
+    if (!routing.decision.is_by_cost && !(always_predict && is_substantial))
         return routing;
 
     /* Whether CUDA has started, and what it found, are history too. */
@@ -39,7 +37,7 @@ struct routing decide_route(const struct call *call, bool rounds_to_nearest, boo
                                      calibration_rated_seconds(call, ALL_STAGED, !reproducible)}};
     routing.costs = history_predict(reproducible ? NULL : &history, call, routing.floors);
     routing.wants_timing = !reproducible;
-    if (routing.is_weighed) {
+    if (routing.decision.is_by_cost) {
         routing.decision =
             route_by_cost(routing.costs, start_up_at(call, reproducible ? CUDA_READY : readiness));
         routing.if_started_seconds =
@@ -58,15 +56,17 @@ static enum reason reason_while_waiting(struct decision if_resident, enum readin
                                       : REASON_NO_GPU;
 }
 
-void decide_residence(const struct call *call, struct routing *routing, enum readiness readiness) {
-    if (!routing->is_weighed && !routing->decision.offload)
+/* Revises the routing if an input has recurred often enough to be made resident. */
+static void consider_residency(const struct call *call, struct routing *routing,
+                               enum readiness readiness) {
+    if (!routing->decision.is_by_cost && !routing->decision.offload)
         return;
-    struct residency_candidate best =
-        residency_best_candidate(call, routing->is_weighed ? &history : NULL, routing->floors);
+    struct residency_candidate best = residency_best_candidate(
+        call, routing->decision.is_by_cost ? &history : NULL, routing->floors);
     if (!best.reuse.id)
         return;
     struct decision if_resident = routing->decision;
-    if (routing->is_weighed)
+    if (routing->decision.is_by_cost)
         if_resident = route_by_cost((struct costs){{routing->costs.of[PATH_CPU], best.seconds}},
                                     start_up_at(call, readiness));
     if (if_resident.reason == REASON_CPU_FASTER)
@@ -92,42 +92,20 @@ void decide_residence(const struct call *call, struct routing *routing, enum rea
     routing->costs.of[PATH_GPU] = best.seconds;
 }
 
+struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict) {
+    enum readiness readiness = init_readiness(init_engine_for(call));
+    struct routing routing = route_staged(call, rounds_to_nearest, always_predict, readiness);
+    consider_residency(call, &routing, readiness);
+    return routing;
+}
+
+struct routing decide_preview(const struct call *call, enum readiness readiness) {
+    return route_staged(call, true, true, readiness);
+}
+
 void decide_learn(const struct call *call, const struct routing *routing, enum path path,
                   int64_t elapsed_ns) {
     history_add(&history, call, routing->floors, path, seconds_of(max64(elapsed_ns, 1)));
     if (path == PATH_CPU && routing->if_started_seconds > 0)
         forgone_ns += max64(elapsed_ns - ns_of(routing->if_started_seconds), 0);
-}
-
-struct engine_options decide_options(const struct call *call) {
-    const struct value *memory = setting_of(KEY_DEVICE_MEMORY, call),
-                       *gpus = setting_of(KEY_GPUS, call),
-                       *cpu_share = setting_of(KEY_CPU_SHARE, call);
-    const struct value *idle = setting_of(KEY_IDLE_RELEASE, call);
-    int64_t mode = setting_of(KEY_MODE, call)->number;
-    bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
-    struct engine_options options = {
-        .engine = (enum engine)setting_of(KEY_ENGINE, call)->number,
-        .gpus = gpus->list,
-        .gpu_count = gpus->list_length,
-        .tile = setting_of(KEY_TILE, call)->number,
-        .threads = (int)setting_of(KEY_THREADS, call)->number,
-        .cpu_share = cpu_share->is_set || mode == MODE_GPU || reproducible
-                         ? (int)cpu_share->millionths
-                         : CPU_SHARE_AUTO,
-        .memory = {memory->number, memory->millionths},
-        .precision = (enum precision)setting_of(KEY_PRECISION, call)->number,
-        .may_pin = setting_of(KEY_PIN, call)->number == KEEP_AUTO,
-        .idle_ns = idle->is_set ? idle->number : DEFAULT_IDLE_NS,
-        .ignores_timings = reproducible,
-        .let_program_start_cuda = mode == MODE_AUTO && !setting_of(KEY_MIN_SIZE, call)->is_set,
-        .gpu_demanded = mode == MODE_GPU,
-    };
-    if (call_is_lapack(call))
-        options.precision = PRECISION_NATIVE;
-    if (call_is_lapack(call) || call_family(call) == FAMILY_VECTOR) {
-        options.engine = ENGINE_TILES;
-        options.cpu_share = 0;
-    }
-    return options;
 }

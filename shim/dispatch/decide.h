@@ -1,28 +1,27 @@
-/* Puts the settings, the cost model and the state of CUDA together, for one call. */
+/* Decides one call's route from the settings, the timing history and the state of CUDA. */
 #pragma once
 
 #include "policy/route.h"
-#include "shim/backend/options.h"
+#include "shim/cache/reuse_tracker.h"
 
 struct routing {
     struct decision decision;
-    struct costs floors, costs; /* zero unless they were worked out */
-    bool wants_timing;          /* the model should hear how it went */
-    bool awaits_ratings;        /* it chose before it knew the GPUs */
-    bool is_weighed;            /* the settings left it to the costs */
-    double if_started_seconds;  /* on the GPUs, if only start-up keeps it from them; else 0 */
-    struct reuse reuse;         /* of the input that should be resident */
-    bool only_if_resident;
+    struct costs floors, costs; /* zero unless they were needed */
+    bool wants_timing;          /* the timing history should hear how long the call took */
+    bool awaits_ratings;        /* the decision was made before the GPUs were known */
+    double if_started_seconds;  /* the time on the GPUs, if only start-up keeps the call off them */
+    struct reuse reuse;         /* of the input that should be resident, unless its id is 0 */
+    bool only_if_resident;      /* because the CPU is faster otherwise */
 };
 
-/* Changes nothing. `always_predict` fills in the costs even if the settings decide. */
-struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict,
-                            enum readiness readiness);
+/*
+ * This also notes which inputs recur, so it is called once for each call. With `always_predict`, it
+ * fills in the costs even where the settings decide.
+ */
+struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict);
 
-/* Notes which inputs recur, and revises the verdict if one should be resident. */
-void decide_residence(const struct call *call, struct routing *routing, enum readiness readiness);
+/* The route of a call whose inputs are new, with CUDA in that state. This changes nothing. */
+struct routing decide_preview(const struct call *call, enum readiness readiness);
 
 void decide_learn(const struct call *call, const struct routing *routing, enum path path,
                   int64_t elapsed_ns);
-
-struct engine_options decide_options(const struct call *call);

@@ -1,5 +1,6 @@
 #include "shim/dispatch/dispatch.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 #include "shim/backend/warm_up.h"
 #include "shim/cpu/lapack.h"
 #include "shim/cpu/run.h"
+#include "shim/dispatch/call_settings.h"
 #include "shim/report/exit_report.h"
 #include "shim/report/timeline_file.h"
 #include "shim/runtime/init.h"
@@ -54,54 +56,97 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
     caller_state_restore(&state);
 }
 
-static void write_timeline(const struct request *request, const struct timeline *timeline) {
-    int64_t now = policy_clock_ns();
-    for (;;) {
-        struct setting *wanted = setting_for(request, KEY_TIMELINE);
-        int error = wanted->value.is_set ? timeline_write(wanted->value.path, &request->call,
-                                                          request->started_ns, now, timeline)
-                                         : 0;
+/*
+ * Writes to the file that the setting names, if it names one. A file that cannot be written is
+ * rejected, which uncovers the setting that it overrode. `write` returns an error number or 0.
+ */
+static void write_output(const struct request *request, enum key key, const void *what,
+                         int (*write)(const char *path, const struct request *request,
+                                      const void *what)) {
+    for (struct setting *setting; (setting = setting_for(request, key))->value.is_set;) {
+        int error = write(setting->value.path, request, what);
         if (!error)
             return;
-        setting_reject(wanted, strerror(error));
+        setting_reject(setting, strerror(error));
     }
 }
 
-static void offload(const struct request *request, struct outcome *outcome) {
-    const struct call *call = &request->call;
-    if (request->routing.awaits_ratings && !init_await()) {
-        outcome->failure = REASON_START_UP;
-        return;
-    }
-    struct sparsity sparsity = density_sample(settings_of_process(), call);
-    struct timeline timeline = {0};
+static int write_timeline(const char *path, const struct request *request, const void *timeline) {
+    return timeline_write(path, &request->call, request->started_ns, policy_clock_ns(), timeline);
+}
+
+static int write_trace(const char *path, const struct request *request, const void *record) {
+    return trace_write(path, &request->call, request->transposed, record);
+}
+
+static enum status offload_to_listed_gpus(const struct request *request, struct gpu_request asked,
+                                          struct attempt *attempt) {
     for (;;) {
         struct setting *gpus = setting_for(request, KEY_GPUS);
-        struct engine_options options = decide_options(call);
-        options.sparsity = sparsity;
-        options.reuse = request->routing.reuse;
-        options.only_if_resident = request->routing.only_if_resident;
-        options.wants_prediction = request->is_reported;
-        options.timeline = setting_for(request, KEY_TIMELINE)->value.is_set ? &timeline : NULL;
-        options.seconds_to_beat =
-            request->routing.awaits_ratings ? request->routing.costs.of[PATH_CPU] : 0;
-        if (engine_run(call, &request->binding.library, &options, outcome))
-            break;
+
+        *attempt = (struct attempt){request->call, gpu_settings_for(&request->call), asked,
+                                    .reason = REASON_NONE};
+        enum status status = offload(attempt, &request->binding.library);
+        if (!attempt->lists_absent_gpu)
+            return status;
         setting_reject(gpus, "there is no such GPU");
     }
-    if (timeline.count > 0)
-        write_timeline(request, &timeline);
-    free(timeline.list);
 }
 
-static void offload_solver(const struct request *request, struct outcome *outcome) {
+static enum status run_on_gpus(const struct request *request, struct attempt *attempt) {
+    const struct routing *routing = &request->routing;
+    if (routing->awaits_ratings && !init_await()) {
+        attempt->reason = REASON_START_UP;
+        return STATUS_FAILED;
+    }
+    struct timeline timeline = {0};
+    struct gpu_request asked = {
+        .sparsity = density_sample(settings_of_process(), &request->call),
+        .reuse = routing->reuse,
+        .only_if_resident = routing->only_if_resident,
+        .seconds_to_beat = routing->awaits_ratings ? routing->costs.of[PATH_CPU] : 0,
+        .is_reported = request->is_reported,
+        .timeline = setting_for(request, KEY_TIMELINE)->value.is_set ? &timeline : NULL,
+    };
+    enum status status = offload_to_listed_gpus(request, asked, attempt);
+    if (timeline.count > 0)
+        write_output(request, KEY_TIMELINE, &timeline, write_timeline);
+    free(timeline.list);
+    return status;
+}
+
+/* The CPU library says how much workspace it wants, so that the caller sees its usual answers. */
+static enum status run_lapack_on_gpus(const struct request *request, struct attempt *attempt) {
     struct workspace_answer answer;
-    if (cpu_lapack_ask(&request->binding.library, &request->call, &answer))
-        offload(request, outcome);
-    else
-        outcome->failure = REASON_SMALL_WORKSPACE;
-    if (outcome->progress == FINISHED_BY_GPU)
+    if (!cpu_lapack_ask(&request->binding.library, &request->call, &answer)) {
+        attempt->reason = REASON_SMALL_WORKSPACE;
+        return STATUS_FAILED;
+    }
+    enum status status = run_on_gpus(request, attempt);
+    if (status == STATUS_DONE)
         cpu_lapack_conclude(&request->call, &answer);
+    return status;
+}
+
+/* Out of line, so that a call that stays on the CPU has no attempt on its stack. */
+__attribute__((noinline)) static enum status offload_and_note(struct request *request) {
+    struct attempt attempt = {0};
+    enum status status =
+        (call_is_lapack(&request->call) ? run_lapack_on_gpus : run_on_gpus)(request, &attempt);
+    struct trace_record *record = &request->record;
+    record->stats = attempt.stats;
+    if (status == STATUS_DONE) {
+        record->route = attempt.stats.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
+        request->path = attempt.resident ? PATH_RESIDENT : PATH_GPU;
+    } else {
+        assert(attempt.reason != REASON_NONE);
+        record->reason = attempt.reason;
+    }
+    /* A call that took two paths, or made a resident copy, does not show how fast either path is.
+     */
+    request->routing.wants_timing &=
+        status == STATUS_DONE ? attempt.resident != RESIDENT_MADE : status == STATUS_FAILED;
+    return status;
 }
 
 static void skip_calls_under(const struct call *call, int64_t volume) {
@@ -109,14 +154,8 @@ static void skip_calls_under(const struct call *call, int64_t volume) {
         dispatch_skip_volume[call->op][call->type] = volume;
 }
 
-static enum route route_of(const struct outcome *outcome) {
-    if (outcome->progress != FINISHED_BY_GPU)
-        return ROUTE_CPU;
-    return outcome->stats.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
-}
-
-/* Leaves `outcome` empty unless the call is offloaded. */
-static void decide_and_offload(struct request *request, struct outcome *outcome) {
+/* Returns whether the call's result is now in place. */
+static bool decide_and_offload(struct request *request) {
     const struct call *call = &request->call;
     struct caller_state state;
     caller_state_save(&state);
@@ -126,32 +165,23 @@ static void decide_and_offload(struct request *request, struct outcome *outcome)
         skip_calls_under(call, route_min_volume(settings_of_process(), call));
 
     request->started_ns = policy_clock_ns();
-    struct routing *routing = &request->routing;
-    enum readiness readiness = init_readiness(init_engine_for(call));
-    *routing =
-        decide_route(call, caller_rounds_to_nearest(&state), request->is_reported, readiness);
-    decide_residence(call, routing, readiness);
-    enum reason reason = routing->decision.reason;
-    if (routing->decision.starts_cuda)
-        reason = warm_up_start(call, decide_options(call));
-    if (routing->decision.offload)
-        (call_is_lapack(call) ? offload_solver : offload)(request, outcome);
-    enum route route = route_of(outcome);
-    request->record = (struct trace_record){
-        .route = route,
-        .reason = routing->decision.offload && route == ROUTE_CPU ? outcome->failure : reason,
-        .stats = outcome->stats,
+    request->routing = decide_route(call, caller_rounds_to_nearest(&state), request->is_reported);
+    struct decision decision = request->routing.decision;
+    struct trace_record *record = &request->record;
+    *record = (struct trace_record){
+        .route = ROUTE_CPU,
+        .reason =
+            decision.starts_cuda ? warm_up_start(call, gpu_settings_for(call)) : decision.reason,
         .cpu_library = request->binding.library.path,
-        .cpu_ns = ns_of(routing->costs.of[PATH_CPU]),
-        .gpu_ns = ns_of(routing->costs.of[PATH_GPU]),
+        .cpu_ns = ns_of(request->routing.costs.of[PATH_CPU]),
+        .gpu_ns = ns_of(request->routing.costs.of[PATH_GPU]),
     };
-    /* Only a call that went one way, and made no copy to keep, says how fast that way is. */
-    routing->wants_timing &=
-        route == ROUTE_CPU ? outcome->progress == C_UNTOUCHED : outcome->resident != RESIDENT_MADE;
-    request->path = route == ROUTE_CPU ? PATH_CPU : outcome->resident ? PATH_RESIDENT : PATH_GPU;
-    request->wasted_ns =
-        route == ROUTE_CPU ? policy_clock_ns() - request->started_ns : outcome->stats.start_up_ns;
+    request->path = PATH_CPU;
+    bool is_finished = decision.offload && offload_and_note(request) != STATUS_FAILED;
+    request->wasted_ns = record->route == ROUTE_CPU ? policy_clock_ns() - request->started_ns
+                                                    : record->stats.start_up_ns;
     caller_state_restore(&state);
+    return is_finished;
 }
 
 enum dispatch_result dispatch_run(struct request *request) {
@@ -162,15 +192,13 @@ enum dispatch_result dispatch_run(struct request *request) {
         !request->cblas && output && output == forwarding.output && invalid == forwarding.invalid;
     forwarding.output = NULL;
 
-    struct outcome outcome = {0};
-    if (!same_call && !cpu_lapack_is_asking())
-        decide_and_offload(request, &outcome);
+    bool is_finished = !same_call && !cpu_lapack_is_asking() && decide_and_offload(request);
     if (invalid || request->record.reason == REASON_SMALL_WORKSPACE) {
         request->routing.wants_timing = false;
         dispatch_record(request); /* the error handler may never return */
     }
 
-    if (outcome.progress != C_UNTOUCHED)
+    if (is_finished)
         return FINISHED;
     if (!request->binding.forward) {
         cpu_run(&request->binding.library, call);
@@ -181,18 +209,6 @@ enum dispatch_result dispatch_run(struct request *request) {
         forwarding.invalid = invalid;
     }
     return FORWARD_ORIGINAL;
-}
-
-static void write_trace(const struct request *request) {
-    for (;;) {
-        struct setting *trace = setting_for(request, KEY_TRACE);
-        int error = trace->value.is_set ? trace_write(trace->value.path, &request->call,
-                                                      request->transposed, &request->record)
-                                        : 0;
-        if (!error)
-            return;
-        setting_reject(trace, strerror(error));
-    }
 }
 
 /* A solver that gives up may do so at once, whatever its size. */
@@ -224,7 +240,7 @@ void dispatch_record(struct request *request) {
     if (request->is_reported) {
         record->process_ns = process_age_ns();
         record->cache_stats = cache_stats_take();
-        write_trace(request);
+        write_output(request, KEY_TRACE, record, write_trace);
         const struct value *report = &setting_for(request, KEY_REPORT)->value;
         if (report->is_set)
             exit_report_add(report->path, &request->call, record);

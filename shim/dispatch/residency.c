@@ -2,21 +2,12 @@
 
 #include "core/call/lapack.h"
 #include "core/os/pages.h"
-#include "policy/config/layers.h"
+#include "shim/dispatch/call_settings.h"
 #include "shim/plan/plan.h"
 #include "shim/runtime/calibration.h"
 
 #define MARGIN 1.1
 #define LONGEST_GEMM_EDGE ((int64_t)1 << 26) /* a copy's pitch must fit an int */
-
-/* The other routes round differently, so with `reproducible` nothing is resident. */
-static bool settings_allow(const struct call *call) {
-    return setting_of(KEY_RESIDENT, call)->number == KEEP_AUTO &&
-           !setting_of(KEY_REPRODUCIBLE, call)->is_set &&
-           (call_family(call) == FAMILY_VECTOR || call_is_lapack(call) ||
-            (setting_of(KEY_ENGINE, call)->number == ENGINE_TILES &&
-             !setting_of(KEY_CPU_SHARE, call)->millionths));
-}
 
 static bool can_be_resident(const struct call *call, enum operand operand) {
     if (call_is_lapack(call))
@@ -32,7 +23,8 @@ bool residency_is_possible(const struct call *call, enum operand operand) {
     return can_be_resident(call, operand) &&
            max64(rect.rows.count, rect.cols.count) <=
                (is_general ? LONGEST_GEMM_EDGE : PLAN_MAX_EDGE) &&
-           call_operand_bytes(call, operand) >= MIN_CACHED_BYTES && settings_allow(call);
+           call_operand_bytes(call, operand) >= MIN_CACHED_BYTES &&
+           gpu_settings_for(call).may_keep_resident;
 }
 
 static struct residency_candidate candidate_of(const struct call *call, enum operand operand,

@@ -124,12 +124,11 @@ static void print_kept_memory(const struct summary *summary, struct text *text) 
 static void print_reasons(const struct summary *summary, struct text *text) {
     bool shown[REASON_COUNT] = {false};
     for (int count = 0; count < REASONS_SHOWN; count++) {
-        enum reason top = REASON_COUNT;
+        enum reason top = REASON_NONE;
         for (enum reason reason = 0; reason < REASON_COUNT; reason++)
-            if (!shown[reason] && summary->on_cpu[reason].calls >
-                                      (top == REASON_COUNT ? 0 : summary->on_cpu[top].calls))
+            if (!shown[reason] && summary->on_cpu[reason].calls > summary->on_cpu[top].calls)
                 top = reason;
-        if (top == REASON_COUNT)
+        if (top == REASON_NONE)
             return;
         shown[top] = true;
         text_append(text, "On the CPU as %s: %" PRId64 " calls, %.3f s (%s).\n", reason_name(top),

@@ -111,11 +111,11 @@ static double seconds_alone(struct card card, const struct call *call) {
 }
 
 struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
-                                const struct engine_options *options) {
-    bool rated = options->ignores_timings;
+                                const struct gpu_settings *settings) {
+    bool rated = settings->ignores_timings;
     struct machine machine = {.count = count,
                               .profile = profile,
-                              .host = rated_host(copy_threads_planned(options->threads)) *
+                              .host = rated_host(copy_threads_planned(settings->threads)) *
                                       (rated ? 1 : ewma_read(&host, 1))};
     publish_ratings(devices, count);
     struct best best = best_of(devices, count, call);

@@ -7,7 +7,7 @@
 
 /* Puts the fastest devices first, and describes them in that order. */
 struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
-                                const struct engine_options *options);
+                                const struct gpu_settings *settings);
 
 /*
  * These three are for any thread. The rated machine is all the GPUs as one card, or the average

@@ -35,10 +35,10 @@ struct gpu_share devices_share(void) {
     return share;
 }
 
-bool devices_lack_one(const struct engine_options *options, int visible) {
+bool devices_lack_one(const struct gpu_settings *settings, int visible) {
     bool lacks = false;
-    for (size_t i = 0; i < options->gpu_count && visible; i++)
-        lacks |= options->gpus[i] >= visible;
+    for (size_t i = 0; i < settings->gpu_count && visible; i++)
+        lacks |= settings->gpus[i] >= visible;
     return lacks;
 }
 
@@ -61,9 +61,9 @@ static struct device *device_for(const int *list, size_t position) {
     return device;
 }
 
-struct device *device_find(const struct engine_options *options, size_t position,
+struct device *device_find(const struct gpu_settings *settings, size_t position,
                            enum reason *failure) {
-    struct device *device = device_for(options->gpus, position);
+    struct device *device = device_for(settings->gpus, position);
     if (!device || device->dropped || policy_clock_ns() < device->next_open_ns) {
         *failure = device && device->dropped ? REASON_GPU_FAILED : REASON_NO_MEMORY;
         return NULL;

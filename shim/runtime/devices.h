@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/os/ranks.h"
+#include "core/stats/reason.h"
 #include "core/util/ewma.h"
-#include "shim/backend/options.h"
 #include "shim/cuda/card.h"
+#include "shim/runtime/gpu_settings.h"
 
 enum { MAX_FAILURES = 3 };
 
@@ -32,10 +33,10 @@ int devices_count(const char **problem);
 struct gpu_share devices_share(void);
 
 /* Whether the options name a GPU beyond the `visible` ones. */
-bool devices_lack_one(const struct engine_options *options, int visible);
+bool devices_lack_one(const struct gpu_settings *settings, int visible);
 
 /* The list's device at `position`. NULL, with `failure` set, if it is unusable for now. */
-struct device *device_find(const struct engine_options *options, size_t position,
+struct device *device_find(const struct gpu_settings *settings, size_t position,
                            enum reason *failure);
 
 /* Opens those that are not open yet, all at once. Any that fails has its error set. */

@@ -36,5 +36,4 @@ def test_a_folder_includes_only_those_beneath_it():
         for source, header in includes()
         if layer_of(header) > layer_of(source)
     ]
-    # The options still mix settings with what dispatch decided.
-    assert upward == ["shim/runtime/devices.h includes shim/backend/options.h"]
+    assert upward == []

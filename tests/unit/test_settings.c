@@ -163,7 +163,7 @@ static enum reason reason_for(const char *text, int64_t m, int64_t n, int64_t k)
     struct decision decision = route_decide(&settings, &call, true);
     assert_int_equal(decision.offload,
                      decision.reason == REASON_LARGE || decision.reason == REASON_MODE_GPU);
-    assert_int_equal(decision.is_provisional, decision.offload && !*text);
+    assert_int_equal(decision.is_by_cost, decision.offload && !*text);
     return decision.reason;
 }
 

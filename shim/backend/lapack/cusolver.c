@@ -1,4 +1,4 @@
-#include "shim/backend/lapack/solver.h"
+#include "shim/backend/lapack/cusolver.h"
 
 #include "core/call/flop_count.h"
 #include "core/util/clock.h"
@@ -21,10 +21,10 @@ const char *solver_load(void) {
                                          : init_load_library(&library);
 }
 
-static bool is_usable(const struct engine_options *options) {
+static bool is_usable(const struct gpu_settings *settings) {
     static atomic_bool warned;
     const char *problem = solver_load();
-    if (problem && options->gpu_demanded)
+    if (problem && settings->gpu_demanded)
         warn_once(&warned, "mode = gpu, but %s; LAPACK stays on the CPU", problem);
     return !problem;
 }
@@ -39,12 +39,11 @@ static bool open_solver(struct gpu *gpu) {
 }
 
 /* The first that will open, unless the factors are on one already. */
-static bool open_one(struct device_group *group, const struct call *call,
-                     const struct engine_options *options, enum reason *failure) {
+static bool open_one(struct device_group *group, enum reason *failure) {
     for (group->division.count = 1;;) {
         /* Opened even if cuSOLVER is of no use, since BLAS calls now take CUDA to be ready. */
-        bool is_open = group_open(group, call, options);
-        if (is_open && !is_usable(options)) {
+        bool is_open = group_open(group);
+        if (is_open && !is_usable(group->settings)) {
             *failure = REASON_UNSUPPORTED;
             return false;
         }
@@ -62,10 +61,10 @@ static void follow_recipe(struct solve *solve) {
     recipes[solve->call->op](solve);
 }
 
-static void run_on_device(const struct call *call, const struct engine_options *options,
-                          struct device_group *group, struct outcome *outcome) {
+static enum status run_on_device(struct attempt *attempt, struct device_group *group) {
+    const struct call *call = &attempt->call;
     struct device *device = group->devices[0];
-    struct solve solve = solve_new(call, &device->gpu, &outcome->stats.traffic);
+    struct solve solve = solve_new(call, &device->gpu, &attempt->stats.traffic);
     if (group->resident)
         solve.resident = gpu_view(call->type, group->resident->parts[0].start, call->n, call->n,
                                   group->resident->parts[0].ld);
@@ -73,59 +72,55 @@ static void run_on_device(const struct call *call, const struct engine_options *
     if (solve_is_sound(&solve) &&
         solve_require(&solve,
                       reserve_whole_arena(device, group->resident, solve_bytes(&solve),
-                                          group_allowance(group, 0, options)),
+                                          group_allowance(group, 0)),
                       REASON_NO_MEMORY) &&
         solve_begin(&solve, device->arena.base)) {
         follow_recipe(&solve);
         solve_end(&solve);
     }
     gpu_lock_note_first_use(ENGINE_CUSOLVER, call);
-    if (solve_is_sound(&solve)) {
-        outcome->progress = FINISHED_BY_GPU;
-        call_stats_add_gpu(&outcome->stats, device->gpu.index, MILLION);
-    } else {
-        outcome->failure = device->gpu.error.happened ? device_recover(device) : solve.failure;
+    if (!solve_is_sound(&solve)) {
+        attempt->reason = device->gpu.error.happened ? device_recover(device) : solve.failure;
+        return STATUS_FAILED;
     }
+    call_stats_add_gpu(&attempt->stats, device->gpu.index, MILLION);
+    return STATUS_DONE;
 }
 
-/* False, with the outcome's failure set, if the call is not to run. */
-static bool choose_group(struct device_group *group, const struct call *call,
-                         const struct engine_options *options, struct outcome *outcome) {
-
-    if (!group_gather(group, call, options, &outcome->failure))
-        return false;
-    if (!options->reuse.id && options->seconds_to_beat > 0 &&
-        predict_seconds(call, &group->machine, ALL_STAGED) > options->seconds_to_beat) {
-        outcome->failure = REASON_CPU_FASTER;
-        return false;
-    }
-    if (!open_one(group, call, options, &outcome->failure))
-        return false;
-    if (options->reuse.id && !resident_obtain(call, options, group, outcome) &&
-        !group_gather(group, call, options, &outcome->failure))
-        return false;
-    if (options->only_if_resident && !group->resident) {
-        outcome->failure = REASON_NOT_RESIDENT;
-        return false;
-    }
-    return !options->reuse.id || open_one(group, call, options, &outcome->failure);
-}
-
-void solver_run(const struct call *call, const struct engine_options *options,
-                struct outcome *outcome) {
-    struct device_group group;
-    if (!choose_group(&group, call, options, outcome))
-        return;
-    struct call_stats *stats = &outcome->stats;
-    double seconds = group.resident
+static enum status run(struct attempt *attempt, struct device_group *group) {
+    if (!open_one(group, &attempt->reason))
+        return STATUS_FAILED;
+    const struct call *call = &attempt->call;
+    double seconds = group->resident
                          ? calibration_rated_seconds(call, with_resident(OPERAND_A), true)
-                         : predict_seconds(call, &group.machine, ALL_STAGED);
+                         : predict_seconds(call, &group->machine, ALL_STAGED);
     gpu_lock_extend_timeout(ns_of(smaller(MAX_OVERRUN * seconds, 1e6)));
-    run_on_device(call, options, &group, outcome);
+    enum status status = run_on_device(attempt, group);
     gpu_lock_extend_timeout(0);
+
+    struct call_stats *stats = &attempt->stats;
+    struct card card = group->machine.cards[0];
     stats->engine = ENGINE_CUSOLVER;
     stats->predicted_ns = ns_of(seconds);
-    stats->floor_ns = ns_of(larger(call_flops(call) / group.machine.cards[0].flops,
-                                   (double)max64(stats->traffic.up, stats->traffic.down) /
-                                       group.machine.cards[0].link));
+    stats->floor_ns =
+        ns_of(larger(call_flops(call) / card.flops,
+                     (double)max64(stats->traffic.up, stats->traffic.down) / card.link));
+    return status;
 }
+
+/* Without cuSOLVER no copy is worth making, and `run` reports that it is missing. */
+static enum status run_resident(struct attempt *attempt, struct device_group *group) {
+    return solver_load() || resident_obtain(attempt, group) ? run(attempt, group) : STATUS_DECLINED;
+}
+
+static bool supports(const struct attempt *attempt) {
+    return call_is_lapack(&attempt->call);
+}
+
+static bool supports_resident(const struct attempt *attempt) {
+    return supports(attempt) && attempt->request.reuse.id;
+}
+
+const struct backend cusolver_resident_backend = {supports_resident, run_resident,
+                                                  .stages_inputs = false};
+const struct backend cusolver_backend = {supports, run, .stages_inputs = true};

@@ -1,0 +1,52 @@
+/* A back end is one way of running a call on the GPUs. attempt.c tries them in turn. */
+#pragma once
+
+#include "core/call/sparsity.h"
+#include "core/stats/timeline.h"
+#include "shim/backend/device_group.h"
+#include "shim/cache/reuse_tracker.h"
+
+/* What dispatch has found out and decided about a call, beyond the settings. */
+struct gpu_request {
+    struct sparsity sparsity;
+    struct reuse reuse;     /* of an input that is to be resident, unless its id is 0 */
+    bool only_if_resident;  /* because the CPU is faster otherwise */
+    double seconds_to_beat; /* unless this is 0, GPUs that are rated slower leave the call alone */
+    bool is_reported;       /* so the predicted time and the floor are wanted */
+    struct timeline *timeline; /* to fill in, or NULL */
+};
+
+enum status {
+    STATUS_DECLINED,    /* the operands are untouched, and the next back end may try */
+    STATUS_FAILED,      /* the operands are untouched, and the CPU must do the whole call */
+    STATUS_PARTLY_DONE, /* the CPU must compute what is left of C */
+    STATUS_DONE,
+};
+
+/* One try at a call on the GPUs. The fields after `request` start as zero. */
+struct attempt {
+    struct call call;
+    struct gpu_settings settings;
+    struct gpu_request request;
+
+    enum reason reason; /* why the status is not STATUS_DONE */
+    struct call_stats stats;
+    enum { RESIDENT_UNUSED, RESIDENT_MADE, RESIDENT_FOUND } resident;
+    bool lists_absent_gpu; /* the settings name a GPU that does not exist */
+
+    /* After STATUS_PARTLY_DONE, these parts of C still hold their input. The owner frees them. */
+    struct rect *unfinished;
+    size_t unfinished_count;
+
+    /* If this is not 0, nothing has run yet: the CPU should take so much of plan_extent. */
+    int64_t cpu_extent;
+};
+
+struct backend {
+    bool (*supports)(const struct attempt *attempt); /* cheap, and without CUDA */
+
+    /* The group has been gathered, but not opened. The caller releases it afterwards. */
+    enum status (*run)(struct attempt *attempt, struct device_group *group);
+
+    bool stages_inputs; /* rather than finding one on the GPU */
+};

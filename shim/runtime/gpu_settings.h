@@ -1,0 +1,23 @@
+/* The settings that apply to one call on the GPUs, with their defaults worked out. */
+#pragma once
+
+#include "core/stats/call_stats.h"
+#include "shim/runtime/arena.h"
+
+enum { CPU_SHARE_AUTO = -1 };
+
+struct gpu_settings {
+    enum engine engine;
+    const int *gpus; /* NULL for all */
+    size_t gpu_count;
+    int64_t tile;  /* 0 to choose */
+    int threads;   /* 0 to choose */
+    int cpu_share; /* in millionths */
+    struct memory_cap memory;
+    enum precision precision;
+    bool may_pin, may_keep_resident;
+    int64_t idle_ns; /* after which buffers are given back; 0 for never */
+    bool ignores_timings;
+    bool let_program_start_cuda; /* if it has a CUDA runtime of its own */
+    bool gpu_demanded;           /* so that having no GPU deserves a warning */
+};
