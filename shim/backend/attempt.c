@@ -9,7 +9,6 @@
 #include "shim/backend/tiles.h"
 #include "shim/cache/reaper.h"
 #include "shim/cuda/nvtx.h"
-#include "shim/pipeline/timeline_probe.h"
 #include "shim/runtime/foreign_cuda.h"
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
@@ -30,9 +29,10 @@ static enum reason reason_not_to_stage(const struct gpu_request *request,
     return is_slower ? REASON_CPU_FASTER : REASON_NONE;
 }
 
-static enum status run_backend(const struct backend *backend, struct attempt *attempt) {
+static enum status run_backend(struct channel *channel, const struct backend *backend,
+                               struct attempt *attempt) {
     struct device_group group;
-    if (!group_gather(&group, &attempt->call, &attempt->settings, &attempt->reason))
+    if (!group_gather(&group, channel, &attempt->call, &attempt->settings, &attempt->reason))
         return STATUS_FAILED;
     enum reason refusal =
         backend->stages_inputs ? reason_not_to_stage(&attempt->request, &group) : REASON_NONE;
@@ -45,22 +45,22 @@ static enum status run_backend(const struct backend *backend, struct attempt *at
     return status;
 }
 
-static enum status run_first_willing(struct attempt *attempt) {
+static enum status run_first_willing(struct channel *channel, struct attempt *attempt) {
     enum status status = STATUS_DECLINED;
     for (size_t i = 0; i < COUNT_OF(backends) && status == STATUS_DECLINED && !attempt->cpu_extent;
          i++)
         if (backends[i]->supports(attempt))
-            status = run_backend(backends[i], attempt);
+            status = run_backend(channel, backends[i], attempt);
     return status;
 }
 
 /* Starts CUDA on first use. Returns why the call cannot go on, if it cannot. */
-static enum reason find_gpus(struct attempt *attempt) {
+static enum reason find_gpus(struct channel *channel, struct attempt *attempt) {
     const struct gpu_settings *settings = &attempt->settings;
     if (settings->let_program_start_cuda && cuda_awaits_program())
         return REASON_PROGRAM_CUDA;
     const char *problem;
-    int visible = devices_count(&problem);
+    int visible = devices_count(channel, &problem);
     attempt->lists_absent_gpu = devices_lack_one(settings, visible);
     if (attempt->lists_absent_gpu)
         return REASON_NO_GPU;
@@ -72,8 +72,8 @@ static enum reason find_gpus(struct attempt *attempt) {
     return visible ? REASON_NONE : REASON_NO_GPU;
 }
 
-static enum status run_with_lock(struct attempt *attempt) {
-    attempt->reason = find_gpus(attempt);
+static enum status run_on_channel(struct channel *channel, struct attempt *attempt) {
+    attempt->reason = find_gpus(channel, attempt);
     if (attempt->reason)
         return STATUS_FAILED;
     struct context_guard guard;
@@ -84,31 +84,31 @@ static enum status run_with_lock(struct attempt *attempt) {
         return STATUS_FAILED;
     }
     if (guard.context)
-        foreign_cuda_note();
+        foreign_cuda_note(channel);
     nvtx_begin(&attempt->call);
-    reaper_before_call();
-    enum status status = run_first_willing(attempt);
-    reaper_after_call(attempt->settings.idle_ns);
+    reaper_before_call(channel);
+    enum status status = run_first_willing(channel, attempt);
+    reaper_after_call(channel, attempt->settings.idle_ns);
     nvtx_end();
     context_guard_end(&guard);
     return status;
 }
 
 enum status attempt_run(struct attempt *attempt) {
-    if (!gpu_lock_acquire(&attempt->reason))
+    struct channel *channel = channel_acquire(&attempt->reason);
+    if (!channel)
         return STATUS_FAILED;
     enum engine engine = init_engine_for(&attempt->call);
     init_set_readiness(engine, CUDA_STARTING);
-    timeline_probe_attach(attempt->request.timeline);
+    channel->timeline = attempt->request.timeline;
     int64_t earlier_ns = attempt->stats.start_up_ns;
-    enum status status = run_with_lock(attempt);
-    timeline_probe_attach(NULL);
-    attempt->stats.start_up_ns = earlier_ns + init_take_ns();
+    enum status status = run_on_channel(channel, attempt);
+    attempt->stats.start_up_ns = earlier_ns + channel->start_up_ns;
 
     enum reason reason = status == STATUS_DONE ? REASON_NONE : attempt->reason;
     bool opened_nothing = reason == REASON_PROGRAM_CUDA || reason == REASON_CPU_FASTER;
     init_set_readiness(engine, opened_nothing ? CUDA_COLD : CUDA_READY);
-    gpu_lock_release();
+    channel_release(channel);
     if (reason == REASON_EXITING)
         gpu_lock_wait_for_exit();
     return status;

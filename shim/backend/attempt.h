@@ -1,4 +1,4 @@
-/* Takes the GPU lock, starts CUDA if need be, and offers a call to each back end in turn. */
+/* Acquires the channel, starts CUDA if need be, and offers a call to each back end in turn. */
 #pragma once
 
 #include "shim/backend/backend.h"

@@ -20,7 +20,8 @@ static _Atomic double cpu_flops[TYPE_COUNT];
 static bool is_weak_for(const struct call *call, const struct device_group *group) {
     bool weak = !element_is_single(call->type);
     for (size_t i = 0; i < group->division.count; i++)
-        weak &= group->devices[i]->rating.f32 >= WEAK_RATIO * group->devices[i]->rating.f64;
+        weak &= group->workers[i]->device->rating.f32 >=
+                WEAK_RATIO * group->workers[i]->device->rating.f64;
     return weak;
 }
 

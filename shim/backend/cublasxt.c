@@ -8,6 +8,7 @@
 #include "shim/cuda/xt.h"
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/helper.h"
+#include "shim/runtime/init.h"
 #include "shim/staging/host_temp.h"
 
 enum { SMALLEST_TILE = 1024, LARGEST_TILE = 4096, LONGEST_PITCH = INT32_MAX };
@@ -23,7 +24,7 @@ static void run_job(void *argument) {
         return;
     }
     xt_run(job);
-    gpu_lock_note_first_use(ENGINE_CUBLASXT, job->call);
+    init_note_use(ENGINE_CUBLASXT, job->call);
     context_guard_end(&guard);
 }
 
@@ -49,8 +50,8 @@ static bool stats_have_gpu(const struct call_stats *stats, int index) {
 static struct call_stats stats_for(const struct device_group *group) {
     struct call_stats stats = {.engine = ENGINE_CUBLASXT};
     for (size_t i = 0; i < group->division.count; i++)
-        if (!stats_have_gpu(&stats, group->devices[i]->gpu.index))
-            call_stats_add_gpu(&stats, group->devices[i]->gpu.index, 0);
+        if (!stats_have_gpu(&stats, group->workers[i]->gpu.index))
+            call_stats_add_gpu(&stats, group->workers[i]->gpu.index, 0);
     for (size_t i = 0; i < stats.gpus.count; i++)
         stats.shares[i] = MILLION / (int)stats.gpus.count;
     return stats;
@@ -66,7 +67,7 @@ static void recover(const struct xt_job *job) {
 static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     const struct gpu_settings *settings = &attempt->settings;
-    pins_drop_all(); /* it would use them unchecked */
+    pins_drop_all(group->channel); /* it would use them unchecked */
     int64_t tile = settings->tile
                        ? settings->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);

@@ -19,7 +19,8 @@ static const struct gpu_error too_little_memory = {
 
 static bool divide(struct device_group *group, size_t candidates) {
     const struct call *call = group->call;
-    group->machine = calibration_rank(group->devices, candidates, call, group->settings);
+    group->machine =
+        calibration_rank(group->channel, group->workers, candidates, call, group->settings);
     if (candidates == 0)
         return false;
     if (call_is_lapack(call))
@@ -31,16 +32,17 @@ static bool divide(struct device_group *group, size_t candidates) {
     return true;
 }
 
-bool group_gather(struct device_group *group, const struct call *call,
+bool group_gather(struct device_group *group, struct channel *channel, const struct call *call,
                   const struct gpu_settings *settings, enum reason *failure) {
-    *group = (struct device_group){call, settings, .uses_all = settings->tile > 0};
-    size_t listed = settings->gpus ? settings->gpu_count : (size_t)devices_share().gpus.count,
+    *group = (struct device_group){channel, call, settings, .uses_all = settings->tile > 0};
+    size_t listed = settings->gpus ? settings->gpu_count
+                                   : (size_t)devices_share(group->channel).gpus.count,
            count = 0;
     for (size_t position = 0; position < listed && count < MAX_GPUS; position++) {
-        struct device *device = device_find(settings, position, failure);
-        if (device) {
-            group->devices[count++] = device;
-            group->uses_all |= device->occurrence > 0;
+        struct worker *worker = worker_find(channel, settings, position, failure);
+        if (worker) {
+            group->workers[count++] = worker;
+            group->uses_all |= worker->device->occurrence > 0;
         }
     }
     return divide(group, count);
@@ -66,16 +68,17 @@ void group_release(struct device_group *group) {
 static bool has_failed(const struct device_group *group) {
     bool failed = false;
     for (size_t i = 0; i < group->division.count; i++)
-        failed |= group->devices[i]->gpu.error.happened;
+        failed |= group->workers[i]->gpu.error.happened;
     return failed;
 }
 
 bool group_open(struct device_group *group) {
     size_t count = group->division.count;
-    devices_open(group->devices, count, group->settings->threads);
+    workers_open(group->workers, count, group->settings->threads);
     for (size_t i = 0; i < count; i++) {
-        struct gpu *gpu = &group->devices[i]->gpu;
-        if (gpu->error.happened || !staging_open(gpu, pipeline_slots(count)) ||
+        struct gpu *gpu = &group->workers[i]->gpu;
+        if (gpu->error.happened ||
+            !staging_open(&group->channel->ring, gpu, pipeline_slots(count)) ||
             (count > 1 && !gpu_open_group_queues(gpu)) ||
             !gpu_set_precision(gpu, group->settings->precision, group->call->type))
             return false;
@@ -89,7 +92,7 @@ static bool connect_members(struct device_group *group) {
     bool connected = !group->division.over_k && !group->cached.form && machine_relays(&machine);
     for (size_t i = 0; i < machine.count; i++)
         for (size_t j = 0; j < i; j++)
-            connected = connected && devices_connect(group->devices[i], group->devices[j]);
+            connected = connected && workers_connect(group->workers[i], group->workers[j]);
     return connected;
 }
 
@@ -103,7 +106,7 @@ static int64_t relay_slot_bytes(const struct call *call, int64_t memory) {
 static bool make_plans(struct device_group *group, int64_t memory) {
     const struct call *call = group->call;
     struct machine measured = group_machine(group),
-                   machine = calibration_for_layout(&measured, group->devices[0], call);
+                   machine = calibration_for_layout(&measured, group->workers[0], call);
     struct plan_target target = {memory - group->relay_slot_bytes * SHARED_SLOTS,
                                  group->settings->tile, MAX_STEPS / machine.count, &machine,
                                  group->cached};
@@ -131,13 +134,13 @@ static size_t index_of_least(const int64_t *values, size_t count) {
 }
 
 int64_t group_allowance(const struct device_group *group, size_t member) {
-    const struct device *device = group->devices[member];
+    const struct worker *worker = group->workers[member];
     int workers_on_card = 0;
     for (size_t i = 0; i < group->division.count; i++)
-        workers_on_card += group->devices[i]->gpu.index == device->gpu.index;
-    return arena_cap_bytes(&device->gpu, group->settings->memory,
-                           workers_on_card * devices_share().ranks_per_gpu) -
-           device->sparse_bytes;
+        workers_on_card += group->workers[i]->gpu.index == worker->gpu.index;
+    return arena_cap_bytes(&worker->gpu, group->settings->memory,
+                           workers_on_card * devices_share(group->channel).ranks_per_gpu) -
+           worker->device->sparse_bytes;
 }
 
 /* All plan for the least memory that any has, so that they share their uploads. */
@@ -146,21 +149,21 @@ static bool plan_members(struct device_group *group) {
     bool connected = connect_members(group);
     int64_t allowed[MAX_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
-        allowed[i] =
-            group_allowance(group, i) - resident_bytes_on(group->resident, group->devices[i]);
+        allowed[i] = group_allowance(group, i) -
+                     resident_bytes_on(group->resident, group->workers[i]->device);
 
     while (!has_failed(group)) {
         size_t poorest = index_of_least(allowed, count);
         group_free_plans(group);
         group->relay_slot_bytes = connected ? relay_slot_bytes(group->call, allowed[poorest]) : 0;
         if (allowed[poorest] < granted / CRAMPED_SHARE || !make_plans(group, allowed[poorest])) {
-            group->devices[poorest]->gpu.error = too_little_memory;
+            group->workers[poorest]->gpu.error = too_little_memory;
             break;
         }
         bool reserved = true;
         for (size_t i = 0; i < count; i++) {
             int64_t needed = group->plans[i].device_bytes + group->relay_slot_bytes * SHARED_SLOTS;
-            if (reserve_arena(group->devices[i], group->resident, needed, &allowed[i]))
+            if (reserve_arena(group->workers[i], group->resident, needed, &allowed[i]))
                 granted = max64(granted, needed);
             else
                 reserved = false;
@@ -174,10 +177,10 @@ static bool plan_members(struct device_group *group) {
 size_t group_recover(struct device_group *group, enum reason *failure) {
     size_t left = 0;
     for (size_t i = 0; i < group->machine.count; i++) {
-        if (group->devices[i]->gpu.error.happened)
-            *failure = device_recover(group->devices[i]);
+        if (group->workers[i]->gpu.error.happened)
+            *failure = worker_recover(group->workers[i]);
         else
-            group->devices[left++] = group->devices[i];
+            group->workers[left++] = group->workers[i];
     }
     return left;
 }

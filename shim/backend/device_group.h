@@ -4,11 +4,12 @@
 #include "shim/cache/matrix_cache.h"
 #include "shim/plan/division.h"
 
-/* The first `division.count` devices are the members, which take part. The others are spare. */
+/* The first `division.count` workers are the members, which take part. The others are spare. */
 struct device_group {
+    struct channel *channel;
     const struct call *call;
     const struct gpu_settings *settings;
-    struct device *devices[MAX_GPUS];
+    struct worker *workers[MAX_GPUS];
     struct machine machine;
     struct division division;
     bool uses_all;                   /* whether or not each one pays */
@@ -19,7 +20,7 @@ struct device_group {
 };
 
 /* Chooses the GPUs, without opening any. Returns false, with `failure` set, if none is usable. */
-bool group_gather(struct device_group *group, const struct call *call,
+bool group_gather(struct device_group *group, struct channel *channel, const struct call *call,
                   const struct gpu_settings *settings, enum reason *failure);
 
 void group_release(struct device_group *group);
@@ -30,7 +31,7 @@ bool group_open(struct device_group *group);
 /* How much device memory a member may use for its arena and resident copies. */
 int64_t group_allowance(const struct device_group *group, size_t member);
 
-/* Recovers the devices that have an error, and leaves them out. Returns how many remain. */
+/* Recovers the workers that have an error, and leaves them out. Returns how many remain. */
 size_t group_recover(struct device_group *group, enum reason *failure);
 
 /*

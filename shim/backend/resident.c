@@ -20,13 +20,13 @@ struct making {
 };
 
 /* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
-bool resident_protect(const struct attempt *attempt, struct gpu *gpu) {
+bool resident_protect(const struct attempt *attempt, const struct worker *worker) {
     struct reuse reuse = attempt->request.reuse;
     struct span bytes = view_addresses(call_operand_view(&attempt->call, reuse.operand));
-    pins_drop(pages_within(bytes));
+    pins_drop(worker->channel, pages_within(bytes));
     if (!reuse_protect(reuse.id))
         return false;
-    bool is_programs = pins_belong_to_program(gpu, bytes);
+    bool is_programs = pins_belong_to_program(worker, bytes);
     cache_stats_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
     return !is_programs;
 }
@@ -56,7 +56,7 @@ static bool choose_members(const struct making *making) {
             struct region region = {making->operand,
                                     {{0, making->view.rows}, columns_of(making, i)}};
             fits = plan_upload(making->view.type, region, &group->plans[i]) &&
-                   resident_part_could_fit(group->devices[i], group->plans[i].device_bytes,
+                   resident_part_could_fit(group->workers[i], group->plans[i].device_bytes,
                                            group_allowance(group, i));
         }
         if (fits)
@@ -66,14 +66,14 @@ static bool choose_members(const struct making *making) {
 }
 
 static bool allocate_part(const struct making *making, size_t member) {
-    struct device *device = making->group->devices[member];
+    struct worker *worker = making->group->workers[member];
     const struct plan *plan = &making->group->plans[member];
-    struct resident_part part = {device, columns_of(making, member), 0,
+    struct resident_part part = {worker->device, columns_of(making, member), 0,
                                  plan->queues[QUEUE_UPLOAD].list[0].transfer.place.ld,
                                  plan->device_bytes};
-    return evict_for_resident_part(device, making->resident, part.bytes,
+    return evict_for_resident_part(worker, making->resident, part.bytes,
                                    group_allowance(making->group, member)) &&
-           resident_add_part(making->resident, part);
+           resident_add_part(worker, making->resident, part);
 }
 
 static bool upload(const struct making *making, struct traffic *traffic) {
@@ -81,11 +81,12 @@ static bool upload(const struct making *making, struct traffic *traffic) {
     struct executor executors[MAX_GPUS];
     for (size_t i = 0; i < group->division.count; i++) {
         executors[i] = (struct executor){.plan = &group->plans[i],
-                                         .gpu = &group->devices[i]->gpu,
+                                         .gpu = &group->workers[i]->gpu,
                                          .arena = making->resident->parts[i].start};
         executors[i].operands.views[making->operand] = making->view;
     }
-    pipeline_execute(executors, group->division.count, 0, traffic, &(struct utilisation){0});
+    pipeline_execute(group->channel, executors, group->division.count, 0, traffic,
+                     &(struct utilisation){0});
     bool is_whole = true;
     for (size_t i = 0; i < group->division.count; i++)
         is_whole &= executor_is_alive(&executors[i]) && !executor_has_steps_left(&executors[i]);
@@ -97,8 +98,8 @@ static bool upload(const struct making *making, struct traffic *traffic) {
 static struct resident *make_copy(struct making making) {
     struct attempt *attempt = making.attempt;
     struct device_group *group = making.group;
-    bool is_made = choose_members(&making) && resident_protect(attempt, &group->devices[0]->gpu) &&
-                   (making.resident = resident_new(attempt->request.reuse.id));
+    bool is_made = choose_members(&making) && resident_protect(attempt, group->workers[0]) &&
+                   (making.resident = resident_new(group->channel, attempt->request.reuse.id));
     for (size_t i = 0; is_made && i < group->division.count; i++)
         is_made = allocate_part(&making, i);
     is_made = is_made && upload(&making, &attempt->stats.traffic);
@@ -117,15 +118,17 @@ static bool follow_copy(struct device_group *group, const struct resident *resid
         (struct division){.count = resident->count, .over_k = over_k && resident->count > 1};
     for (size_t i = 0; i < resident->count; i++) {
         size_t place = i;
-        while (place < group->machine.count && group->devices[place] != resident->parts[i].device)
+        while (place < group->machine.count &&
+               group->workers[place]->device != resident->parts[i].device)
             place++;
         if (place >= group->machine.count)
             return false;
         struct card card = group->machine.cards[place];
+        struct worker *worker = group->workers[place];
         group->machine.cards[place] = group->machine.cards[i];
-        group->devices[place] = group->devices[i];
+        group->workers[place] = group->workers[i];
         group->machine.cards[i] = card;
-        group->devices[i] = resident->parts[i].device;
+        group->workers[i] = worker;
         group->division.parts[i] = resident->parts[i].columns;
     }
     group->resident = resident;
@@ -135,7 +138,8 @@ static bool follow_copy(struct device_group *group, const struct resident *resid
 bool resident_obtain(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     enum operand operand = attempt->request.reuse.operand;
-    const struct resident *found = resident_find(attempt->request.reuse.id), *resident = found;
+    const struct resident *found = resident_find(group->channel, attempt->request.reuse.id),
+                          *resident = found;
     if (!resident)
         resident =
             make_copy((struct making){attempt, group, operand, reuse_view_of(call, operand), NULL});

@@ -12,4 +12,4 @@ bool resident_obtain(struct attempt *attempt, struct device_group *group);
  * Write-protects the input that is to be resident, which must be done before any of it is read.
  * Returns false if a write could go unseen.
  */
-bool resident_protect(const struct attempt *attempt, struct gpu *gpu);
+bool resident_protect(const struct attempt *attempt, const struct worker *worker);

@@ -24,9 +24,9 @@ struct choice {
     double dense_seconds; /* 0 if the user's density decides, and no prediction is needed */
 };
 
-const char *sparse_load(void) {
+const char *sparse_load(struct channel *channel) {
     static struct optional_library library = {.load = cuda_load_cusparse};
-    return init_load_library(&library);
+    return init_load_library(channel, &library);
 }
 
 static double predict_dense(const struct attempt *attempt, struct device_group *group) {
@@ -46,7 +46,7 @@ static double predict_sparse(const struct choice *choice, const struct sparsity 
     struct method method = {.cached.form = CACHED_CSR,
                             .sparsity = sparsity,
                             .needs_conversion = !choice->reuse_id,
-                            .rated_f32 = group->devices[0]->rating.f32,
+                            .rated_f32 = group->workers[0]->device->rating.f32,
                             .tile = group->settings->tile};
     return predict_seconds(group->call, &group->machine, method);
 }
@@ -62,9 +62,9 @@ static bool is_worthwhile(const struct choice *choice, const struct sparsity *sp
            predict_sparse(choice, sparsity) < allowance * choice->dense_seconds;
 }
 
-static bool can_load(const struct sparsity *sparsity) {
+static bool can_load(struct channel *channel, const struct sparsity *sparsity) {
     static atomic_bool warned;
-    const char *missing = sparse_load();
+    const char *missing = sparse_load(channel);
     if (missing && sparsity->limit > 0)
         warn_once(&warned, "sparse_max_density is set, but %s; the dense route does the work",
                   missing);
@@ -89,7 +89,7 @@ static bool recall_or_convert(const struct choice *choice, struct csr_origin *or
         attempt->resident = RESIDENT_FOUND;
         return true;
     }
-    if (origin->reuse && resident_protect(attempt, &choice->group->devices[0]->gpu))
+    if (origin->reuse && resident_protect(attempt, choice->group->workers[0]))
         attempt->resident = RESIDENT_MADE;
     else
         origin->reuse = 0;
@@ -116,11 +116,11 @@ static struct gpu_sparse *put_on_gpu(const struct choice *choice) {
     attempt->stats = (struct call_stats){.engine = ENGINE_CUSPARSE,
                                          .nonzeros = csr.nonzeros,
                                          .predicted_ns = ns_of(predict_sparse(choice, &exact))};
-    struct device *device = choice->group->devices[0];
-    return csr_cache_get(
-        device, csr, origin, &choice->group->plans[0],
-        arena_cap_bytes(&device->gpu, attempt->settings.memory, devices_share().ranks_per_gpu),
-        &attempt->stats.traffic);
+    struct worker *worker = choice->group->workers[0];
+    return csr_cache_get(worker, csr, origin, &choice->group->plans[0],
+                         arena_cap_bytes(&worker->gpu, attempt->settings.memory,
+                                         devices_share(worker->channel).ranks_per_gpu),
+                         &attempt->stats.traffic);
 }
 
 static bool supports(const struct attempt *attempt) {
@@ -143,12 +143,13 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct sparsity *sparsity = &attempt->request.sparsity;
     struct reuse reuse = attempt->request.reuse;
     struct choice choice = {attempt, group, reuse.operand == sparsity->operand ? reuse.id : 0, 0};
-    if (resident_find(choice.reuse_id))
+    if (resident_find(group->channel, choice.reuse_id))
         return STATUS_DECLINED;
     /* A factor's true chain is known only after conversion, and may then call for a prediction. */
     if (!density_decides(sparsity) || attempt->call.op == OP_TRSM)
         choice.dense_seconds = predict_dense(attempt, group);
-    if (!is_worthwhile(&choice, sparsity, MAX_SHARE_OF_DENSE_TIME) || !can_load(sparsity))
+    if (!is_worthwhile(&choice, sparsity, MAX_SHARE_OF_DENSE_TIME) ||
+        !can_load(group->channel, sparsity))
         return STATUS_DECLINED;
 
     group->cached = (struct cached_input){.form = CACHED_CSR, .operand = sparsity->operand};
@@ -157,8 +158,8 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
     if (!group_prepare(group, &attempt->reason))
         return STATUS_DECLINED;
     struct gpu_sparse *sparse = put_on_gpu(&choice);
-    if (!sparse && group->devices[0]->gpu.error.happened)
-        attempt->reason = device_recover(group->devices[0]);
+    if (!sparse && group->workers[0]->gpu.error.happened)
+        attempt->reason = worker_recover(group->workers[0]);
     enum status status = sparse ? tiles_execute(attempt, group, sparse) : STATUS_FAILED;
     return status == STATUS_FAILED && attempt->reason != REASON_EXITING ? decline(attempt) : status;
 }

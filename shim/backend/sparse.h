@@ -7,4 +7,4 @@
 extern const struct backend sparse_backend;
 
 /* Loads cuSPARSE on first use. Returns NULL, or what is missing. */
-const char *sparse_load(void);
+const char *sparse_load(struct channel *channel);

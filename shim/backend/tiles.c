@@ -10,7 +10,6 @@
 #include "shim/pipeline/direct_tuner.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/runtime/calibration.h"
-#include "shim/runtime/init.h"
 #include "shim/staging/host_temp.h"
 
 enum { FAIR_PART = 4 };
@@ -37,13 +36,13 @@ static bool set_up_executors(struct device_group *group, struct gpu_sparse *spar
                              struct executor *executors) {
     bool has_memory = true;
     for (size_t i = 0; i < group->division.count; i++) {
-        struct device *device = group->devices[i];
+        struct worker *worker = group->workers[i];
         struct call part = division_call(&group->division, group->call, i);
         executors[i] = (struct executor){.operands = operands_of(&part),
                                          .plan = &group->plans[i],
-                                         .gpu = &device->gpu,
+                                         .gpu = &worker->gpu,
                                          .profile = group->machine.profile,
-                                         .arena = device->arena.base,
+                                         .arena = worker->arena.base,
                                          .cached = group->cached,
                                          .sparse = sparse,
                                          .scans_uploads = sparse != NULL};
@@ -78,7 +77,7 @@ static enum status collect_status(struct device_group *group, const struct execu
         if (executor_met_non_finite(&executors[i]))
             attempt->reason = REASON_NOT_FINITE;
         if (executors[i].gpu->error.happened)
-            attempt->reason = device_recover(group->devices[i]);
+            attempt->reason = worker_recover(group->workers[i]);
     }
     int64_t extent = span_end(division->parts[division->count - 1]);
     for (size_t i = 0; i < division->count && (finished || !division->over_k); i++)
@@ -125,15 +124,16 @@ static void find_pins(const struct device_group *group, struct executor *executo
     struct card rated = calibration_rated_machine(group->call, ALL_STAGED, true).cards[0];
     if (call_flops(group->call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
         find_worth_pinning(group, &executors->operands, may_add);
-    pins_prepare(&group->devices[0]->gpu, group->call, may_add, is_pinned);
+    pins_prepare(group->workers[0], group->call, may_add, is_pinned);
     for (size_t i = 0; i < group->division.count; i++)
         memcpy(executors[i].operands.is_pinned, is_pinned, sizeof is_pinned);
 }
 
 static struct direct_trial *choose_direct(const struct device_group *group,
                                           struct executor *executors) {
-    struct direct_trial *trial = direct_trial_for(group->call, executors->operands.is_pinned,
-                                                  group->plans[0].bytes_up, copy_threads_count());
+    struct direct_trial *trial =
+        direct_trial_for(pins_tuner(group->channel), group->call, executors->operands.is_pinned,
+                         group->plans[0].bytes_up, copy_threads_count());
     for (size_t i = 0; i < group->division.count; i++)
         executors[i].stages_uploads = !direct_is_chosen(trial);
     return trial;
@@ -144,16 +144,17 @@ static enum status execute(struct attempt *attempt, struct device_group *group,
     struct utilisation utilisation = {.count = group->division.count};
     find_pins(group, executors);
     struct direct_trial *trial = choose_direct(group, executors);
-    pipeline_execute(executors, group->division.count, group->relay_slot_bytes,
+    pipeline_execute(group->channel, executors, group->division.count, group->relay_slot_bytes,
                      &attempt->stats.traffic, &utilisation);
 
     enum status status = collect_status(group, executors, attempt);
-    init_add_time(utilisation.stalled_ns);
+    group->channel->start_up_ns += utilisation.stalled_ns;
     if (status != STATUS_DONE)
         return status;
     direct_trial_add(trial, utilisation.elapsed_ns);
     if (!group->cached.form)
-        calibration_learn(group->devices, group->machine.count, group->call, &utilisation);
+        calibration_learn(group->channel, group->workers, group->machine.count, group->call,
+                          &utilisation);
     if (group->division.over_k)
         sum_into_output(group->call, executors, group->division.count);
     return status;

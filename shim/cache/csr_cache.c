@@ -40,17 +40,18 @@ static bool same_entry(const struct entry *a, const struct entry *b) {
 static void evict(struct entry *entry) {
     if (!entry->device)
         return;
-    struct gpu *gpu = &entry->device->gpu;
-    gpu_sparse_forget(gpu, &entry->sparse);
-    gpu_release_quietly(gpu, entry->sparse.block);
-    gpu_release_quietly(gpu, entry->sparse.workspace);
+    cuda_context context = entry->device->context;
+    gpu_sparse_forget(context, &entry->sparse);
+    gpu_release_quietly(context, entry->sparse.block);
+    gpu_release_quietly(context, entry->sparse.workspace);
     entry->device->sparse_bytes -= entry->bytes;
     free(entry->sparse.csr.block);
     *entry = (struct entry){0};
 }
 
-static bool allocate(struct entry *entry, size_t bytes, int64_t available, cuda_pointer *pointer) {
-    struct gpu *gpu = &entry->device->gpu;
+static bool allocate(struct worker *worker, struct entry *entry, size_t bytes, int64_t available,
+                     cuda_pointer *pointer) {
+    struct gpu *gpu = &worker->gpu;
     cuda_pointer start;
     if (entry->bytes + (int64_t)bytes > available)
         return false;
@@ -65,16 +66,18 @@ static bool allocate(struct entry *entry, size_t bytes, int64_t available, cuda_
     return true;
 }
 
-static bool upload(struct gpu *gpu, const struct gpu_sparse *sparse) {
+static bool upload(struct worker *worker, const struct gpu_sparse *sparse) {
+    struct gpu *gpu = &worker->gpu;
     size_t total = csr_bytes(&sparse->csr);
     for (size_t at = 0; at < total; at += STAGING_SLOT_BYTES) {
         size_t bytes = (size_t)min64((int64_t)(total - at), STAGING_SLOT_BYTES);
-        struct gpu_copy copy = {memcpy(staging_slot(0), sparse->csr.block + at, bytes),
-                                sparse->block + at,
-                                bytes,
-                                bytes,
-                                bytes,
-                                1};
+        struct gpu_copy copy = {
+            memcpy(staging_slot(&worker->channel->ring, 0), sparse->csr.block + at, bytes),
+            sparse->block + at,
+            bytes,
+            bytes,
+            bytes,
+            1};
         if (!gpu_copy(gpu, QUEUE_UPLOAD, &copy) || !gpu_drain(gpu))
             return false;
         gpu_reset(gpu);
@@ -83,44 +86,44 @@ static bool upload(struct gpu *gpu, const struct gpu_sparse *sparse) {
 }
 
 /* The analysis may touch the panel, so it ends before anything is uploaded there. */
-static bool make_ready(struct entry *entry, int64_t available) {
-    struct gpu *gpu = &entry->device->gpu;
+static bool make_ready(struct worker *worker, struct entry *entry, int64_t available) {
+    struct gpu *gpu = &worker->gpu;
     struct gpu_sparse *sparse = &entry->sparse;
     size_t widest = 0, last = 0;
-    return allocate(entry, csr_bytes(&sparse->csr), available, &sparse->block) &&
-           upload(gpu, sparse) && gpu_sparse_describe(gpu, sparse) &&
+    return allocate(worker, entry, csr_bytes(&sparse->csr), available, &sparse->block) &&
+           upload(worker, sparse) && gpu_sparse_describe(gpu, sparse) &&
            (sparse->csr.uplo || gpu_sparse_workspace(gpu, sparse, &entry->last, &last)) &&
            gpu_sparse_workspace(gpu, sparse, &entry->widest, &widest) &&
-           allocate(entry, (widest > last ? widest : last) + 1, available, &sparse->workspace) &&
+           allocate(worker, entry, (widest > last ? widest : last) + 1, available,
+                    &sparse->workspace) &&
            (!sparse->csr.uplo ||
             (gpu_sparse_analyse(gpu, sparse, &entry->widest) && gpu_drain(gpu)));
 }
 
 /* A routine's first use loads kernels, and may start threads and add exit handlers. */
-static bool make_ready_as_init(struct entry *entry, int64_t available) {
-    static bool has_run[OPERATION_COUNT][TYPE_COUNT];
-    bool *known = &has_run[entry->widest.op][entry->widest.type];
-    if (*known)
-        return make_ready(entry, available);
-    sigset_t mask = init_begin();
-    *known = make_ready(entry, available);
-    init_end(&mask);
-    return *known;
+static bool make_ready_as_init(struct worker *worker, struct entry *entry, int64_t available) {
+    if (!init_is_first_use(ENGINE_CUSPARSE, &entry->widest))
+        return make_ready(worker, entry, available);
+    struct init_section section = init_begin();
+    bool is_ready = make_ready(worker, entry, available);
+    init_end(worker->channel, &section);
+    return is_ready;
 }
 
-struct gpu_sparse *csr_cache_get(struct device *device, struct csr csr, struct csr_origin origin,
+struct gpu_sparse *csr_cache_get(struct worker *worker, struct csr csr, struct csr_origin origin,
                                  const struct plan *plan, int64_t cap, struct traffic *traffic) {
+    struct device *device = worker->device;
     const struct steps *kernels = &plan->queues[QUEUE_COMPUTE_0];
     struct entry wanted = {.device = device,
                            .sparse.csr = csr,
                            .origin = origin,
-                           .widest = kernel_in_arena(&kernels->list[0].kernel, device->arena.base),
+                           .widest = kernel_in_arena(&kernels->list[0].kernel, worker->arena.base),
                            .used_ns = clock_ns()};
     if (csr.uplo)
         *(csr.is_on_right ? &wanted.widest.m : &wanted.widest.n) = plan->panel_width;
     wanted.last =
         csr.uplo ? wanted.widest
-                 : kernel_in_arena(&kernels->list[kernels->count - 1].kernel, device->arena.base);
+                 : kernel_in_arena(&kernels->list[kernels->count - 1].kernel, worker->arena.base);
     struct entry *oldest = entries;
     for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
         if (same_entry(entry, &wanted)) {
@@ -133,13 +136,14 @@ struct gpu_sparse *csr_cache_get(struct device *device, struct csr csr, struct c
     }
     evict(oldest);
     *oldest = wanted;
-    if (make_ready_as_init(oldest, min64(cap / CAP_SHARE, cap - device->sparse_bytes -
-                                                              device->resident_bytes -
-                                                              device->arena.bytes))) {
+    if (make_ready_as_init(
+            worker, oldest,
+            min64(cap / CAP_SHARE,
+                  cap - device->sparse_bytes - device->resident_bytes - worker->arena.bytes))) {
         traffic->up += (int64_t)csr_bytes(&csr);
         return &oldest->sparse;
     }
-    gpu_drain(&device->gpu);
+    gpu_drain(&worker->gpu);
     evict(oldest);
     return NULL;
 }
@@ -159,7 +163,7 @@ bool csr_cache_recall(struct csr_origin origin, int64_t most, struct csr *csr) {
 
 bool csr_cache_evict(const struct device *device) {
     for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
-        if (entry->device && entry->device->gpu.index == device->gpu.index) {
+        if (entry->device && entry->device->index == device->index) {
             evict(entry);
             return true;
         }

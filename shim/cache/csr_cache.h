@@ -3,7 +3,7 @@
 
 #include "shim/cuda/sparse.h"
 #include "shim/plan/plan.h"
-#include "shim/runtime/devices.h"
+#include "shim/runtime/worker.h"
 
 /* What an operand was compressed from: unless `reuse` is 0, a sealed matrix and its options. */
 struct csr_origin {
@@ -22,5 +22,5 @@ void csr_cache_clear(void);
  * The operand, ready for the plan's kernels: a kept one if every byte is the same, or else a new
  * one. Takes over `csr`. NULL if it would take too much of `cap`, or with the GPU's error set.
  */
-struct gpu_sparse *csr_cache_get(struct device *device, struct csr csr, struct csr_origin origin,
+struct gpu_sparse *csr_cache_get(struct worker *worker, struct csr csr, struct csr_origin origin,
                                  const struct plan *plan, int64_t cap, struct traffic *traffic);

@@ -10,16 +10,16 @@
  * Grows the arena, within what is `allowed` beside `in_use`. If memory is short, `allowed` becomes
  * what to try next. Only another kind of error is left set.
  */
-bool reserve_arena(struct device *device, const struct resident *in_use, int64_t needed,
+bool reserve_arena(struct worker *worker, const struct resident *in_use, int64_t needed,
                    int64_t *allowed);
 
 /* The same, for a call that cannot do with less. Its `allowance` includes `in_use`. */
-bool reserve_whole_arena(struct device *device, const struct resident *in_use, int64_t needed,
+bool reserve_whole_arena(struct worker *worker, const struct resident *in_use, int64_t needed,
                          int64_t allowance);
 
 /* Whether a part of a copy would fit if all else made way. */
-bool resident_part_could_fit(struct device *device, int64_t bytes, int64_t allowance);
+bool resident_part_could_fit(struct worker *worker, int64_t bytes, int64_t allowance);
 
 /* Makes way for that part, without allocating it. */
-bool evict_for_resident_part(struct device *device, const struct resident *in_use, int64_t bytes,
+bool evict_for_resident_part(struct worker *worker, const struct resident *in_use, int64_t bytes,
                              int64_t allowance);

@@ -15,7 +15,8 @@ static void unlink_resident(const struct resident *resident) {
     *link = resident->next;
 }
 
-struct resident *resident_find(uint64_t reuse) {
+struct resident *resident_find(const struct channel *channel, uint64_t reuse) {
+    channel_assert_held(channel);
     struct resident *resident = latest;
     while (resident && resident->reuse != reuse)
         resident = resident->next;
@@ -27,7 +28,8 @@ struct resident *resident_find(uint64_t reuse) {
     return resident;
 }
 
-struct resident *resident_new(uint64_t reuse) {
+struct resident *resident_new(const struct channel *channel, uint64_t reuse) {
+    channel_assert_held(channel);
     struct resident *resident = malloc(sizeof *resident);
     if (resident) {
         *resident = (struct resident){.reuse = reuse, .next = latest};
@@ -37,8 +39,9 @@ struct resident *resident_new(uint64_t reuse) {
     return resident;
 }
 
-bool resident_add_part(struct resident *resident, struct resident_part part) {
-    if (!gpu_allocate(&part.device->gpu, part.bytes, &part.start))
+bool resident_add_part(struct worker *worker, struct resident *resident,
+                       struct resident_part part) {
+    if (!gpu_allocate(&worker->gpu, part.bytes, &part.start))
         return false;
     part.device->resident_bytes += part.bytes;
     resident->parts[resident->count++] = part;
@@ -55,7 +58,7 @@ int64_t resident_bytes_on(const struct resident *resident, const struct device *
 void resident_free(struct resident *resident) {
     for (const struct resident_part *part = resident->parts;
          part < resident->parts + resident->count; part++) {
-        gpu_release_quietly(&part->device->gpu, part->start);
+        gpu_release_quietly(part->device->context, part->start);
         part->device->resident_bytes -= part->bytes;
     }
     reuse_reset(resident->reuse);
@@ -68,14 +71,15 @@ bool residents_evict(const struct device *device, const struct resident *spared)
     struct resident *oldest = NULL;
     for (struct resident *resident = latest; resident; resident = resident->next)
         for (size_t i = 0; i < resident->count && resident != spared; i++)
-            if (resident->parts[i].device->gpu.index == device->gpu.index)
+            if (resident->parts[i].device->index == device->index)
                 oldest = resident;
     if (oldest)
         resident_free(oldest);
     return oldest;
 }
 
-void matrix_cache_reap(void) {
+void matrix_cache_reap(const struct channel *channel) {
+    channel_assert_held(channel);
     for (struct resident *resident = latest, *next; resident; resident = next) {
         next = resident->next;
         bool is_useful = reuse_is_protected(resident->reuse);

@@ -1,7 +1,7 @@
 /* Copies of sealed matrices, on the GPUs. Only for the holder of the gate, on a visit. */
 #pragma once
 
-#include "shim/runtime/devices.h"
+#include "shim/runtime/worker.h"
 
 /* Some of the matrix's stored columns. */
 struct resident_part {
@@ -19,11 +19,11 @@ struct resident {
 };
 
 /* Either makes it the most recently used. A new one has no parts; NULL if memory is short. */
-struct resident *resident_find(uint64_t reuse);
-struct resident *resident_new(uint64_t reuse);
+struct resident *resident_find(const struct channel *channel, uint64_t reuse);
+struct resident *resident_new(const struct channel *channel, uint64_t reuse);
 
 /* Allocates it. On false, see the GPU's error. */
-bool resident_add_part(struct resident *resident, struct resident_part part);
+bool resident_add_part(struct worker *worker, struct resident *resident, struct resident_part part);
 
 /* 0 if `resident` is NULL, or has no part there. */
 int64_t resident_bytes_on(const struct resident *resident, const struct device *device);
@@ -35,7 +35,7 @@ void resident_free(struct resident *resident);
 bool residents_evict(const struct device *device, const struct resident *spared);
 
 /* Frees those whose matrix has changed, or whose GPU has failed or run short. */
-void matrix_cache_reap(void);
+void matrix_cache_reap(const struct channel *channel);
 
 /* For any thread. */
 bool residents_exist(void);

@@ -24,7 +24,7 @@ enum {
 /* An address that recurs need not be the same memory, so it is watched before it is pinned. */
 struct pin {
     struct monitored monitored;
-    struct gpu *owner; /* once registered */
+    cuda_context owner; /* NULL until it is registered */
     int64_t uses, used;
     int backoff;
     bool is_monitored;
@@ -34,6 +34,12 @@ static struct pin pins[PIN_COUNT];
 static _Atomic int64_t pinned_bytes;
 static int64_t ticks;
 static bool has_leaked; /* a registration that could not be undone would pass for the program's */
+
+struct direct_tuner *pins_tuner(const struct channel *channel) {
+    static struct direct_tuner tuner;
+    channel_assert_held(channel);
+    return &tuner;
+}
 
 int64_t pins_bytes(void) {
     return pinned_bytes;
@@ -67,13 +73,15 @@ static void invalidate(struct pin *pin) {
     back_off(pin);
 }
 
-void pins_drop(struct span pages) {
+void pins_drop(const struct channel *channel, struct span pages) {
+    channel_assert_held(channel);
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         if (pin->owner && spans_meet(pin->monitored.pages, pages))
             release(pin);
 }
 
-void pins_drop_all(void) {
+void pins_drop_all(const struct channel *channel) {
+    channel_assert_held(channel);
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         release(pin);
 }
@@ -84,9 +92,9 @@ static void drop_lost(bool has_caught_up) {
             invalidate(pin);
 }
 
-void pin_cache_reap(void) {
-    if (pinned_bytes > 0 && (foreign_cuda_exists() || monitor_open(false)))
-        pins_drop_all();
+void pin_cache_reap(const struct channel *channel) {
+    if (pinned_bytes > 0 && (foreign_cuda_exists(channel) || monitor_open(false)))
+        pins_drop_all(channel);
     if (pinned_bytes > 0)
         drop_lost(true);
 }
@@ -131,29 +139,29 @@ static struct monitored with_overlapping(struct monitored own) {
     return all;
 }
 
-static void register_pin(struct gpu *gpu, struct pin *pin) {
+static void register_pin(const struct worker *worker, struct pin *pin) {
     static int64_t limit;
     limit = limit ? limit : process_memory_limit() / MEMORY_SHARE / ranks_of_process().on_node;
     struct monitored merged = with_overlapping(pin->monitored);
     struct span pages = merged.pages;
     if (pages.count <= limit)
-        pins_drop(pages);
+        pins_drop(worker->channel, pages);
     while (pages.count <= limit && pinned_bytes + pages.count > limit)
         back_off(least_recent(true));
-    if (pages.count > limit || !host_pin(gpu, pages)) {
+    if (pages.count > limit || !host_pin(worker->device->context, pages)) {
         back_off(pin);
         return;
     }
     pin->monitored = merged;
-    pin->owner = gpu;
+    pin->owner = worker->device->context;
     pinned_bytes += pages.count;
 }
 
-static void count_use(struct gpu *gpu, struct span bytes) {
+static void count_use(const struct worker *worker, struct span bytes) {
     struct pin *pin = candidate_for(pages_around(bytes));
     pin->used = ++ticks;
     if (++pin->uses >= uses_to_pin(pin) && pin->is_monitored) {
-        register_pin(gpu, pin);
+        register_pin(worker, pin);
     } else if (pin->uses >= uses_to_pin(pin) - 1) {
         struct monitored monitored;
         enum obstacle obstacle = monitor_begin(pin->monitored.pages, &monitored);
@@ -173,12 +181,12 @@ static bool holds_every_page(const struct call *call, enum operand operand) {
                getpagesize();
 }
 
-static bool is_pinned_by_program(struct gpu *gpu, struct span bytes) {
+static bool is_pinned_by_program(const struct worker *worker, struct span bytes) {
     struct span range;
     if (has_leaked || registered_at(span_slice(bytes, 0, 1)) ||
-        host_kind_at(gpu, bytes.start, &range) != HOST_PINNED)
+        host_kind_at(worker->device->context, bytes.start, &range) != HOST_PINNED)
         return false;
-    foreign_cuda_note();
+    foreign_cuda_note(worker->channel);
     return span_covers(range, bytes);
 }
 
@@ -202,22 +210,22 @@ static bool any_is_monitored(void) {
 }
 
 /* Returns whether the program has pinned it. */
-static bool prepare_operand(struct gpu *gpu, const struct call *call, enum operand operand,
-                            bool may_add) {
+static bool prepare_operand(const struct worker *worker, const struct call *call,
+                            enum operand operand, bool may_add) {
     struct span bytes = view_addresses(call_operand_view(call, operand));
-    bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(gpu, bytes);
+    bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(worker, bytes);
     cache_stats_count(is_ours || is_programs ? PIN_HIT : PIN_MISS);
     if (is_ours || is_programs || !may_add || has_leaked || !holds_every_page(call, operand))
         return is_programs;
-    if (foreign_cuda_exists())
+    if (foreign_cuda_exists(worker->channel))
         cache_stats_note(OBSTACLE_CLIENT);
     else
-        count_use(gpu, bytes);
+        count_use(worker, bytes);
     return false;
 }
 
-void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[OPERAND_COUNT],
-                  bool is_pinned[OPERAND_COUNT]) {
+void pins_prepare(const struct worker *worker, const struct call *call,
+                  const bool may_add[OPERAND_COUNT], bool is_pinned[OPERAND_COUNT]) {
     bool is_programs[OPERAND_COUNT], has_caught_up = false;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
         is_pinned[i] = is_pinned[i] && call_operand_bytes(call, i) >= MIN_CACHED_BYTES;
@@ -226,7 +234,7 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
         has_caught_up |= is_pinned[i];
         is_programs[i] =
             is_pinned[i] &&
-            prepare_operand(gpu, call, i,
+            prepare_operand(worker, call, i,
                             may_add[i] && !(i == OPERAND_B && call_repeats_input(call)));
     }
     /* Only now, since adding one may have merged or evicted another. */
@@ -236,11 +244,12 @@ void pins_prepare(struct gpu *gpu, const struct call *call, const bool may_add[O
 }
 
 /* Asking costs as much as pinning, so every page is asked about only if there is another client. */
-bool pins_belong_to_program(struct gpu *gpu, struct span bytes) {
-    int64_t step = foreign_cuda_exists() ? getpagesize() : SPARSE_PROBE_BYTES;
+bool pins_belong_to_program(const struct worker *worker, struct span bytes) {
+    int64_t step = foreign_cuda_exists(worker->channel) ? getpagesize() : SPARSE_PROBE_BYTES;
     for (int64_t at = 0; at < bytes.count + step; at += step) {
         struct span byte = {bytes.start + min64(at, bytes.count - 1), 1}, range;
-        if (host_kind_at(gpu, byte.start, &range) != HOST_ORDINARY && !registered_at(byte))
+        if (host_kind_at(worker->device->context, byte.start, &range) != HOST_ORDINARY &&
+            !registered_at(byte))
             return true;
     }
     return false;

@@ -13,7 +13,6 @@
 #include "shim/cache/pin_cache.h"
 #include "shim/cache/reuse_tracker.h"
 #include "shim/runtime/gpu_lock.h"
-#include "shim/staging/backup.h"
 
 enum {
     ROUND_NS = 10000000,
@@ -33,34 +32,35 @@ static bool keeps_anything(void) {
     return pins_bytes() > 0 || residents_exist() || reuse_any_protected();
 }
 
-static void reap(void) {
+static void reap(struct channel *channel) {
     if (forks_waiting > 0)
-        pins_drop_all();
-    pin_cache_reap();
-    matrix_cache_reap();
+        pins_drop_all(channel);
+    pin_cache_reap(channel);
+    matrix_cache_reap(channel);
 }
 
-static void release_all(void) {
+static void release_all(struct channel *channel) {
     release_ns = INT64_MAX;
     reuse_reset_all();
-    pins_drop_all();
+    pins_drop_all(channel);
     csr_cache_clear();
-    devices_release_buffers();
-    backup_release();
+    workers_release_arenas(channel);
+    backup_store_release(&channel->backup_store);
 }
 
 /* A call in progress sees to these things itself. */
 static void reap_between_calls(void) {
     struct context_guard guard;
-    if (!gpu_lock_try_acquire())
+    struct channel *channel = channel_try_acquire();
+    if (!channel)
         return;
     if (context_guard_begin(&guard)) {
         if (policy_clock_ns() >= release_ns)
-            release_all();
-        reap();
+            release_all(channel);
+        reap(channel);
         context_guard_end(&guard);
     }
-    gpu_lock_release();
+    channel_release(channel);
 }
 
 static int64_t next_need_ns(void) {
@@ -101,13 +101,13 @@ static void before_fork(void) {
 
 static const struct fork_hooks fork_hooks = {.before = before_fork};
 
-void reaper_before_call(void) {
-    reap();
+void reaper_before_call(struct channel *channel) {
+    reap(channel);
 }
 
-void reaper_after_call(int64_t idle_ns) {
+void reaper_after_call(struct channel *channel, int64_t idle_ns) {
     static bool has_started;
-    reap();
+    reap(channel);
     int64_t now = policy_clock_ns();
     release_ns = idle_ns && idle_ns < INT64_MAX - now ? now + idle_ns : INT64_MAX;
     if (!has_started && next_need_ns() < INT64_MAX) {
@@ -115,7 +115,7 @@ void reaper_after_call(int64_t idle_ns) {
         if (has_started)
             fork_register(FORK_PINS, &fork_hooks);
         else
-            pins_drop_all(); /* nobody would see their memory go */
+            pins_drop_all(channel); /* nobody would see their memory go */
     }
     if (next_need_ns() < next_round_ns) {
         wake_count++;

@@ -1,8 +1,8 @@
-/* A thread that gives back, between calls, what is stale or has long been idle. */
+/* A thread that gives back, between calls, whatever is stale or has long been idle. */
 #pragma once
 
-#include <stdint.h>
+#include "shim/runtime/channel.h"
 
-/* For the holder of the gate, on a visit. `idle_ns` is 0 to keep buffers for ever. */
-void reaper_before_call(void);
-void reaper_after_call(int64_t idle_ns);
+/* Call these inside a context guard. `idle_ns` is 0 to keep buffers for ever. */
+void reaper_before_call(struct channel *channel);
+void reaper_after_call(struct channel *channel, int64_t idle_ns);

@@ -9,7 +9,7 @@
 #include "core/util/warn.h"
 #include "policy/config/layers.h"
 #include "shim/cli/commands.h"
-#include "shim/runtime/devices.h"
+#include "shim/cli/trial.h"
 
 static void print_setting(enum key key, struct scope scope, const struct setting *setting) {
     static const char *const layers[] = {
@@ -41,14 +41,13 @@ static bool can_append_to(const char *path) {
 /* What the library would find out only in use. With no GPU here, a list may be for another node. */
 static void try_out(struct setting *setting) {
     const struct value *value = &setting->value;
-    const char *problem;
     if (setting->key != KEY_CPU_BLAS && value->path && !can_append_to(value->path))
         setting_reject(setting, strerror(errno));
     if (setting->key == KEY_CPU_BLAS && value->path && !dlopen(value->path, RTLD_LAZY | RTLD_LOCAL))
         setting_reject(setting, dlerror());
     if (value->list && devices_lack_one(&(struct gpu_settings){.gpus = value->list,
                                                                .gpu_count = value->list_length},
-                                        devices_count(&problem)))
+                                        trial_count_gpus()))
         setting_reject(setting, "there is no such GPU");
 }
 

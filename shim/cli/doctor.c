@@ -95,7 +95,7 @@ static bool check_gpus(const struct call *call) {
         say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
         return false;
     }
-    const char *no_sparse = sparse_load(), *no_solver = solver_load();
+    const char *no_sparse = trial_load(sparse_load), *no_solver = trial_load(solver_load);
     struct cuda_files files = cuda_loaded_files();
     say(GOOD, NULL, "Driver: %s", files.driver);
     say(GOOD, NULL, "cuBLAS: %s", files.cublas);
@@ -106,18 +106,19 @@ static bool check_gpus(const struct call *call) {
         "for the sake of LAPACK calls, install cuSOLVER beside cuBLAS, or unset that variable.",
         "cuSOLVER: %s", no_solver ? no_solver : files.cusolver);
     for (size_t i = 0; i < gpus.group.machine.count; i++) {
-        struct device *device = gpus.group.devices[i];
+        struct worker *worker = gpus.group.workers[i];
         char name[96] = "";
-        card_name(&device->gpu, name, sizeof name);
+        card_name(&worker->gpu, name, sizeof name);
         say(GOOD, NULL, "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
-            device->gpu.index, name, device->rating.f32 / 1e12, device->rating.f64 / 1e12);
+            worker->gpu.index, name, worker->device->rating.f32 / 1e12,
+            worker->device->rating.f64 / 1e12);
     }
     return true;
 }
 
 static bool self_test(void) {
     int count = 0;
-    bool can_test_solvers = !solver_load() && has_lapack();
+    bool can_test_solvers = !trial_load(solver_load) && has_lapack();
     for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
         if (scope.type == TYPE_COUNT ||
             (call_is_lapack(&(struct call){.op = scope.op}) && !can_test_solvers))

@@ -37,7 +37,7 @@ static void print_plan(struct device_group *group) {
         const struct steps *queues = group->plans[i].queues;
         printf(
             "GPU %-18d %.0f%%%s: %.3f GB up, %zu kernels, %.3f GB down, in %.3f GB of its memory\n",
-            group->devices[i]->gpu.index,
+            group->workers[i]->gpu.index,
             100 * (double)division->parts[i].count /
                 (double)span_end(division->parts[division->count - 1]),
             division->over_k ? " of k" : "",
@@ -55,7 +55,7 @@ static void print_plan(struct device_group *group) {
 
 static void print_solver(const struct call *call, const struct device_group *group) {
     struct flop_count flop_count = flop_count_of(call);
-    printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", group->devices[0]->gpu.index,
+    printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", group->workers[0]->gpu.index,
            flop_count.bytes_in / 1e9, flop_count.bytes_out / 1e9);
 }
 
@@ -84,11 +84,12 @@ static void explain(const struct call *call) {
            1e3 * cost_cpu_floor(call, cost_rate_cpu()));
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
-        static struct device assumed;
+        static struct device device;
+        static struct worker assumed = {.device = &device};
         *group =
-            (struct device_group){&gpus.call, &gpus.settings, .devices = {&assumed},
+            (struct device_group){NULL, &gpus.call, &gpus.settings, .workers = {&assumed},
                                   .machine = calibration_rated_machine(call, ALL_STAGED, false)};
-        assumed.rating =
+        device.rating =
             (struct card_rating){group->machine.cards[0].flops, group->machine.cards[0].flops};
         if (!call_is_lapack(call))
             group->division =

@@ -89,16 +89,46 @@ double trial_on_gpus(const struct call *call, enum reason *failure) {
     return status == STATUS_DONE ? seconds_of(policy_clock_ns() - started) : -1;
 }
 
-/* The command has one thread, so it needs no lock. */
-const char *trial_gather(const struct call *call, struct trial_gpus *gpus) {
-    gpus->call = call_as_level_3(call);
-    gpus->settings = gpu_settings_for(call);
+static const char *gather(struct channel *channel, struct trial_gpus *gpus) {
     const char *problem;
-    int visible = devices_count(&problem);
+    int visible = devices_count(channel, &problem);
     if (devices_lack_one(&gpus->settings, visible))
         return "the gpus setting names a GPU that does not exist";
     enum reason failure = REASON_NO_GPU;
-    if (visible && !group_gather(&gpus->group, &gpus->call, &gpus->settings, &failure))
+    if (visible && !group_gather(&gpus->group, channel, &gpus->call, &gpus->settings, &failure))
         return reason_meaning(failure);
+    return problem;
+}
+
+const char *trial_gather(const struct call *call, struct trial_gpus *gpus) {
+    gpus->call = call_as_level_3(call);
+    gpus->settings = gpu_settings_for(call);
+    enum reason refusal;
+    struct channel *channel = channel_acquire(&refusal);
+    if (!channel)
+        return reason_meaning(refusal);
+    const char *problem = gather(channel, gpus);
+    channel_release(channel);
+    return problem;
+}
+
+int trial_count_gpus(void) {
+    enum reason refusal;
+    struct channel *channel = channel_acquire(&refusal);
+    if (!channel)
+        return 0;
+    const char *problem;
+    int visible = devices_count(channel, &problem);
+    channel_release(channel);
+    return visible;
+}
+
+const char *trial_load(const char *(*load)(struct channel *channel)) {
+    enum reason refusal;
+    struct channel *channel = channel_acquire(&refusal);
+    if (!channel)
+        return reason_meaning(refusal);
+    const char *problem = load(channel);
+    channel_release(channel);
     return problem;
 }

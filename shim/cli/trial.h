@@ -18,7 +18,7 @@ struct cpu_library trial_library(const struct call *call);
 double trial_on_cpu(const struct call *call);
 double trial_on_gpus(const struct call *call, enum reason *failure);
 
-/* The group points to the other two, so this must not be copied. */
+/* The group is only for reading and for drafting plans. It points to the other two members. */
 struct trial_gpus {
     struct call call;
     struct gpu_settings settings;
@@ -29,3 +29,9 @@ struct trial_gpus {
 const char *trial_gather(const struct call *call, struct trial_gpus *gpus);
 
 size_t trial_real_count(const struct call *call, enum operand operand);
+
+/* Starts CUDA. Returns 0 if there is no usable GPU. */
+int trial_count_gpus(void);
+
+/* Calls sparse_load or solver_load with the channel. */
+const char *trial_load(const char *(*load)(struct channel *channel));

@@ -30,11 +30,8 @@ bool gpu_enter(struct gpu *gpu) {
     return true;
 }
 
-bool gpu_enter_quietly(struct gpu *gpu) {
-    struct gpu_error error = gpu->error;
-    bool entered = gpu_enter(gpu);
-    gpu->error = error;
-    return entered;
+bool context_enter(cuda_context context) {
+    return gpu_enter(&(struct gpu){.context = context});
 }
 
 static bool open_context(struct gpu *gpu) {
@@ -140,8 +137,8 @@ bool gpu_release(struct gpu *gpu, cuda_pointer pointer) {
     return gpu_enter(gpu) && DRIVER(gpu, cuMemFree_v2, pointer);
 }
 
-void gpu_release_quietly(struct gpu *gpu, cuda_pointer pointer) {
-    if (pointer && gpu_enter_quietly(gpu))
+void gpu_release_quietly(cuda_context context, cuda_pointer pointer) {
+    if (pointer && context_enter(context))
         cuda.cuMemFree_v2(pointer);
 }
 

@@ -81,7 +81,7 @@ bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer);
 bool gpu_release(struct gpu *gpu, cuda_pointer pointer);
 
 /* For memory that the call in hand does not use, so that a failure is no fault of that call. */
-void gpu_release_quietly(struct gpu *gpu, cuda_pointer pointer);
+void gpu_release_quietly(cuda_context context, cuda_pointer pointer);
 
 /* For every GPU, and for good. */
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes);
@@ -97,7 +97,7 @@ bool gpu_queue_after(struct gpu *gpu, enum queue queue, enum queue other, size_t
 
 /* For this folder: before any call in its context, and after submitting an operation. */
 bool gpu_enter(struct gpu *gpu);
-bool gpu_enter_quietly(struct gpu *gpu);
+bool context_enter(cuda_context context); /* records no error */
 bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue);
 
 static inline bool gpu_is_busy(const struct gpu *gpu, enum queue queue) {

@@ -110,8 +110,8 @@ bool gpu_sparse_launch(struct gpu *gpu, struct gpu_sparse *sparse, const struct 
            gpu_mark_submitted(gpu, &gpu->queues[QUEUE_COMPUTE_0]);
 }
 
-void gpu_sparse_forget(struct gpu *gpu, struct gpu_sparse *sparse) {
-    if (!gpu_enter_quietly(gpu))
+void gpu_sparse_forget(cuda_context context, struct gpu_sparse *sparse) {
+    if (!context_enter(context))
         return;
     forget_dense(&sparse->input);
     forget_dense(&sparse->output);

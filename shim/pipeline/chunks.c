@@ -11,9 +11,6 @@ enum {
     RUN_BYTES_AT_FULL_SPEED = 32 << 10,
 };
 
-/* One for each slot of each lane. */
-static struct chunk by_slot[STAGING_SLOT_COUNT];
-
 struct operands operands_of(const struct call *call) {
     struct operands operands = {.output_is_input = call_reads_output(call),
                                 .columns_backwards =
@@ -24,7 +21,7 @@ struct operands operands_of(const struct call *call) {
 }
 
 struct chunk *chunks_at(const struct chunks *chunks, size_t number) {
-    return &by_slot[chunks->first_slot + number % chunks->slots];
+    return &chunks->pool->by_slot[chunks->first_slot + number % chunks->slots];
 }
 
 /* The link is slow on short runs, so the more threads could pack them, the longer they must be. */
@@ -54,8 +51,8 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
     bool is_direct = !chunks->stages_all && operands->is_pinned[region.operand] &&
                      transfer_could_go_direct(operands, region, chunks->into_matrix);
     int64_t fit =
-        (is_direct && !chunks->is_relayed ? DIRECT_CHUNK_BYTES
-                                          : STAGING_SLOT_BYTES * (int64_t)chunks->slot_width) /
+        (is_direct && !chunks->fits_slot ? DIRECT_CHUNK_BYTES
+                                         : STAGING_SLOT_BYTES * (int64_t)chunks->slot_width) /
         (region.rect.rows.count * (int64_t)element_size(view.type));
     int64_t left = region.rect.cols.count - chunks->columns_started;
     /* Equal chunks, because a small last one would use the link poorly. */
@@ -68,7 +65,9 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
     chunk->relay = NULL;
     region.rect.cols = span_slice(region.rect.cols, chunk->skipped_columns, count);
     chunk->job.copy =
-        copy_of(view, region.rect, staging_slot((size_t)(chunk - by_slot) * chunks->slot_width),
+        copy_of(view, region.rect,
+                staging_slot(chunks->pool->ring,
+                             (size_t)(chunk - chunks->pool->by_slot) * chunks->slot_width),
                 chunks->into_matrix);
     chunk->job.copy.streams_into_slot = chunks->streams_into_slots;
     chunk->is_direct = is_direct;
@@ -77,9 +76,9 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
     return chunk;
 }
 
-void chunk_stage(struct chunk *chunk) {
+void chunk_stage(const struct chunks *chunks, struct chunk *chunk) {
     if (!chunk->is_direct)
-        copy_threads_submit(&chunk->job);
+        copy_threads_submit(&chunk->job, &chunks->pool->copies);
 }
 
 struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, struct place place) {
@@ -94,9 +93,9 @@ struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, s
                              copy->columns};
 }
 
-void chunks_wait_for_copies(void) {
+void chunks_wait_for_copies(struct chunk_pool *pool) {
     for (size_t i = 0; i < STAGING_SLOT_COUNT; i++)
-        while (!copy_job_done(&by_slot[i].job))
+        while (!copy_job_done(&pool->by_slot[i].job))
             if (!copy_threads_help())
                 sched_yield();
 }

@@ -28,14 +28,23 @@ struct chunk {
     size_t relay_ticket;
 };
 
+/* A chunk for each slot of the ring. It starts as zero, but for the ring. */
+struct chunk_pool {
+    const struct staging_ring *ring;
+    struct chunk by_slot[STAGING_SLOT_COUNT];
+    struct copy_counters copies;
+};
+
 /* Chunks pass in order through two stages: staging and then the link, or the reverse. */
 struct chunks {
+    struct chunk_pool *pool;
     const struct operands *operands;
     const struct steps *steps;
     size_t first_slot, slots;
     size_t slot_width; /* how many of the ring's slots make one of its own */
-    bool into_matrix, is_relayed, streams_into_slots;
-    bool stages_all;                          /* even what is pinned */
+    bool into_matrix, streams_into_slots;
+    bool fits_slot;  /* even a direct chunk must, because it is relayed through a slot on a GPU */
+    bool stages_all; /* even what is pinned */
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;
     int64_t columns_started; /* of that step */
@@ -51,10 +60,10 @@ struct chunk *chunks_at(const struct chunks *chunks, size_t number);
 struct chunk *chunks_start_next(struct chunks *chunks);
 
 /* Has the staging threads do their part, if they have one. */
-void chunk_stage(struct chunk *chunk);
+void chunk_stage(const struct chunks *chunks, struct chunk *chunk);
 
 /* Between the host and the chunk's columns of `place` in that arena. */
 struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, struct place place);
 
 /* Waits until no staging thread is in the program's memory. */
-void chunks_wait_for_copies(void);
+void chunks_wait_for_copies(struct chunk_pool *pool);

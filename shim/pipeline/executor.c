@@ -4,7 +4,7 @@
 
 #include "core/util/clock.h"
 #include "shim/model/simulate.h"
-#include "shim/runtime/gpu_lock.h"
+#include "shim/runtime/init.h"
 #include "shim/staging/prefault.h"
 
 enum { LONGEST_ORDINARY_LAUNCH_NS = 2000000 };
@@ -61,7 +61,7 @@ static void launch(struct executor *executor, enum queue queue, const struct ker
     else
         gpu_launch(executor->gpu, queue, &call);
     int64_t elapsed = policy_clock_ns() - started;
-    gpu_lock_note_first_use(executor->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
+    init_note_use(executor->sparse ? ENGINE_CUSPARSE : ENGINE_TILES, &call);
 
     executor->stalled_ns += elapsed > LONGEST_ORDINARY_LAUNCH_NS ? elapsed : 0;
 }
@@ -91,7 +91,7 @@ static void commit_chunk(struct executor *executor, struct chunk *chunk) {
     }
     chunk->job.copy.top_exponent = executor->scans_downloads ? &executor->top_exponent : NULL;
     executor->steps_done[QUEUE_DOWNLOAD] += chunk->ends_step;
-    chunk_stage(chunk);
+    chunk_stage(&executor->down, chunk);
 }
 
 static bool has_pages(const struct copy *copy) {

@@ -23,6 +23,8 @@ struct pipeline {
     struct executor *executors;
     size_t count;
     struct upload own[MAX_GPUS], shared;
+    struct chunk_pool pool;
+    struct timeline_probe probe;
 };
 
 static size_t slots_per_queue(size_t executors) {
@@ -45,11 +47,12 @@ static bool is_brief(const struct executor *executor) {
     return !executor->scans_uploads && executor->plan->bytes_up <= MAX_BRIEF_BYTES;
 }
 
-static struct chunks chunks_for(const struct pipeline *pipeline, const struct executor *executor,
+static struct chunks chunks_for(struct pipeline *pipeline, const struct executor *executor,
                                 enum queue queue, size_t index) {
 
     size_t slots = slots_per_queue(pipeline->count);
-    return (struct chunks){.operands = &executor->operands,
+    return (struct chunks){.pool = &pipeline->pool,
+                           .operands = &executor->operands,
                            .steps = &executor->plan->queues[queue],
                            .first_slot = index * slots,
                            .slots = queue == QUEUE_SHARED ? SHARED_SLOTS : slots,
@@ -68,7 +71,7 @@ static void assign_slots(struct pipeline *pipeline, int64_t relay_slot_bytes) {
     }
     struct chunks shared =
         chunks_for(pipeline, pipeline->executors, QUEUE_SHARED, 2 * pipeline->count);
-    shared.is_relayed = relay_slot_bytes > 0;
+    shared.fits_slot = relay_slot_bytes > 0;
     pipeline->shared = (struct upload){shared, QUEUE_SHARED, pipeline->executors, pipeline->count,
                                        relay_slot_bytes};
 }
@@ -91,11 +94,11 @@ static bool advance(struct pipeline *pipeline) {
     bool moved = upload_advance(&pipeline->shared);
     for (size_t i = 0; i < pipeline->count; i++) {
         moved |= upload_advance(&pipeline->own[i]);
-        timeline_probe_sample(&pipeline->own[i], &pipeline->shared);
+        timeline_probe_sample(&pipeline->probe, &pipeline->own[i], &pipeline->shared);
         moved |= executor_advance_kernels(&pipeline->executors[i], QUEUE_COMPUTE_0);
         moved |= executor_advance_kernels(&pipeline->executors[i], QUEUE_COMPUTE_1);
         moved |= executor_advance_downloads(&pipeline->executors[i]);
-        timeline_probe_sample(&pipeline->own[i], &pipeline->shared);
+        timeline_probe_sample(&pipeline->probe, &pipeline->own[i], &pipeline->shared);
     }
     return moved;
 }
@@ -111,7 +114,8 @@ static bool has_steps_left(const struct pipeline *pipeline) {
 static void account_interval(const struct pipeline *pipeline, struct utilisation *utilisation,
                              int64_t ns) {
     utilisation->elapsed_ns += ns;
-    utilisation->host.busy_ns += copy_threads_are_busy() ? ns : 0;
+    struct copy_job *latest = pipeline->pool.copies.latest;
+    utilisation->host.busy_ns += latest && !copy_job_done(latest) ? ns : 0;
     for (size_t i = 0; i < pipeline->count; i++) {
         struct executor *executor = &pipeline->executors[i];
         const struct gpu *gpu = executor->gpu;
@@ -168,18 +172,25 @@ static void add_up(const struct executor *executor, size_t index, struct traffic
     utilisation->stalled_ns += executor->stalled_ns;
 }
 
-void pipeline_execute(struct executor *executors, size_t count, int64_t relay_slot_bytes,
-                      struct traffic *traffic, struct utilisation *utilisation) {
-    struct pipeline pipeline = {.executors = executors, .count = count};
-    int64_t copied_before = copy_threads_bytes();
+void pipeline_execute(struct channel *channel, struct executor *executors, size_t count,
+                      int64_t relay_slot_bytes, struct traffic *traffic,
+                      struct utilisation *utilisation) {
+    struct pipeline pipeline = {.executors = executors,
+                                .count = count,
+                                .pool.ring = &channel->ring,
+                                .probe.timeline = channel->timeline};
+    assert(pipeline_slots(count) <= channel->ring.pinned_slots);
+    /* A lone executor has no slots for the shared queue. */
+    assert(count > 1 || executors->plan->queues[QUEUE_SHARED].count == 0);
+
     assign_slots(&pipeline, relay_slot_bytes);
     prefault_output(&executors[0]);
     advance_to_the_end(&pipeline, utilisation);
     prefault_end();
-    chunks_wait_for_copies();
-    timeline_probe_finish(pipeline.own, count);
+    chunks_wait_for_copies(&pipeline.pool);
+    timeline_probe_finish(&pipeline.probe, pipeline.own, count);
 
-    utilisation->host.amount = (double)(copy_threads_bytes() - copied_before);
+    utilisation->host.amount = (double)pipeline.pool.copies.bytes;
     for (size_t i = 0; i < count; i++) {
         /* All before any is given up, since one may still be reading another's memory. */
         if (!executor_is_alive(&executors[i]) || executor_has_steps_left(&executors[i]))

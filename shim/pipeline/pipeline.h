@@ -6,6 +6,7 @@
 #pragma once
 
 #include "shim/pipeline/executor.h"
+#include "shim/runtime/channel.h"
 
 enum { SHARED_SLOTS = 16 };
 
@@ -13,5 +14,6 @@ enum { SHARED_SLOTS = 16 };
 size_t pipeline_slots(size_t executors);
 
 /* A run that fails stops, with its GPU's error set. All stop if they hold up exit. */
-void pipeline_execute(struct executor *executors, size_t count, int64_t relay_slot_bytes,
-                      struct traffic *traffic, struct utilisation *utilisation);
+void pipeline_execute(struct channel *channel, struct executor *executors, size_t count,
+                      int64_t relay_slot_bytes, struct traffic *traffic,
+                      struct utilisation *utilisation);

@@ -2,18 +2,6 @@
 
 #include "core/util/clock.h"
 
-struct track {
-    int64_t busy_since_ns; /* 0 while idle */
-    size_t step;
-};
-
-static struct timeline *timeline;
-static struct track tracks[MAX_GPUS][TRACK_COUNT];
-
-void timeline_probe_attach(struct timeline *wanted) {
-    timeline = wanted;
-}
-
 static void describe_step(struct interval *interval, const struct step *step) {
     static const char *const operands[OPERAND_COUNT] = {"A", "B", "C"};
     if (interval->track < COMPUTE_QUEUE_COUNT) {
@@ -30,9 +18,9 @@ static void describe_step(struct interval *interval, const struct step *step) {
     }
 }
 
-static void end_interval(const struct executor *executor, size_t member, int which,
-                         int64_t now_ns) {
-    struct track *track = &tracks[member][which];
+static void end_interval(struct timeline_probe *probe, const struct executor *executor,
+                         size_t member, int which, int64_t now_ns) {
+    struct track *track = &probe->tracks[member][which];
     struct interval interval = {executor->gpu->index,
                                 (int)member,
                                 which,
@@ -41,18 +29,18 @@ static void end_interval(const struct executor *executor, size_t member, int whi
                                 .name = "copy"};
     if (which < QUEUE_COUNT)
         describe_step(&interval, &executor->plan->queues[which].list[track->step]);
-    timeline_add(timeline, interval);
+    timeline_add(probe->timeline, interval);
     track->busy_since_ns = 0;
 }
 
 /* A stretch ends with its step, or when its track falls idle. One that nobody saw has no length. */
-static void follow(const struct executor *executor, size_t member, int which, bool is_busy,
-                   int64_t now_ns) {
-    struct track *track = &tracks[member][which];
+static void follow(struct timeline_probe *probe, const struct executor *executor, size_t member,
+                   int which, bool is_busy, int64_t now_ns) {
+    struct track *track = &probe->tracks[member][which];
     for (; which < QUEUE_COUNT && track->step < executor->steps_done[which]; track->step++)
-        end_interval(executor, member, which, now_ns);
+        end_interval(probe, executor, member, which, now_ns);
     if (track->busy_since_ns && !is_busy)
-        end_interval(executor, member, which, now_ns);
+        end_interval(probe, executor, member, which, now_ns);
     if (is_busy && !track->busy_since_ns)
         track->busy_since_ns = now_ns;
 }
@@ -63,29 +51,22 @@ static bool is_staging(const struct chunks *chunks) {
     return first < end && !copy_job_done(&chunks_at(chunks, end - 1)->job);
 }
 
-void timeline_probe_sample(const struct upload *own, const struct upload *shared) {
-    if (!timeline)
+void timeline_probe_sample(struct timeline_probe *probe, const struct upload *own,
+                           const struct upload *shared) {
+    if (!probe->timeline)
         return;
     int64_t now_ns = clock_ns();
     const struct executor *executor = own->receivers;
     size_t member = (size_t)(executor - shared->receivers);
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-        follow(executor, member, (int)queue, executor_is_at_work(executor, queue), now_ns);
-    follow(executor, member, TRACK_STAGING_IN,
+        follow(probe, executor, member, (int)queue, executor_is_at_work(executor, queue), now_ns);
+    follow(probe, executor, member, TRACK_STAGING_IN,
            is_staging(&own->chunks) || is_staging(&shared->chunks), now_ns);
-    follow(executor, member, TRACK_STAGING_OUT, is_staging(&executor->down), now_ns);
+    follow(probe, executor, member, TRACK_STAGING_OUT, is_staging(&executor->down), now_ns);
 }
 
-void timeline_probe_finish(const struct upload *own, size_t count) {
-    for (size_t i = 0; timeline && i < count; i++)
-        for (int track = 0; track < TRACK_COUNT; track++) {
-            follow(own[i].receivers, i, track, false, clock_ns());
-            tracks[i][track].step = 0;
-        }
-}
-
-void timeline_probe_note_solver(const struct gpu *gpu, int64_t start_ns) {
-    if (timeline)
-        timeline_add(timeline, (struct interval){gpu->index, 0, QUEUE_COMPUTE_0, start_ns,
-                                                 clock_ns(), .name = "cuSOLVER"});
+void timeline_probe_finish(struct timeline_probe *probe, const struct upload *own, size_t count) {
+    for (size_t i = 0; probe->timeline && i < count; i++)
+        for (int track = 0; track < TRACK_COUNT; track++)
+            follow(probe, own[i].receivers, i, track, false, clock_ns());
 }

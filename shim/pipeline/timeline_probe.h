@@ -1,17 +1,21 @@
-/* Fills in a call's timeline from what polling sees. Only for the holder of the gate. */
+/* Fills in a call's timeline from what the polling thread sees. */
 #pragma once
 
 #include "core/stats/timeline.h"
 #include "shim/pipeline/upload.h"
 
-/* For the call in hand. With NULL, the other functions do nothing. */
-void timeline_probe_attach(struct timeline *timeline);
+/* It starts as zero but for the timeline. If that is NULL too, the functions do nothing. */
+struct timeline_probe {
+    struct timeline *timeline;
+    struct track {
+        int64_t busy_since_ns; /* 0 while idle */
+        size_t step;
+    } tracks[MAX_GPUS][TRACK_COUNT];
+};
 
-/* At the run that has that feed of its own, whenever it may have moved. */
-void timeline_probe_sample(const struct upload *own, const struct upload *shared);
+/* Looks at the executor that receives `own`. Call it whenever that executor may have moved. */
+void timeline_probe_sample(struct timeline_probe *probe, const struct upload *own,
+                           const struct upload *shared);
 
-/* Ends whatever still seems busy, since the runs are over. */
-void timeline_probe_finish(const struct upload *own, size_t count);
-
-/* For a solver's kernels, which are in no plan. They have just finished. */
-void timeline_probe_note_solver(const struct gpu *gpu, int64_t start_ns);
+/* Ends whatever still seems busy, once the executors have stopped. */
+void timeline_probe_finish(struct timeline_probe *probe, const struct upload *own, size_t count);

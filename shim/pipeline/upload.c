@@ -77,7 +77,7 @@ bool upload_advance(struct upload *upload) {
         upload->receivers->traffic.direct += chunk->is_direct ? bytes : 0;
         chunk->job.copy.top_exponent =
             upload->receivers->scans_uploads ? &upload->receivers->top_exponent : NULL;
-        chunk_stage(chunk);
+        chunk_stage(chunks, chunk);
     }
     return moved;
 }

@@ -20,8 +20,6 @@
 
 static const struct gpu_profile *const profile = &hopper_profile;
 
-static struct ewma host;
-
 /* Of all the GPUs last ranked. Until then, one of the fastest kind is assumed. */
 static _Atomic double known_f32, known_f64, known_links;
 
@@ -47,11 +45,11 @@ struct best {
     double kernels, link;
 };
 
-static struct best best_of(struct device *const *devices, size_t count, const struct call *call) {
+static struct best best_of(struct worker *const *workers, size_t count, const struct call *call) {
     struct best best = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        best.kernels = larger(best.kernels, ewma_read(kernel_ewma(devices[i], call), 0));
-        best.link = larger(best.link, ewma_read(&devices[i]->link, 0));
+        best.kernels = larger(best.kernels, ewma_read(kernel_ewma(workers[i]->device, call), 0));
+        best.link = larger(best.link, ewma_read(&workers[i]->device->link, 0));
     }
     return (struct best){best.kernels > 0 ? best.kernels : 1, best.link > 0 ? best.link : 1};
 }
@@ -63,12 +61,12 @@ static struct card card_of(struct device *device, const struct call *call, struc
                          .link = profile->link * (rated ? 1 : ewma_read(&device->link, best.link))};
 }
 
-static void publish_ratings(struct device *const *devices, size_t count) {
+static void publish_ratings(struct worker *const *workers, size_t count) {
     double f32 = 0, f64 = 0, links = 0;
     for (size_t i = 0; i < count; i++) {
-        bool is_new_card = devices[i]->occurrence == 0;
-        f32 += is_new_card * devices[i]->rating.f32;
-        f64 += is_new_card * devices[i]->rating.f64;
+        bool is_new_card = workers[i]->device->occurrence == 0;
+        f32 += is_new_card * workers[i]->device->rating.f32;
+        f64 += is_new_card * workers[i]->device->rating.f64;
         links += is_new_card * profile->link;
     }
     if (links == 0)
@@ -110,32 +108,33 @@ static double seconds_alone(struct card card, const struct call *call) {
     return flops / card.flops + 2 * bytes / card.link;
 }
 
-struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
+struct machine calibration_rank(const struct channel *channel, struct worker **workers,
+                                size_t count, const struct call *call,
                                 const struct gpu_settings *settings) {
     bool rated = settings->ignores_timings;
     struct machine machine = {.count = count,
                               .profile = profile,
                               .host = rated_host(copy_threads_planned(settings->threads)) *
-                                      (rated ? 1 : ewma_read(&host, 1))};
-    publish_ratings(devices, count);
-    struct best best = best_of(devices, count, call);
+                                      (rated ? 1 : ewma_read(&channel->staging_speed, 1))};
+    publish_ratings(workers, count);
+    struct best best = best_of(workers, count, call);
     for (size_t i = 0; i < count; i++) {
-        struct device *device = devices[i];
-        struct card card = card_of(device, call, best, rated);
+        struct worker *worker = workers[i];
+        struct card card = card_of(worker->device, call, best, rated);
         size_t place = i;
         for (; place > 0 && seconds_alone(card, call) * CLEARLY_FASTER <
                                 seconds_alone(machine.cards[place - 1], call);
              place--) {
-            devices[place] = devices[place - 1];
+            workers[place] = workers[place - 1];
             machine.cards[place] = machine.cards[place - 1];
         }
-        devices[place] = device;
+        workers[place] = worker;
         machine.cards[place] = card;
     }
     for (size_t i = 0; i < count; i++) {
         machine.cards[i].is_peer = true;
         for (size_t j = 0; j < i; j++)
-            machine.cards[i].is_peer &= devices_are_close(devices[i], devices[j]);
+            machine.cards[i].is_peer &= workers_are_close(workers[i], workers[j]);
     }
     return machine;
 }
@@ -144,10 +143,10 @@ static double steadied(double measured, double rated) {
     return measured * GROSS_ERROR < rated || measured > rated * GROSS_ERROR ? measured : rated;
 }
 
-struct machine calibration_for_layout(const struct machine *measured, const struct device *fastest,
+struct machine calibration_for_layout(const struct machine *measured, const struct worker *fastest,
                                       const struct call *call) {
     struct machine machine = *measured;
-    machine.cards[0].flops = steadied(machine.cards[0].flops, rated_flops(fastest, call));
+    machine.cards[0].flops = steadied(machine.cards[0].flops, rated_flops(fastest->device, call));
     machine.cards[0].link = steadied(machine.cards[0].link, profile->link);
     machine.host = steadied(machine.host, rated_host(copy_threads_count()));
     return machine;
@@ -162,19 +161,19 @@ static void recover(struct ewma *ewma, double best) {
     ewma->ratio += (best - ewma->ratio) * RECOVERY_PER_CALL;
 }
 
-void calibration_learn(struct device *const *devices, size_t count, const struct call *call,
-                       const struct utilisation *utilisation) {
+void calibration_learn(struct channel *channel, struct worker *const *workers, size_t count,
+                       const struct call *call, const struct utilisation *utilisation) {
     if ((double)utilisation->stalled_ns > MAX_STALLED_SHARE * (double)utilisation->elapsed_ns)
         return;
-    learn(&host, utilisation->host, MIN_BYTES, rated_host(copy_threads_count()));
+    learn(&channel->staging_speed, utilisation->host, MIN_BYTES, rated_host(copy_threads_count()));
     for (size_t i = 0; i < utilisation->count; i++) {
-        learn(kernel_ewma(devices[i], call), utilisation->kernels[i], MIN_WORK,
-              rated_flops(devices[i], call));
-        learn(&devices[i]->link, utilisation->links[i], MIN_BYTES, profile->link);
+        learn(kernel_ewma(workers[i]->device, call), utilisation->kernels[i], MIN_WORK,
+              rated_flops(workers[i]->device, call));
+        learn(&workers[i]->device->link, utilisation->links[i], MIN_BYTES, profile->link);
     }
-    struct best best = best_of(devices, count, call);
+    struct best best = best_of(workers, count, call);
     for (size_t i = utilisation->count; i < count; i++) {
-        recover(kernel_ewma(devices[i], call), best.kernels);
-        recover(&devices[i]->link, best.link);
+        recover(kernel_ewma(workers[i]->device, call), best.kernels);
+        recover(&workers[i]->device->link, best.link);
     }
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "shim/model/predict.h"
-#include "shim/runtime/devices.h"
 #include "shim/runtime/utilisation.h"
+#include "shim/runtime/worker.h"
 
 /* Puts the fastest devices first, and describes them in that order. */
-struct machine calibration_rank(struct device **devices, size_t count, const struct call *call,
+struct machine calibration_rank(const struct channel *channel, struct worker **workers,
+                                size_t count, const struct call *call,
                                 const struct gpu_settings *settings);
 
 /*
@@ -20,9 +21,9 @@ double calibration_rated_seconds(const struct call *call, struct method method, 
 bool calibration_know_a_gpu(void);
 
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
-struct machine calibration_for_layout(const struct machine *measured, const struct device *fastest,
+struct machine calibration_for_layout(const struct machine *measured, const struct worker *fastest,
                                       const struct call *call);
 
 /* The first `meter->count` of the devices ran the call, and the others sat it out. */
-void calibration_learn(struct device *const *devices, size_t count, const struct call *call,
-                       const struct utilisation *utilisation);
+void calibration_learn(struct channel *channel, struct worker *const *workers, size_t count,
+                       const struct call *call, const struct utilisation *utilisation);

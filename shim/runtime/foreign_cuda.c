@@ -36,11 +36,13 @@ static bool client_is_loaded(void) {
     return found;
 }
 
-bool foreign_cuda_exists(void) {
+bool foreign_cuda_exists(const struct channel *channel) {
+    channel_assert_held(channel);
     exist = exist || client_is_loaded() || cuda_driver_is_shared();
     return exist;
 }
 
-void foreign_cuda_note(void) {
+void foreign_cuda_note(const struct channel *channel) {
+    channel_assert_held(channel);
     exist = true;
 }

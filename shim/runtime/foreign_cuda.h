@@ -1,10 +1,10 @@
-/* Whether anything else in the process uses CUDA. Only for the holder of the gate, on a visit. */
+/* Whether anything else in the process uses CUDA. Ask only inside a context guard. */
 #pragma once
 
-#include <stdbool.h>
+#include "shim/runtime/channel.h"
 
 /* Once true, always true. */
-bool foreign_cuda_exists(void);
+bool foreign_cuda_exists(const struct channel *channel);
 
 /* For a sign seen elsewhere. */
-void foreign_cuda_note(void);
+void foreign_cuda_note(const struct channel *channel);

@@ -106,13 +106,6 @@ void gpu_lock_register_exit_handler(void) {
     atexit(close_at_exit);
 }
 
-void gpu_lock_note_first_use(enum engine engine, const struct call *call) {
-    static bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
-    if (!has_run[engine][call->op][call->type])
-        gpu_lock_register_exit_handler();
-    has_run[engine][call->op][call->type] = true;
-}
-
 static void close_at_exit_if_busy(void *unused) {
     (void)unused;
     if (pthread_mutex_trylock(&lock) == 0)

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
-#include "core/call/call.h"
-#include "core/stats/call_stats.h"
 #include "core/stats/reason.h"
 
 /* The first process to ask, or to enter, owns CUDA. */
@@ -30,6 +29,3 @@ void gpu_lock_wait_for_exit(void);
 
 /* Exit handlers run latest first, and ours must precede CUDA's: call this when it may add one. */
 void gpu_lock_register_exit_handler(void);
-
-/* The same, after a call into cuBLAS: a routine's first use builds state, with destructors. */
-void gpu_lock_note_first_use(enum engine engine, const struct call *call);

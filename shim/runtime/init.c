@@ -14,7 +14,7 @@ static _Atomic enum readiness readiness[ENGINE_COUNT];
 static atomic_int holds;
 static _Thread_local bool is_starter;
 static atomic_bool is_stuck;
-static int64_t began_ns, spent_ns;
+static atomic_bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
 
 /* A forked child has nothing to wait for: it is refused at once. */
 enum readiness init_readiness(enum engine engine) {
@@ -65,40 +65,42 @@ void init_release(void) {
     is_stuck = false;
 }
 
-sigset_t init_begin(void) {
+struct init_section init_begin(void) {
     init_hold();
     is_starter = true; /* the driver may itself fork */
-    began_ns = policy_clock_ns();
+    int64_t began_ns = policy_clock_ns();
     gpu_lock_register_exit_handler();
-    return block_signals();
+    return (struct init_section){block_signals(), began_ns};
 }
 
-void init_end(const sigset_t *original) {
+void init_end(struct channel *channel, const struct init_section *section) {
+    channel_assert_held(channel);
     gpu_lock_register_exit_handler();
     gpu_lock_heartbeat();
-    pthread_sigmask(SIG_SETMASK, original, NULL);
-    init_add_time(policy_clock_ns() - began_ns);
+    pthread_sigmask(SIG_SETMASK, &section->signal_mask, NULL);
+    channel->start_up_ns += policy_clock_ns() - section->began_ns;
     is_starter = false;
     init_release();
 }
 
-const char *init_load_library(struct optional_library *library) {
+const char *init_load_library(struct channel *channel, struct optional_library *library) {
     if (!library->was_tried) {
-        sigset_t mask = init_begin();
+        struct init_section section = init_begin();
         const char *missing = library->load();
         snprintf(library->missing, sizeof library->missing, "%s", missing ? missing : "");
-        init_end(&mask);
+        init_end(channel, &section);
     }
     library->was_tried = true;
     return *library->missing ? library->missing : NULL;
 }
 
-void init_add_time(int64_t ns) {
-    spent_ns += ns;
+bool init_is_first_use(enum engine engine, const struct call *call) {
+    return !has_run[engine][call->op][call->type];
 }
 
-int64_t init_take_ns(void) {
-    int64_t ns = spent_ns;
-    spent_ns = 0;
-    return ns;
+void init_note_use(enum engine engine, const struct call *call) {
+    if (init_is_first_use(engine, call)) {
+        gpu_lock_register_exit_handler();
+        has_run[engine][call->op][call->type] = true;
+    }
 }

@@ -1,34 +1,47 @@
-/* The costs that are paid once, and how far they have been. */
+/* Starting CUDA and its libraries: how far that has got, and what must surround each step of it. */
 #pragma once
 
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#include "core/call/call.h"
 #include "core/stats/call_stats.h"
 #include "core/stats/route.h"
+#include "shim/runtime/channel.h"
 
-/* The one whose start the call would wait for. */
+/* The engine whose start-up the call would wait for. */
 static inline enum engine init_engine_for(const struct call *call) {
     return call_is_lapack(call) ? ENGINE_CUSOLVER : ENGINE_TILES;
 }
 
-/* For any thread. */
+/* Functions that take no channel are for any thread. */
 enum readiness init_readiness(enum engine engine);
-bool init_claim(enum engine engine); /* from cold to starting */
 void init_set_readiness(enum engine engine, enum readiness next);
 
-/* While anything is held, a fork waits, as does init_await. */
+/* Moves the engine from cold to starting. Returns false if it was not cold. */
+bool init_claim(enum engine engine);
+
+/* Between these two, start-up counts as in progress, so a fork waits, as does init_await. */
 void init_hold(void);
 void init_release(void);
 
-/* False after two seconds: start-up may need the loader's lock, and this thread may hold that. */
+/* Returns false after two seconds: start-up may need the loader's lock, which this thread may hold.
+ */
 bool init_await(void);
 
-/* For the holder of the gate, around anything that may start threads or add exit handlers. */
-sigset_t init_begin(void);
-void init_end(const sigset_t *original);
+struct init_section {
+    sigset_t signal_mask;
+    int64_t began_ns;
+};
+
+/*
+ * These go around anything that may start threads or add exit handlers. They block signals, keep
+ * our exit handler first, and count the time as the channel's start-up.
+ */
+struct init_section init_begin(void);
+void init_end(struct channel *channel, const struct init_section *section);
+
+/* A routine's first use in a CUDA library loads kernels, and may add exit handlers. */
+bool init_is_first_use(enum engine engine, const struct call *call);
+void init_note_use(enum engine engine, const struct call *call);
 
 struct optional_library {
     const char *(*load)(void);
@@ -36,8 +49,5 @@ struct optional_library {
     char missing[256];
 };
 
-/* The first time, as start-up. Returns NULL, or what is missing. */
-const char *init_load_library(struct optional_library *library);
-
-void init_add_time(int64_t ns);
-int64_t init_take_ns(void); /* what has been spent since this was last asked */
+/* Loads the library the first time. Returns NULL, or what is missing. */
+const char *init_load_library(struct channel *channel, struct optional_library *library);

@@ -9,9 +9,6 @@ enum { HUGE_PAGE = 2 << 20, MAX_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, A
 
 #define UNNOTICED_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
 
-static char *store;
-static int64_t store_bytes, touched_bytes;
-
 bool backup_add(struct backup *backup, struct view view) {
     if (backup->count == MAX_BACKED_UP)
         return false;
@@ -20,15 +17,14 @@ bool backup_add(struct backup *backup, struct view view) {
     return true;
 }
 
-void backup_release(void) {
-    if (store)
-        munmap(store, (size_t)store_bytes);
-    store = NULL;
-    store_bytes = 0;
+void backup_store_release(struct backup_store *store) {
+    if (store->memory)
+        munmap(store->memory, (size_t)store->bytes);
+    *store = (struct backup_store){0};
 }
 
-static bool grow_store(int64_t bytes) {
-    backup_release();
+static bool grow_store(struct backup_store *store, int64_t bytes) {
+    backup_store_release(store);
     bytes = round_up(bytes, HUGE_PAGE);
     char *mapping =
         mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -36,8 +32,7 @@ static bool grow_store(int64_t bytes) {
         return false;
     madvise(mapping, (size_t)bytes, MADV_HUGEPAGE);
     madvise(mapping, (size_t)bytes, MADV_DONTFORK);
-    store = mapping;
-    store_bytes = bytes;
+    *store = (struct backup_store){mapping, bytes};
     return true;
 }
 
@@ -49,12 +44,12 @@ bool backup_reserve(struct backup *backup) {
     }
     /* The kernel would grant more than it has, and kill the program when that is touched. */
     if ((bytes > UNNOTICED_BYTES && bytes > process_spare_memory() / ranks_of_process().on_node) ||
-        (bytes > store_bytes && !grow_store(bytes)))
+        (bytes > backup->store->bytes && !grow_store(backup->store, bytes)))
         return false;
     for (size_t i = 0; i < backup->count; i++)
-        backup->copies[i].slot = store + offsets[i];
+        backup->copies[i].slot = backup->store->memory + offsets[i];
     backup->pieces_each = (size_t)clamp64(bytes / SMALLEST_PIECE, 1, MAX_PIECES_EACH);
-    touched_bytes = bytes;
+    backup->bytes = bytes;
     return true;
 }
 
@@ -95,6 +90,6 @@ void backup_end(struct backup *backup, bool restores) {
         backup_finish(backup);
     }
     /* The kernel may take it back if memory gets short. */
-    if (touched_bytes > UNNOTICED_BYTES)
-        madvise(store, (size_t)round_up(touched_bytes, HUGE_PAGE), MADV_FREE);
+    if (backup->bytes > UNNOTICED_BYTES)
+        madvise(backup->store->memory, (size_t)round_up(backup->bytes, HUGE_PAGE), MADV_FREE);
 }

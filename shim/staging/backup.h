@@ -1,6 +1,6 @@
 /*
  * What a solver is about to overwrite, kept until all its results have arrived. The staging threads
- * copy it while the GPU computes. Only for the holder of the gate.
+ * copy it while the GPU computes.
  */
 #pragma once
 
@@ -8,8 +8,17 @@
 
 enum { MAX_BACKED_UP = 2 };
 
+/* The memory for backups. It is kept between calls, since faulting it in takes longer than the
+ * copy. */
+struct backup_store {
+    char *memory;
+    int64_t bytes;
+};
+
 struct backup {
     struct job job;
+    struct backup_store *store;
+    int64_t bytes; /* of the store that it uses */
     struct copy copies[MAX_BACKED_UP];
     size_t count, pieces_each;
     bool has_begun;
@@ -28,5 +37,4 @@ void backup_finish(struct backup *backup);
 /* After every backup that was reserved. */
 void backup_end(struct backup *backup, bool restores);
 
-/* The memory is kept for the next, since faulting it in again takes longer than the copy. */
-void backup_release(void);
+void backup_store_release(struct backup_store *store);

@@ -35,8 +35,6 @@ static struct {
 static bool started;
 static cpu_set_t home; /* empty to leave the threads where the caller may run */
 static int thread_count;
-static struct copy_job *latest_job;
-static int64_t bytes_submitted;
 
 void spin_pause(void) {
     for (int i = 0; i < PAUSES_PER_POLL; i++)
@@ -130,8 +128,6 @@ int64_t copy_threads_planned(int wanted) {
 
 /* Any number of threads will do, even none, because the calling thread helps. */
 void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
-    if (started)
-        return;
     int64_t count = copy_threads_planned(wanted);
     /* Far cores are better than too few. */
     if (sched_getaffinity(0, sizeof home, &home) == 0)
@@ -141,6 +137,10 @@ void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
     for (; count > 0; count--)
         thread_count += thread_start(NULL, copy_thread_main, NULL);
     started = true;
+}
+
+bool copy_threads_have_started(void) {
+    return started;
 }
 
 int64_t copy_threads_count(void) {
@@ -170,22 +170,14 @@ static void copy_piece(struct job *job, size_t piece) {
     copy_range(copy, start, bytes - start < PIECE_BYTES ? bytes : start + PIECE_BYTES);
 }
 
-void copy_threads_submit(struct copy_job *job) {
+void copy_threads_submit(struct copy_job *job, struct copy_counters *counters) {
     size_t pieces = (copy_bytes(&job->copy) + PIECE_BYTES - 1) / PIECE_BYTES;
     if (pieces == 1) {
         copy_piece(&job->job, 0);
         return;
     }
-    latest_job = job;
-    bytes_submitted += (int64_t)copy_bytes(&job->copy);
+    counters->latest = job;
+    counters->bytes += (int64_t)copy_bytes(&job->copy);
     job->job.do_piece = copy_piece;
     copy_threads_begin(&job->job, pieces);
-}
-
-bool copy_threads_are_busy(void) {
-    return latest_job && !copy_job_done(latest_job);
-}
-
-int64_t copy_threads_bytes(void) {
-    return bytes_submitted;
 }

@@ -29,10 +29,17 @@ struct copy_job {
  */
 void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals);
 int64_t copy_threads_by_default(void); /* for any thread */
+bool copy_threads_have_started(void);
 int64_t copy_threads_count(void);
 int64_t copy_threads_planned(int wanted); /* the count once they have started */
 
-void copy_threads_submit(struct copy_job *job);
+/* For measuring the threads' rate. A copy of one piece is made at once, and is not counted. */
+struct copy_counters {
+    struct copy_job *latest;
+    int64_t bytes;
+};
+
+void copy_threads_submit(struct copy_job *job, struct copy_counters *counters);
 
 static inline bool copy_job_done(struct copy_job *copy) {
     return atomic_load_explicit(&copy->job.pieces_left, memory_order_acquire) == 0;
@@ -42,10 +49,6 @@ static inline bool copy_job_done(struct copy_job *copy) {
 enum { COPY_THREADS_MAX_PIECES = 1024 };
 void copy_threads_begin(struct job *job, size_t pieces);
 void copy_threads_finish(struct job *job); /* takes part, and returns when all are done */
-
-/* For measuring their rate: whether they have work, and how much they have ever been given. */
-bool copy_threads_are_busy(void);
-int64_t copy_threads_bytes(void);
 
 /* Has sleeping threads look for work that was not submitted as a job. */
 void copy_threads_wake(void);

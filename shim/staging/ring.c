@@ -5,9 +5,6 @@
 
 static const size_t ring_bytes = (size_t)STAGING_SLOT_COUNT * STAGING_SLOT_BYTES;
 
-static char *ring;
-static size_t pinned_slots;
-
 /* Our own huge pages pin ten times faster than the driver allocates pinned memory. */
 static char *map_ring(void) {
     char *mapping = mmap(NULL, ring_bytes + STAGING_SLOT_BYTES, PROT_READ | PROT_WRITE,
@@ -21,17 +18,14 @@ static char *map_ring(void) {
     return aligned;
 }
 
-bool staging_open(struct gpu *gpu, size_t slots) {
-    if (!ring)
-        ring = map_ring();
-    if (!ring)
+bool staging_open(struct staging_ring *ring, struct gpu *gpu, size_t slots) {
+    if (!ring->memory)
+        ring->memory = map_ring();
+    if (!ring->memory)
         gpu->error = (struct gpu_error){true, true, "no host memory for the staging ring"};
-    else if (pinned_slots < slots &&
-             gpu_pin(gpu, staging_slot(pinned_slots), (slots - pinned_slots) * STAGING_SLOT_BYTES))
-        pinned_slots = slots;
-    return pinned_slots >= slots;
-}
-
-char *staging_slot(size_t index) {
-    return ring + index * STAGING_SLOT_BYTES;
+    else if (ring->pinned_slots < slots &&
+             gpu_pin(gpu, staging_slot(ring, ring->pinned_slots),
+                     (slots - ring->pinned_slots) * STAGING_SLOT_BYTES))
+        ring->pinned_slots = slots;
+    return ring->pinned_slots >= slots;
 }

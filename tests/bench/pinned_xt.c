@@ -53,7 +53,7 @@ static void time_case(xt_handle handle, struct bench_case bench) {
     }
     printf("{\"seconds\":%.9f,\"tile\":%ld}\n", seconds_of(best_ns), best_tile);
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        require(host_unpin(&gpu, pinned[i]), "the driver is failing");
+        require(host_unpin(gpu.context, pinned[i]), "the driver is failing");
         munmap(call->matrices[i].data, (size_t)pinned[i].count);
     }
 }

@@ -3,18 +3,20 @@
 
 enum { ROUND = 128, THREADS = 15 };
 
+static struct direct_tuner tuner;
+
 static const bool all[] = {true, true, true}, inputs[] = {true, true, false},
                   output[] = {false, false, true};
 
 /* Returns how many were staged. Each order is a shape of its own. */
-static int make_calls(int64_t order, int calls, int64_t bypassing_ns, int64_t staging_ns) {
+static int make_calls(int64_t order, int calls, int64_t direct_ns, int64_t staging_ns) {
     struct call call = {.op = OP_GEMM, .m = order, .n = order, .k = order};
     int staged = 0;
     for (int i = 0; i < calls; i++) {
-        struct direct_trial *trial = direct_trial_for(&call, all, MIB, THREADS);
-        bool bypasses = direct_is_chosen(trial);
-        staged += !bypasses;
-        direct_trial_add(trial, bypasses ? bypassing_ns : staging_ns);
+        struct direct_trial *trial = direct_trial_for(&tuner, &call, all, MIB, THREADS);
+        bool is_direct = direct_is_chosen(trial);
+        staged += !is_direct;
+        direct_trial_add(trial, is_direct ? direct_ns : staging_ns);
     }
     return staged;
 }
@@ -42,18 +44,18 @@ TEST(shapes_that_take_turns_are_judged_apart) {
 
 TEST(no_trial_is_held_where_staging_cannot_win) {
     struct call call = {.op = OP_GEMM, .m = 5, .n = 5, .k = 5};
-    assert_null(direct_trial_for(&call, all, 65 * MIB, THREADS));
-    assert_null(direct_trial_for(&call, all, MIB, 3));
-    assert_null(direct_trial_for(&call, output, MIB, THREADS));
+    assert_null(direct_trial_for(&tuner, &call, all, 65 * MIB, THREADS));
+    assert_null(direct_trial_for(&tuner, &call, all, MIB, 3));
+    assert_null(direct_trial_for(&tuner, &call, output, MIB, THREADS));
     assert_true(direct_is_chosen(NULL));
 }
 
 TEST(a_new_pin_or_a_transpose_starts_another_trial) {
     struct call call = {.op = OP_GEMM, .m = 6, .n = 6, .k = 6, .trans_a = 'N'};
-    const struct direct_trial *first = direct_trial_for(&call, all, MIB, THREADS);
-    assert_ptr_not_equal(first, direct_trial_for(&call, inputs, MIB, THREADS));
+    const struct direct_trial *first = direct_trial_for(&tuner, &call, all, MIB, THREADS);
+    assert_ptr_not_equal(first, direct_trial_for(&tuner, &call, inputs, MIB, THREADS));
     call.trans_a = 'T';
-    assert_ptr_not_equal(first, direct_trial_for(&call, all, MIB, THREADS));
+    assert_ptr_not_equal(first, direct_trial_for(&tuner, &call, all, MIB, THREADS));
 }
 
 int main(void) {

@@ -14,27 +14,27 @@
 #define MAX_OVERRUN 20 /* times the prediction, before a silent cuSOLVER counts as stuck */
 
 /* We have no way to defend cuSOLVER's own use of cuBLAS. */
-const char *solver_load(void) {
+const char *solver_load(struct channel *channel) {
     static struct optional_library library = {.load = cuda_load_cusolver};
     return gpu_default_math_is_altered() ? "NVIDIA_TF32_OVERRIDE or a CUBLAS_EMULATE variable "
                                            "would alter cuSOLVER's arithmetic"
-                                         : init_load_library(&library);
+                                         : init_load_library(channel, &library);
 }
 
-static bool is_usable(const struct gpu_settings *settings) {
+static bool is_usable(const struct device_group *group) {
     static atomic_bool warned;
-    const char *problem = solver_load();
-    if (problem && settings->gpu_demanded)
+    const char *problem = solver_load(group->channel);
+    if (problem && group->settings->gpu_demanded)
         warn_once(&warned, "mode = gpu, but %s; LAPACK stays on the CPU", problem);
     return !problem;
 }
 
-static bool open_solver(struct gpu *gpu) {
+static bool open_solver(struct channel *channel, struct gpu *gpu) {
     if (gpu->solver_is_open)
         return true;
-    sigset_t mask = init_begin();
+    struct init_section section = init_begin();
     bool is_open = gpu_solver_open(gpu);
-    init_end(&mask);
+    init_end(channel, &section);
     return is_open;
 }
 
@@ -43,11 +43,11 @@ static bool open_one(struct device_group *group, enum reason *failure) {
     for (group->division.count = 1;;) {
         /* Opened even if cuSOLVER is of no use, since BLAS calls now take CUDA to be ready. */
         bool is_open = group_open(group);
-        if (is_open && !is_usable(group->settings)) {
+        if (is_open && !is_usable(group)) {
             *failure = REASON_UNSUPPORTED;
             return false;
         }
-        if (is_open && open_solver(&group->devices[0]->gpu))
+        if (is_open && open_solver(group->channel, &group->workers[0]->gpu))
             return true;
         group->machine.count = group_recover(group, failure);
         if (group->resident || group->machine.count == 0)
@@ -63,27 +63,27 @@ static void follow_recipe(struct solve *solve) {
 
 static enum status run_on_device(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
-    struct device *device = group->devices[0];
-    struct solve solve = solve_new(call, &device->gpu, &attempt->stats.traffic);
+    struct worker *worker = group->workers[0];
+    struct solve solve = solve_new(call, worker, &attempt->stats.traffic);
     if (group->resident)
         solve.resident = gpu_view(call->type, group->resident->parts[0].start, call->n, call->n,
                                   group->resident->parts[0].ld);
     follow_recipe(&solve);
     if (solve_is_sound(&solve) &&
         solve_require(&solve,
-                      reserve_whole_arena(device, group->resident, solve_bytes(&solve),
+                      reserve_whole_arena(worker, group->resident, solve_bytes(&solve),
                                           group_allowance(group, 0)),
                       REASON_NO_MEMORY) &&
-        solve_begin(&solve, device->arena.base)) {
+        solve_begin(&solve, worker->arena.base)) {
         follow_recipe(&solve);
         solve_end(&solve);
     }
-    gpu_lock_note_first_use(ENGINE_CUSOLVER, call);
+    init_note_use(ENGINE_CUSOLVER, call);
     if (!solve_is_sound(&solve)) {
-        attempt->reason = device->gpu.error.happened ? device_recover(device) : solve.failure;
+        attempt->reason = worker->gpu.error.happened ? worker_recover(worker) : solve.failure;
         return STATUS_FAILED;
     }
-    call_stats_add_gpu(&attempt->stats, device->gpu.index, MILLION);
+    call_stats_add_gpu(&attempt->stats, worker->gpu.index, MILLION);
     return STATUS_DONE;
 }
 
@@ -110,7 +110,8 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
 
 /* Without cuSOLVER no copy is worth making, and `run` reports that it is missing. */
 static enum status run_resident(struct attempt *attempt, struct device_group *group) {
-    return solver_load() || resident_obtain(attempt, group) ? run(attempt, group) : STATUS_DECLINED;
+    return solver_load(group->channel) || resident_obtain(attempt, group) ? run(attempt, group)
+                                                                          : STATUS_DECLINED;
 }
 
 static bool supports(const struct attempt *attempt) {

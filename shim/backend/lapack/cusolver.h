@@ -10,4 +10,4 @@
 extern const struct backend cusolver_resident_backend, cusolver_backend;
 
 /* Loads cuSOLVER on first use. Returns NULL, or why it cannot be used. */
-const char *solver_load(void);
+const char *solver_load(struct channel *channel);

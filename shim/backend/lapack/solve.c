@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "core/util/clock.h"
-#include "shim/pipeline/timeline_probe.h"
 #include "shim/plan/plan.h"
 #include "shim/runtime/gpu_lock.h"
 
@@ -14,8 +13,13 @@ struct scratch {
     _Alignas(16) char bytes[];
 };
 
-struct solve solve_new(const struct call *call, struct gpu *gpu, struct traffic *traffic) {
-    return (struct solve){.call = call, .gpu = gpu, .traffic = traffic, .is_measuring = true};
+struct solve solve_new(const struct call *call, struct worker *worker, struct traffic *traffic) {
+    return (struct solve){.call = call,
+                          .channel = worker->channel,
+                          .gpu = &worker->gpu,
+                          .backup.store = &worker->channel->backup_store,
+                          .traffic = traffic,
+                          .is_measuring = true};
 }
 
 bool solve_require(struct solve *solve, bool condition, enum reason reason) {
@@ -78,7 +82,11 @@ void *solve_scratch(struct solve *solve, size_t bytes) {
 bool solve_settle(struct solve *solve) {
     if (solve_is_live(solve) && solve->computing_since_ns) {
         solve_require(solve, gpu_solver_wait(solve->gpu), REASON_GPU_FAILED);
-        timeline_probe_note_solver(solve->gpu, solve->computing_since_ns);
+        if (solve->channel->timeline)
+            timeline_add(solve->channel->timeline,
+                         (struct interval){solve->gpu->index, 0, QUEUE_COMPUTE_0,
+                                           solve->computing_since_ns, clock_ns(),
+                                           .name = "cuSOLVER"});
     }
     solve->computing_since_ns = 0;
     return solve_is_live(solve);

@@ -8,10 +8,11 @@
 #include "core/stats/call_stats.h"
 #include "core/stats/reason.h"
 #include "shim/cuda/solver.h"
-#include "shim/staging/backup.h"
+#include "shim/runtime/worker.h"
 
 struct solve {
     const struct call *call;
+    struct channel *channel;
     struct gpu *gpu;
     struct traffic *traffic;
     struct view resident; /* A, if its start is not 0 */
@@ -26,7 +27,7 @@ struct solve {
     struct scratch *scratches;
 };
 
-struct solve solve_new(const struct call *call, struct gpu *gpu, struct traffic *traffic);
+struct solve solve_new(const struct call *call, struct worker *worker, struct traffic *traffic);
 
 /* Between the two passes. */
 int64_t solve_bytes(const struct solve *solve);

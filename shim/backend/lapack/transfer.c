@@ -21,7 +21,7 @@ static int transfer(struct solve *solve, enum queue queue, struct view host, str
                                 .scans_uploads = scans,
                                 .scans_downloads = scans};
     gpu_reset(solve->gpu);
-    pipeline_execute(&executor, 1, 0, solve->traffic, &(struct utilisation){0});
+    pipeline_execute(solve->channel, &executor, 1, 0, solve->traffic, &(struct utilisation){0});
     solve_require(solve, !solve->gpu->error.happened, REASON_GPU_FAILED);
     solve_require(solve, !executor_met_non_finite(&executor), REASON_NOT_FINITE);
     solve_require(solve, !executor_has_steps_left(&executor), REASON_EXITING);

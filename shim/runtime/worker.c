@@ -1,0 +1,143 @@
+#include "shim/runtime/worker.h"
+
+#include <stdlib.h>
+
+#include "core/util/clock.h"
+#include "core/util/warn.h"
+#include "shim/runtime/helper.h"
+#include "shim/runtime/init.h"
+#include "shim/staging/copy_threads.h"
+
+enum { PAUSE_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
+
+static struct worker *worker_on(struct channel *channel, struct device *device) {
+    for (struct worker *worker = channel->workers; worker; worker = worker->next)
+        if (worker->device == device)
+            return worker;
+    struct worker *worker = malloc(sizeof *worker);
+    if (worker) {
+        *worker =
+            (struct worker){channel, device, .gpu.index = device->index, .next = channel->workers};
+        channel->workers = worker;
+    }
+    return worker;
+}
+
+struct worker *worker_find(struct channel *channel, const struct gpu_settings *settings,
+                           size_t position, enum reason *failure) {
+    struct device *device = device_at(channel, settings, position);
+    struct worker *worker = device ? worker_on(channel, device) : NULL;
+    if (!worker || device->dropped || policy_clock_ns() < device->next_open_ns) {
+        *failure = worker && device->dropped ? REASON_GPU_FAILED : REASON_NO_MEMORY;
+        return NULL;
+    }
+    gpu_reset(&worker->gpu);
+    device->ran_short = false;
+    worker->described = worker->described || card_describe(&worker->gpu, &device->rating);
+    if (worker->described)
+        return worker;
+    *failure = worker_recover(worker);
+    return NULL;
+}
+
+static void open_worker(struct worker *worker) {
+    struct device *device = worker->device;
+    int64_t started = policy_clock_ns();
+    worker->gpu.context = device->context;
+    worker->opened = gpu_open(&worker->gpu);
+    device->context = worker->gpu.context;
+    if (!worker->opened && ++device->failed_opens > 1)
+        device->next_open_ns = started + PAUSE_PER_FAILED_OPEN * (policy_clock_ns() - started);
+}
+
+static void open_on_helper(void *worker) {
+    struct context_guard guard;
+    if (!context_guard_begin(&guard))
+        return;
+    open_worker(worker);
+    context_guard_end(&guard);
+}
+
+/* The threads are placed near every GPU that has been considered, since they serve them all. */
+static void start_copy_threads(const struct channel *channel, int threads) {
+    if (copy_threads_have_started())
+        return;
+    cpu_set_t nearby = {0};
+    for (const struct worker *worker = channel->workers; worker; worker = worker->next)
+        if (worker->described)
+            card_add_nearby_cpus(&worker->gpu, &nearby);
+    copy_threads_start(threads, &nearby, devices_share(channel).ranks_per_gpu);
+}
+
+void workers_open(struct worker *const *workers, size_t count, int threads) {
+    struct worker *closed[MAX_GPUS];
+    size_t closed_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!workers[i]->opened)
+            closed[closed_count++] = workers[i];
+    if (closed_count == 0)
+        return;
+
+    struct channel *channel = closed[0]->channel;
+    struct init_section section = init_begin();
+    struct helper helpers[MAX_GPUS];
+    for (size_t i = 1; i < closed_count; i++)
+        helpers[i] = helper_start(open_on_helper, closed[i]);
+    for (size_t i = 0; i < closed_count; i++) {
+        if (i > 0)
+            helper_finish(&helpers[i], NULL);
+        if (!closed[i]->opened && !closed[i]->gpu.error.happened)
+            open_worker(closed[i]);
+        if (closed[i]->opened)
+            start_copy_threads(channel, threads);
+    }
+    init_end(channel, &section);
+}
+
+bool workers_are_close(const struct worker *worker, const struct worker *other) {
+    struct device *device = worker->device;
+    uint64_t bit = other->device->bit;
+    if (device->bit && !(device->compared & bit) && cards_are_close(&worker->gpu, &other->gpu))
+        device->close |= bit;
+    device->compared |= bit;
+    return device->close & bit;
+}
+
+static bool connect_one_way(struct worker *worker, const struct worker *other) {
+    uint64_t bit = other->device->bit;
+    if (!(worker->device->connected & bit) && !gpu_connect(&worker->gpu, &other->gpu))
+        return false;
+    worker->device->connected |= bit;
+    return true;
+}
+
+bool workers_connect(struct worker *worker, struct worker *other) {
+    if (connect_one_way(worker, other) && connect_one_way(other, worker))
+        return true;
+    worker->device->close &= ~other->device->bit;
+    other->device->close &= ~worker->device->bit;
+    other->device->compared |= worker->device->bit;
+    return false;
+}
+
+enum reason worker_recover(struct worker *worker) {
+    struct device *device = worker->device;
+    struct gpu *gpu = &worker->gpu;
+    bool responds = gpu_drain(gpu);
+    bool only_memory = responds && gpu->error.out_of_memory;
+    device->ran_short = only_memory;
+    device->dropped = !responds || (!only_memory && ++device->failures == MAX_FAILURES);
+    if (device->dropped)
+        arena_resize(&worker->arena, gpu, 0);
+    /* Once for each kind of trouble, since it often strikes every GPU together. */
+    static atomic_bool of_memory, of_fault, of_death;
+    atomic_bool *warned = only_memory ? &of_memory : responds ? &of_fault : &of_death;
+    warn_once(warned, "GPU %d: %s; its work is done elsewhere%s", gpu->index, gpu->error.text,
+              device->dropped ? " from now on" : "");
+    return only_memory ? REASON_NO_MEMORY : REASON_GPU_FAILED;
+}
+
+void workers_release_arenas(struct channel *channel) {
+    for (struct worker *worker = channel->workers; worker; worker = worker->next)
+        arena_resize(&worker->arena, &worker->gpu, 0);
+}
