@@ -67,7 +67,7 @@ static void recover(const struct xt_job *job) {
 static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     const struct gpu_settings *settings = &attempt->settings;
-    pins_drop_all(group->channel); /* it would use them unchecked */
+    pin_cache_drop_all(group->channel); /* it would use them unchecked */
     int64_t tile = settings->tile
                        ? settings->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);

@@ -1,6 +1,6 @@
 #include "shim/backend/device_group.h"
 
-#include "shim/cache/evict.h"
+#include "shim/cache/reserve.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/plan/planner.h"
 #include "shim/runtime/calibration.h"
@@ -62,6 +62,8 @@ void group_free_plans(struct device_group *group) {
 }
 
 void group_release(struct device_group *group) {
+    if (group->resident)
+        device_cache_put(&group->resident->entry);
     group_free_plans(group);
 }
 
@@ -140,7 +142,7 @@ int64_t group_allowance(const struct device_group *group, size_t member) {
         workers_on_card += group->workers[i]->gpu.index == worker->gpu.index;
     return arena_cap_bytes(&worker->gpu, group->settings->memory,
                            workers_on_card * devices_share(group->channel).ranks_per_gpu) -
-           worker->device->sparse_bytes;
+           worker->device->cached_bytes[ENTRY_CSR];
 }
 
 /* All plan for the least memory that any has, so that they share their uploads. */
@@ -149,8 +151,7 @@ static bool plan_members(struct device_group *group) {
     bool connected = connect_members(group);
     int64_t allowed[MAX_GPUS] = {0}, granted = 0;
     for (size_t i = 0; i < count; i++)
-        allowed[i] = group_allowance(group, i) -
-                     resident_bytes_on(group->resident, group->workers[i]->device);
+        allowed[i] = group_allowance(group, i) - device_cache_bytes_in_use(group->workers[i]);
 
     while (!has_failed(group)) {
         size_t poorest = index_of_least(allowed, count);
@@ -163,7 +164,7 @@ static bool plan_members(struct device_group *group) {
         bool reserved = true;
         for (size_t i = 0; i < count; i++) {
             int64_t needed = group->plans[i].device_bytes + group->relay_slot_bytes * SHARED_SLOTS;
-            if (reserve_arena(group->workers[i], group->resident, needed, &allowed[i]))
+            if (reserve_arena(group->workers[i], needed, &allowed[i]))
                 granted = max64(granted, needed);
             else
                 reserved = false;

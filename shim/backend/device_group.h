@@ -12,9 +12,9 @@ struct device_group {
     struct worker *workers[MAX_GPUS];
     struct machine machine;
     struct division division;
-    bool uses_all;                   /* whether or not each one pays */
-    struct cached_input cached;      /* one in CSR form is on the only member */
-    const struct resident *resident; /* a dense one has a part on each member */
+    bool uses_all;              /* whether or not each one pays */
+    struct cached_input cached; /* one in CSR form is on the only member */
+    struct resident *resident;  /* a dense one has a part on each member */
     struct plan plans[MAX_GPUS];
     int64_t relay_slot_bytes; /* after each plan's buffers in the arena; 0 if nothing is relayed */
 };
@@ -23,6 +23,7 @@ struct device_group {
 bool group_gather(struct device_group *group, struct channel *channel, const struct call *call,
                   const struct gpu_settings *settings, enum reason *failure);
 
+/* Frees the plans, and puts back the resident copy. */
 void group_release(struct device_group *group);
 
 /* Opens the members. Any that fails has its error set. */

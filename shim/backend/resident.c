@@ -4,14 +4,14 @@
 #include "core/stats/cache_stats.h"
 #include "core/util/clock.h"
 #include "shim/backend/tiles.h"
-#include "shim/cache/evict.h"
 #include "shim/cache/pin_cache.h"
+#include "shim/cache/reserve.h"
 #include "shim/model/predict.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/plan/planner.h"
 
-/* A copy that is being made. */
-struct making {
+/* What the steps of making a resident copy share. */
+struct copy_in_progress {
     struct attempt *attempt;
     struct device_group *group;
     enum operand operand;
@@ -23,10 +23,10 @@ struct making {
 bool resident_protect(const struct attempt *attempt, const struct worker *worker) {
     struct reuse reuse = attempt->request.reuse;
     struct span bytes = view_addresses(call_operand_view(&attempt->call, reuse.operand));
-    pins_drop(worker->channel, pages_within(bytes));
+    pin_cache_drop(worker->channel, pages_within(bytes));
     if (!reuse_protect(reuse.id))
         return false;
-    bool is_programs = pins_belong_to_program(worker, bytes);
+    bool is_programs = program_has_pinned_any(worker, bytes);
     cache_stats_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);
     return !is_programs;
 }
@@ -35,17 +35,17 @@ static bool can_be_split(const struct call *call) {
     return call->op == OP_GEMM;
 }
 
-static struct span columns_of(const struct making *making, size_t member) {
-    int64_t all = making->view.cols, count = (int64_t)making->group->division.count;
+static struct span columns_of(const struct copy_in_progress *copy, size_t member) {
+    int64_t all = copy->view.cols, count = (int64_t)copy->group->division.count;
     return span_between(scale_up(all, (int64_t)member, count),
                         scale_up(all, (int64_t)member + 1, count));
 }
 
 /* The fewest GPUs that can hold it, with the plans that upload it. */
-static bool choose_members(const struct making *making) {
-    struct device_group *group = making->group;
+static bool choose_members(const struct copy_in_progress *copy) {
+    struct device_group *group = copy->group;
     int64_t most =
-        can_be_split(group->call) ? min64((int64_t)group->machine.count, making->view.cols) : 1;
+        can_be_split(group->call) ? min64((int64_t)group->machine.count, copy->view.cols) : 1;
     for (group->division.count = 1; (int64_t)group->division.count <= most;
          group->division.count++) {
         group_free_plans(group);
@@ -53,9 +53,8 @@ static bool choose_members(const struct making *making) {
             return false;
         bool fits = true;
         for (size_t i = 0; i < group->division.count && fits; i++) {
-            struct region region = {making->operand,
-                                    {{0, making->view.rows}, columns_of(making, i)}};
-            fits = plan_upload(making->view.type, region, &group->plans[i]) &&
+            struct region region = {copy->operand, {{0, copy->view.rows}, columns_of(copy, i)}};
+            fits = plan_upload(copy->view.type, region, &group->plans[i]) &&
                    resident_part_could_fit(group->workers[i], group->plans[i].device_bytes,
                                            group_allowance(group, i));
         }
@@ -65,25 +64,30 @@ static bool choose_members(const struct making *making) {
     return false;
 }
 
-static bool allocate_part(const struct making *making, size_t member) {
-    struct worker *worker = making->group->workers[member];
-    const struct plan *plan = &making->group->plans[member];
-    struct resident_part part = {worker->device, columns_of(making, member), 0,
-                                 plan->queues[QUEUE_UPLOAD].list[0].transfer.place.ld,
-                                 plan->device_bytes};
-    return evict_for_resident_part(worker, making->resident, part.bytes,
-                                   group_allowance(making->group, member)) &&
-           resident_add_part(worker, making->resident, part);
+static bool allocate_part(const struct copy_in_progress *copy, size_t member) {
+    struct worker *worker = copy->group->workers[member];
+    const struct plan *plan = &copy->group->plans[member];
+    struct resident *resident = copy->resident;
+    cuda_pointer start;
+    if (!evict_for_resident_part(worker, plan->device_bytes,
+                                 group_allowance(copy->group, member)) ||
+        !device_cache_allocate(worker, &resident->entry, plan->device_bytes, &start))
+        return false;
+    resident->columns[member] = columns_of(copy, member);
+    resident->parts[member] =
+        gpu_view(copy->view.type, start, copy->view.rows, resident->columns[member].count,
+                 plan->queues[QUEUE_UPLOAD].list[0].transfer.place.ld);
+    return true;
 }
 
-static bool upload(const struct making *making, struct traffic *traffic) {
-    struct device_group *group = making->group;
+static bool upload(const struct copy_in_progress *copy, struct traffic *traffic) {
+    struct device_group *group = copy->group;
     struct executor executors[MAX_GPUS];
     for (size_t i = 0; i < group->division.count; i++) {
         executors[i] = (struct executor){.plan = &group->plans[i],
                                          .gpu = &group->workers[i]->gpu,
-                                         .arena = making->resident->parts[i].start};
-        executors[i].operands.views[making->operand] = making->view;
+                                         .arena = copy->resident->entry.buffers[i].start};
+        executors[i].operands.views[copy->operand] = copy->view;
     }
     pipeline_execute(group->channel, executors, group->division.count, 0, traffic,
                      &(struct utilisation){0});
@@ -95,31 +99,31 @@ static bool upload(const struct making *making, struct traffic *traffic) {
     return is_whole;
 }
 
-static struct resident *make_copy(struct making making) {
-    struct attempt *attempt = making.attempt;
-    struct device_group *group = making.group;
-    bool is_made = choose_members(&making) && resident_protect(attempt, group->workers[0]) &&
-                   (making.resident = resident_new(group->channel, attempt->request.reuse.id));
+static struct resident *make_copy(struct copy_in_progress copy) {
+    struct attempt *attempt = copy.attempt;
+    struct device_group *group = copy.group;
+    bool is_made = choose_members(&copy) && resident_protect(attempt, group->workers[0]) &&
+                   (copy.resident = matrix_cache_add(group->channel, attempt->request.reuse.id));
     for (size_t i = 0; is_made && i < group->division.count; i++)
-        is_made = allocate_part(&making, i);
-    is_made = is_made && upload(&making, &attempt->stats.traffic);
+        is_made = allocate_part(&copy, i);
+    is_made = is_made && upload(&copy, &attempt->stats.traffic);
     group_free_plans(group);
     if (is_made)
-        return making.resident;
+        return copy.resident;
     group_recover(group, &attempt->reason);
-    if (making.resident)
-        resident_free(making.resident);
+    if (copy.resident)
+        device_cache_discard(group->channel, &copy.resident->entry);
     return NULL;
 }
 
 /* Puts the copy's GPUs first. False if this call may not use one of them. */
 static bool follow_copy(struct device_group *group, const struct resident *resident, bool over_k) {
-    group->division =
-        (struct division){.count = resident->count, .over_k = over_k && resident->count > 1};
-    for (size_t i = 0; i < resident->count; i++) {
+    size_t count = resident->entry.buffer_count;
+    group->division = (struct division){.count = count, .over_k = over_k && count > 1};
+    for (size_t i = 0; i < count; i++) {
         size_t place = i;
         while (place < group->machine.count &&
-               group->workers[place]->device != resident->parts[i].device)
+               group->workers[place]->device != resident->entry.buffers[i].device)
             place++;
         if (place >= group->machine.count)
             return false;
@@ -129,22 +133,24 @@ static bool follow_copy(struct device_group *group, const struct resident *resid
         group->workers[place] = group->workers[i];
         group->machine.cards[i] = card;
         group->workers[i] = worker;
-        group->division.parts[i] = resident->parts[i].columns;
+        group->division.parts[i] = resident->columns[i];
     }
-    group->resident = resident;
     return true;
 }
 
 bool resident_obtain(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     enum operand operand = attempt->request.reuse.operand;
-    const struct resident *found = resident_find(group->channel, attempt->request.reuse.id),
-                          *resident = found;
+    struct resident *found = matrix_cache_get(group->channel, attempt->request.reuse.id),
+                    *resident = found;
     if (!resident)
-        resident =
-            make_copy((struct making){attempt, group, operand, reuse_view_of(call, operand), NULL});
+        resident = make_copy(
+            (struct copy_in_progress){attempt, group, operand, reuse_view_of(call, operand), NULL});
+    if (!resident)
+        return false;
+    group->resident = resident;
     group->cached = (struct cached_input){.form = CACHED_DENSE, .operand = operand};
-    if (!resident || (resident->count > 1 && !can_be_split(call)) ||
+    if ((resident->entry.buffer_count > 1 && !can_be_split(call)) ||
         !follow_copy(group, resident, !call_sums_down_columns(call, operand)))
         return false;
     attempt->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;

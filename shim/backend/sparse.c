@@ -79,45 +79,46 @@ static int64_t max_nonzeros(const struct call *call, const struct sparsity *samp
                          : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k);
 }
 
-/* `origin` loses its reuse id unless the operand is write-protected. */
-static bool recall_or_convert(const struct choice *choice, struct csr_origin *origin,
-                              struct csr *csr) {
+/* The origin loses its reuse id unless the matrix is write-protected. */
+static bool borrow_or_convert(const struct choice *choice, struct csr_operand *operand) {
     struct attempt *attempt = choice->attempt;
     const struct sparsity *sample = &attempt->request.sparsity;
     int64_t most = max_nonzeros(&attempt->call, sample);
-    if (csr_cache_recall(*origin, most, csr)) {
+    if (csr_cache_borrow(choice->group->channel, most, operand)) {
         attempt->resident = RESIDENT_FOUND;
         return true;
     }
-    if (origin->reuse && resident_protect(attempt, choice->group->workers[0]))
+    if (operand->origin.reuse_id && resident_protect(attempt, choice->group->workers[0]))
         attempt->resident = RESIDENT_MADE;
     else
-        origin->reuse = 0;
-    return to_csr(&attempt->call, sample->operand, most, csr);
+        operand->origin.reuse_id = 0;
+    return to_csr(&attempt->call, sample->operand, most, &operand->csr);
 }
 
-static struct gpu_sparse *put_on_gpu(const struct choice *choice) {
+/* Returns NULL, or an entry that the caller has got. */
+static struct csr_entry *put_on_gpu(const struct choice *choice) {
     struct attempt *attempt = choice->attempt;
     const struct call *call = &attempt->call;
     struct sparsity exact = attempt->request.sparsity;
-    struct csr_origin origin = {choice->reuse_id,
-                                {(char)call_trans(call, exact.operand), call->uplo, call->diag,
-                                 (char)call_acts_on_right(call, exact.operand)}};
-    struct csr csr;
-    if (!recall_or_convert(choice, &origin, &csr))
+    struct csr_operand operand = {
+        .origin = {choice->reuse_id,
+                   {(char)call_trans(call, exact.operand), call->uplo, call->diag,
+                    (char)call_acts_on_right(call, exact.operand)}}};
+    if (!borrow_or_convert(choice, &operand))
         return NULL;
+    const struct csr *csr = &operand.csr;
     exact.density =
-        (double)csr.nonzeros / (double)rect_area(call_operand_rect(call, exact.operand));
-    exact.chain = csr.uplo ? csr_longest_chain(&csr) : 0;
+        (double)csr->nonzeros / (double)rect_area(call_operand_rect(call, exact.operand));
+    exact.chain = csr->uplo ? csr_longest_chain(csr) : 0;
     if (!is_worthwhile(choice, &exact, SUNK_COST)) {
-        free(csr.block);
+        csr_operand_release(&operand);
         return NULL;
     }
     attempt->stats = (struct call_stats){.engine = ENGINE_CUSPARSE,
-                                         .nonzeros = csr.nonzeros,
+                                         .nonzeros = csr->nonzeros,
                                          .predicted_ns = ns_of(predict_sparse(choice, &exact))};
     struct worker *worker = choice->group->workers[0];
-    return csr_cache_get(worker, csr, origin, &choice->group->plans[0],
+    return csr_cache_get(worker, operand, &choice->group->plans[0],
                          arena_cap_bytes(&worker->gpu, attempt->settings.memory,
                                          devices_share(worker->channel).ranks_per_gpu),
                          &attempt->stats.traffic);
@@ -143,8 +144,11 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct sparsity *sparsity = &attempt->request.sparsity;
     struct reuse reuse = attempt->request.reuse;
     struct choice choice = {attempt, group, reuse.operand == sparsity->operand ? reuse.id : 0, 0};
-    if (resident_find(group->channel, choice.reuse_id))
+    struct resident *dense = matrix_cache_get(group->channel, choice.reuse_id);
+    if (dense) {
+        device_cache_put(&dense->entry);
         return STATUS_DECLINED;
+    }
     /* A factor's true chain is known only after conversion, and may then call for a prediction. */
     if (!density_decides(sparsity) || attempt->call.op == OP_TRSM)
         choice.dense_seconds = predict_dense(attempt, group);
@@ -157,10 +161,14 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
     group->division = division_choose(&attempt->call, &group->machine, 0, false);
     if (!group_prepare(group, &attempt->reason))
         return STATUS_DECLINED;
-    struct gpu_sparse *sparse = put_on_gpu(&choice);
-    if (!sparse && group->workers[0]->gpu.error.happened)
+    struct csr_entry *entry = put_on_gpu(&choice);
+    enum status status = STATUS_FAILED;
+    if (entry) {
+        status = tiles_execute(attempt, group, &entry->sparse);
+        device_cache_put(&entry->entry);
+    } else if (group->workers[0]->gpu.error.happened) {
         attempt->reason = worker_recover(group->workers[0]);
-    enum status status = sparse ? tiles_execute(attempt, group, sparse) : STATUS_FAILED;
+    }
     return status == STATUS_FAILED && attempt->reason != REASON_EXITING ? decline(attempt) : status;
 }
 

@@ -47,8 +47,7 @@ static bool set_up_executors(struct device_group *group, struct gpu_sparse *spar
                                          .sparse = sparse,
                                          .scans_uploads = sparse != NULL};
         if (group->resident)
-            executors[i].resident =
-                gpu_matrix(group->resident->parts[i].start, group->resident->parts[i].ld);
+            executors[i].resident = view_matrix(group->resident->parts[i]);
         if (group->division.over_k) {
             struct view *c = &executors[i].operands.views[OPERAND_C];
             *c = host_temp_new(*c, call_reads_output(&part));
@@ -96,7 +95,7 @@ static bool crosses_link(const struct device_group *group, enum operand operand)
 
 /* Marks the operands of which a fair part could bypass staging, going by the first GPU. */
 static void find_worth_pinning(const struct device_group *group, const struct operands *first,
-                               bool is_worth[OPERAND_COUNT]) {
+                               struct pin_request requests[OPERAND_COUNT]) {
     int64_t direct[OPERAND_COUNT] = {0};
     for (enum queue queue = QUEUE_UPLOAD; queue < QUEUE_COUNT; queue++) {
         const struct steps *steps = &group->plans[0].queues[queue];
@@ -108,32 +107,35 @@ static void find_worth_pinning(const struct device_group *group, const struct op
         }
     }
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        is_worth[i] = direct[i] * FAIR_PART >= rect_area(call_operand_rect(group->call, i));
+        requests[i].may_register =
+            direct[i] * FAIR_PART >= rect_area(call_operand_rect(group->call, i));
 }
 
 /* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */
-static void find_pins(const struct device_group *group, struct executor *executors) {
-    bool is_pinned[OPERAND_COUNT], may_add[OPERAND_COUNT] = {false};
-    int64_t bytes = 0;
+static struct pinned_operands get_pins(const struct device_group *group,
+                                       const struct operands *first) {
+    const struct call *call = group->call;
     if (!group->settings->may_pin || group->cached.form == CACHED_CSR)
-        return;
+        return (struct pinned_operands){0};
+    struct pin_request requests[OPERAND_COUNT];
+    int64_t bytes = 0;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        is_pinned[i] = crosses_link(group, i);
-        bytes += is_pinned[i] ? call_operand_bytes(group->call, i) : 0;
+        requests[i] =
+            (struct pin_request){call_operand_view(call, i), crosses_link(group, i), false};
+        bytes += requests[i].crosses_link ? view_bytes(requests[i].view) : 0;
     }
-    struct card rated = calibration_rated_machine(group->call, ALL_STAGED, true).cards[0];
-    if (call_flops(group->call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
-        find_worth_pinning(group, &executors->operands, may_add);
-    pins_prepare(group->workers[0], group->call, may_add, is_pinned);
-    for (size_t i = 0; i < group->division.count; i++)
-        memcpy(executors[i].operands.is_pinned, is_pinned, sizeof is_pinned);
+    struct card rated = calibration_rated_machine(call, ALL_STAGED, true).cards[0];
+    if (call_flops(call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
+        find_worth_pinning(group, first, requests);
+    requests[OPERAND_B].may_register &= !call_repeats_input(call);
+    return pin_cache_get(group->workers[0], requests);
 }
 
 static struct direct_trial *choose_direct(const struct device_group *group,
                                           struct executor *executors) {
-    struct direct_trial *trial =
-        direct_trial_for(pins_tuner(group->channel), group->call, executors->operands.is_pinned,
-                         group->plans[0].bytes_up, copy_threads_count());
+    struct direct_trial *trial = direct_trial_for(pin_cache_tuner(group->channel), group->call,
+                                                  executors->operands.is_pinned,
+                                                  group->plans[0].bytes_up, copy_threads_count());
     for (size_t i = 0; i < group->division.count; i++)
         executors[i].stages_uploads = !direct_is_chosen(trial);
     return trial;
@@ -142,10 +144,13 @@ static struct direct_trial *choose_direct(const struct device_group *group,
 static enum status execute(struct attempt *attempt, struct device_group *group,
                            struct executor *executors) {
     struct utilisation utilisation = {.count = group->division.count};
-    find_pins(group, executors);
+    struct pinned_operands pinned = get_pins(group, &executors->operands);
+    for (size_t i = 0; i < group->division.count; i++)
+        memcpy(executors[i].operands.is_pinned, pinned.is_pinned, sizeof pinned.is_pinned);
     struct direct_trial *trial = choose_direct(group, executors);
     pipeline_execute(group->channel, executors, group->division.count, group->relay_slot_bytes,
                      &attempt->stats.traffic, &utilisation);
+    pin_cache_put(&pinned);
 
     enum status status = collect_status(group, executors, attempt);
     group->channel->start_up_ns += utilisation.stalled_ns;

@@ -3,22 +3,41 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/util/clock.h"
-#include "shim/cache/matrix_cache.h"
 #include "shim/pipeline/executor.h"
 #include "shim/runtime/init.h"
 
-enum { KEPT = 4, CAP_SHARE = 2 * KEPT };
+enum { MAX_ENTRIES = 4, CAP_SHARE = 2 * MAX_ENTRIES };
 
-struct entry {
-    struct device *device; /* NULL if unused */
-    struct gpu_sparse sparse;
+struct loan {
     struct csr_origin origin;
-    struct call widest, last; /* the kernels that it was made ready for */
-    int64_t bytes, used_ns;
+    int64_t max_nonzeros;
 };
 
-static struct entry entries[KEPT];
+static bool can_lend(const struct cache_entry *candidate, const void *key) {
+    const struct csr_entry *entry = (const struct csr_entry *)candidate;
+    const struct loan *loan = key;
+    return entry->origin.reuse_id == loan->origin.reuse_id &&
+           entry->sparse.csr.nonzeros <= loan->max_nonzeros &&
+           memcmp(entry->origin.options, loan->origin.options, sizeof loan->origin.options) == 0;
+}
+
+bool csr_cache_borrow(const struct channel *channel, int64_t max_nonzeros,
+                      struct csr_operand *operand) {
+    if (!operand->origin.reuse_id)
+        return false;
+    operand->lender = (struct csr_entry *)device_cache_get(
+        channel, ENTRY_CSR, can_lend, &(struct loan){operand->origin, max_nonzeros});
+    if (operand->lender)
+        operand->csr = operand->lender->sparse.csr;
+    return operand->lender;
+}
+
+void csr_operand_release(const struct csr_operand *operand) {
+    if (operand->lender)
+        device_cache_put(&operand->lender->entry);
+    else
+        free(operand->csr.block);
+}
 
 static bool same_kernel(const struct call *a, const struct call *b) {
     bool same = a->op == b->op && a->m == b->m && a->n == b->n && a->trans_a == b->trans_a &&
@@ -29,40 +48,33 @@ static bool same_kernel(const struct call *a, const struct call *b) {
     return same;
 }
 
-static bool same_entry(const struct entry *a, const struct entry *b) {
+static bool same_entry(const struct cache_entry *candidate, const void *wanted) {
+    const struct csr_entry *a = (const struct csr_entry *)candidate, *b = wanted;
     const struct csr *x = &a->sparse.csr, *y = &b->sparse.csr;
     return a->device == b->device && x->type == y->type && x->uplo == y->uplo &&
            x->is_on_right == y->is_on_right && x->rows == y->rows && x->cols == y->cols &&
            x->nonzeros == y->nonzeros && same_kernel(&a->widest, &b->widest) &&
-           same_kernel(&a->last, &b->last) && memcmp(x->block, y->block, csr_bytes(x)) == 0;
+           same_kernel(&a->last, &b->last) &&
+           (x->block == y->block || memcmp(x->block, y->block, csr_bytes(x)) == 0);
 }
 
-static void evict(struct entry *entry) {
-    if (!entry->device)
-        return;
-    cuda_context context = entry->device->context;
-    gpu_sparse_forget(context, &entry->sparse);
-    gpu_release_quietly(context, entry->sparse.block);
-    gpu_release_quietly(context, entry->sparse.workspace);
-    entry->device->sparse_bytes -= entry->bytes;
+static void destroy(struct cache_entry *base) {
+    struct csr_entry *entry = (struct csr_entry *)base;
+    gpu_sparse_forget(entry->device->context, &entry->sparse);
     free(entry->sparse.csr.block);
-    *entry = (struct entry){0};
 }
 
-static bool allocate(struct worker *worker, struct entry *entry, size_t bytes, int64_t available,
-                     cuda_pointer *pointer) {
-    struct gpu *gpu = &worker->gpu;
-    cuda_pointer start;
-    if (entry->bytes + (int64_t)bytes > available)
+/* Takes the bytes out of what is `available`. */
+static bool allocate(struct worker *worker, struct csr_entry *entry, size_t bytes,
+                     int64_t *available, cuda_pointer *start) {
+    *available -= (int64_t)bytes;
+    if (*available < 0)
         return false;
-    while (!gpu_allocate(gpu, (int64_t)bytes, &start)) {
-        if (!gpu->error.out_of_memory || !residents_evict(entry->device, NULL))
+    while (!device_cache_allocate(worker, &entry->entry, (int64_t)bytes, start)) {
+        if (!worker->gpu.error.out_of_memory || !device_cache_evict(worker, ENTRY_MATRIX))
             return false;
-        gpu_reset(gpu);
+        gpu_reset(&worker->gpu);
     }
-    *pointer = start;
-    entry->bytes += (int64_t)bytes;
-    entry->device->sparse_bytes += (int64_t)bytes;
     return true;
 }
 
@@ -86,22 +98,22 @@ static bool upload(struct worker *worker, const struct gpu_sparse *sparse) {
 }
 
 /* The analysis may touch the panel, so it ends before anything is uploaded there. */
-static bool make_ready(struct worker *worker, struct entry *entry, int64_t available) {
+static bool make_ready(struct worker *worker, struct csr_entry *entry, int64_t available) {
     struct gpu *gpu = &worker->gpu;
     struct gpu_sparse *sparse = &entry->sparse;
     size_t widest = 0, last = 0;
-    return allocate(worker, entry, csr_bytes(&sparse->csr), available, &sparse->block) &&
+    return allocate(worker, entry, csr_bytes(&sparse->csr), &available, &sparse->block) &&
            upload(worker, sparse) && gpu_sparse_describe(gpu, sparse) &&
            (sparse->csr.uplo || gpu_sparse_workspace(gpu, sparse, &entry->last, &last)) &&
            gpu_sparse_workspace(gpu, sparse, &entry->widest, &widest) &&
-           allocate(worker, entry, (widest > last ? widest : last) + 1, available,
+           allocate(worker, entry, (widest > last ? widest : last) + 1, &available,
                     &sparse->workspace) &&
            (!sparse->csr.uplo ||
             (gpu_sparse_analyse(gpu, sparse, &entry->widest) && gpu_drain(gpu)));
 }
 
 /* A routine's first use loads kernels, and may start threads and add exit handlers. */
-static bool make_ready_as_init(struct worker *worker, struct entry *entry, int64_t available) {
+static bool make_ready_as_init(struct worker *worker, struct csr_entry *entry, int64_t available) {
     if (!init_is_first_use(ENGINE_CUSPARSE, &entry->widest))
         return make_ready(worker, entry, available);
     struct init_section section = init_begin();
@@ -110,68 +122,66 @@ static bool make_ready_as_init(struct worker *worker, struct entry *entry, int64
     return is_ready;
 }
 
-struct gpu_sparse *csr_cache_get(struct worker *worker, struct csr csr, struct csr_origin origin,
-                                 const struct plan *plan, int64_t cap, struct traffic *traffic) {
-    struct device *device = worker->device;
-    const struct steps *kernels = &plan->queues[QUEUE_COMPUTE_0];
-    struct entry wanted = {.device = device,
-                           .sparse.csr = csr,
-                           .origin = origin,
-                           .widest = kernel_in_arena(&kernels->list[0].kernel, worker->arena.base),
-                           .used_ns = clock_ns()};
-    if (csr.uplo)
-        *(csr.is_on_right ? &wanted.widest.m : &wanted.widest.n) = plan->panel_width;
-    wanted.last =
-        csr.uplo ? wanted.widest
-                 : kernel_in_arena(&kernels->list[kernels->count - 1].kernel, worker->arena.base);
-    struct entry *oldest = entries;
-    for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
-        if (same_entry(entry, &wanted)) {
-            free(csr.block);
-            entry->used_ns = wanted.used_ns;
-            entry->origin = origin.reuse ? origin : entry->origin;
-            return &entry->sparse;
-        }
-        oldest = entry->used_ns < oldest->used_ns ? entry : oldest;
+/* The new entry takes over the operand's block, or a copy of a borrowed one. */
+static struct csr_entry *add(const struct channel *channel, const struct csr_entry *wanted,
+                             const struct csr_operand *operand) {
+    size_t bytes = csr_bytes(&operand->csr);
+    char *block = operand->lender ? malloc(bytes) : operand->csr.block;
+    if (operand->lender) {
+        if (block)
+            memcpy(block, operand->csr.block, bytes);
+        csr_operand_release(operand);
     }
-    evict(oldest);
-    *oldest = wanted;
-    if (make_ready_as_init(
-            worker, oldest,
-            min64(cap / CAP_SHARE,
-                  cap - device->sparse_bytes - device->resident_bytes - worker->arena.bytes))) {
-        traffic->up += (int64_t)csr_bytes(&csr);
-        return &oldest->sparse;
+    struct csr_entry *entry = block ? malloc(sizeof *entry) : NULL;
+    if (!entry) {
+        free(block);
+        return NULL;
+    }
+    *entry = *wanted;
+    entry->sparse.csr.block = block;
+    device_cache_add(channel, &entry->entry);
+    device_cache_trim(channel, ENTRY_CSR, MAX_ENTRIES);
+    return entry;
+}
+
+static struct csr_entry describe(const struct worker *worker, const struct csr_operand *operand,
+                                 const struct plan *plan) {
+    const struct steps *kernels = &plan->queues[QUEUE_COMPUTE_0];
+    struct csr_entry entry = {
+        .entry = {.kind = ENTRY_CSR, .destroy = destroy},
+        .device = worker->device,
+        .sparse.csr = operand->csr,
+        .origin = operand->origin,
+        .widest = kernel_in_arena(&kernels->list[0].kernel, worker->arena.base),
+        .last = kernel_in_arena(&kernels->list[kernels->count - 1].kernel, worker->arena.base)};
+    /* A factor's analysis holds for one width, so every solve takes a whole panel. */
+    if (operand->csr.uplo) {
+        *(operand->csr.is_on_right ? &entry.widest.m : &entry.widest.n) = plan->panel_width;
+        entry.last = entry.widest;
+    }
+    return entry;
+}
+
+struct csr_entry *csr_cache_get(struct worker *worker, struct csr_operand operand,
+                                const struct plan *plan, int64_t cap, struct traffic *traffic) {
+    struct csr_entry wanted = describe(worker, &operand, plan);
+    struct csr_entry *entry =
+        (struct csr_entry *)device_cache_get(worker->channel, ENTRY_CSR, same_entry, &wanted);
+    if (entry) {
+        entry->origin = operand.origin.reuse_id ? operand.origin : entry->origin;
+        csr_operand_release(&operand);
+        return entry;
+    }
+    entry = add(worker->channel, &wanted, &operand);
+    if (!entry)
+        return NULL;
+    const int64_t *cached = worker->device->cached_bytes;
+    int64_t unused = cap - cached[ENTRY_CSR] - cached[ENTRY_MATRIX] - worker->arena.bytes;
+    if (make_ready_as_init(worker, entry, min64(cap / CAP_SHARE, unused))) {
+        traffic->up += (int64_t)csr_bytes(&operand.csr);
+        return entry;
     }
     gpu_drain(&worker->gpu);
-    evict(oldest);
+    device_cache_discard(worker->channel, &entry->entry);
     return NULL;
-}
-
-bool csr_cache_recall(struct csr_origin origin, int64_t most, struct csr *csr) {
-    for (const struct entry *entry = entries; entry < entries + KEPT && origin.reuse; entry++) {
-        const struct csr *kept = &entry->sparse.csr;
-        if (entry->origin.reuse != origin.reuse || kept->nonzeros > most ||
-            memcmp(entry->origin.options, origin.options, sizeof origin.options) != 0)
-            continue;
-        *csr = *kept;
-        csr->block = malloc(csr_bytes(kept));
-        return csr->block && memcpy(csr->block, kept->block, csr_bytes(kept));
-    }
-    return false;
-}
-
-bool csr_cache_evict(const struct device *device) {
-    for (struct entry *entry = entries; entry < entries + KEPT; entry++) {
-        if (entry->device && entry->device->index == device->index) {
-            evict(entry);
-            return true;
-        }
-    }
-    return false;
-}
-
-void csr_cache_clear(void) {
-    for (struct entry *entry = entries; entry < entries + KEPT; entry++)
-        evict(entry);
 }

@@ -1,26 +1,45 @@
-/* The last few compressed operands, kept on their GPU with a factor's analysis. */
+/* The last few operands in CSR form. Each stays on its GPU, a triangular one with its analysis. */
 #pragma once
 
+#include "shim/cache/device_cache.h"
 #include "shim/cuda/sparse.h"
 #include "shim/plan/plan.h"
-#include "shim/runtime/worker.h"
 
-/* What an operand was compressed from: unless `reuse` is 0, a sealed matrix and its options. */
+/* What an operand was converted from: a write-protected matrix, and the call's options. */
 struct csr_origin {
-    uint64_t reuse;
+    uint64_t reuse_id; /* 0 if the matrix is not protected */
     char options[4];
 };
 
-/* In place of compress, if the matrix is sealed and has been compressed in that way before. */
-bool csr_cache_recall(struct csr_origin origin, int64_t most, struct csr *csr);
+struct csr_entry {
+    struct cache_entry entry;
+    struct device *device;
+    struct gpu_sparse sparse; /* it owns the host's block too */
+    struct csr_origin origin;
+    struct call widest, last; /* the kernels that it was prepared for */
+};
 
-/* Frees one on the device's card. False if there is none. */
-bool csr_cache_evict(const struct device *device);
-void csr_cache_clear(void);
+/* An operand in CSR form on the host. */
+struct csr_operand {
+    struct csr csr;
+    struct csr_origin origin;
+    struct csr_entry *lender; /* the entry that owns the block, or NULL if this does */
+};
 
 /*
- * The operand, ready for the plan's kernels: a kept one if every byte is the same, or else a new
- * one. Takes over `csr`. NULL if it would take too much of `cap`, or with the GPU's error set.
+ * Spares a conversion, by borrowing the block of an entry with the operand's origin and at most
+ * `max_nonzeros`. Returns false if there is none.
  */
-struct gpu_sparse *csr_cache_get(struct worker *worker, struct csr csr, struct csr_origin origin,
-                                 const struct plan *plan, int64_t cap, struct traffic *traffic);
+bool csr_cache_borrow(const struct channel *channel, int64_t max_nonzeros,
+                      struct csr_operand *operand);
+
+/* Frees the block, or puts back its lender. */
+void csr_operand_release(const struct csr_operand *operand);
+
+/*
+ * Gets an entry with the same bytes that is ready for the plan's kernels, or else makes one. Either
+ * way the operand is released. Returns NULL if the entry would take too much of `cap`, or with the
+ * GPU's error set.
+ */
+struct csr_entry *csr_cache_get(struct worker *worker, struct csr_operand operand,
+                                const struct plan *plan, int64_t cap, struct traffic *traffic);

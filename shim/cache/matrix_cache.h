@@ -1,41 +1,19 @@
-/* Copies of sealed matrices, on the GPUs. Only for the holder of the gate, on a visit. */
+/* Resident matrices: copies on the GPUs of inputs that are write-protected on the host. */
 #pragma once
 
-#include "shim/runtime/worker.h"
+#include "shim/cache/device_cache.h"
 
-/* Some of the matrix's stored columns. */
-struct resident_part {
-    struct device *device;
-    struct span columns;
-    cuda_pointer start;
-    int64_t ld, bytes;
-};
-
+/* The matrix is divided by columns, with a part in each of the entry's buffers. */
 struct resident {
-    uint64_t reuse;
-    struct resident_part parts[MAX_GPUS];
-    size_t count;
-    struct resident *next;
+    struct cache_entry entry;
+    uint64_t reuse_id; /* its reuse record is reset when the copy is freed */
+    struct view parts[MAX_GPUS];
+    struct span columns[MAX_GPUS];
 };
 
-/* Either makes it the most recently used. A new one has no parts; NULL if memory is short. */
-struct resident *resident_find(const struct channel *channel, uint64_t reuse);
-struct resident *resident_new(const struct channel *channel, uint64_t reuse);
+/* Each returns NULL, or a copy that the caller has got. A new one has no parts. */
+struct resident *matrix_cache_get(const struct channel *channel, uint64_t reuse_id);
+struct resident *matrix_cache_add(const struct channel *channel, uint64_t reuse_id);
 
-/* Allocates it. On false, see the GPU's error. */
-bool resident_add_part(struct worker *worker, struct resident *resident, struct resident_part part);
-
-/* 0 if `resident` is NULL, or has no part there. */
-int64_t resident_bytes_on(const struct resident *resident, const struct device *device);
-
-/* Its habit ends with it. */
-void resident_free(struct resident *resident);
-
-/* Frees the least recently used on the device's card, except `spared`. False if there is none. */
-bool residents_evict(const struct device *device, const struct resident *spared);
-
-/* Frees those whose matrix has changed, or whose GPU has failed or run short. */
+/* Frees the copies whose matrix has changed, or whose GPU has failed or run short of memory. */
 void matrix_cache_reap(const struct channel *channel);
-
-/* For any thread. */
-bool residents_exist(void);

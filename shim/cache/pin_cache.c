@@ -25,8 +25,9 @@ enum {
 struct pin {
     struct monitored monitored;
     cuda_context owner; /* NULL until it is registered */
-    int64_t uses, used;
+    int64_t uses, last_used;
     int backoff;
+    int users; /* operands of the current call */
     bool is_monitored;
 };
 
@@ -35,13 +36,13 @@ static _Atomic int64_t pinned_bytes;
 static int64_t ticks;
 static bool has_leaked; /* a registration that could not be undone would pass for the program's */
 
-struct direct_tuner *pins_tuner(const struct channel *channel) {
+struct direct_tuner *pin_cache_tuner(const struct channel *channel) {
     static struct direct_tuner tuner;
     channel_assert_held(channel);
     return &tuner;
 }
 
-int64_t pins_bytes(void) {
+int64_t pin_cache_bytes(void) {
     return pinned_bytes;
 }
 
@@ -51,6 +52,7 @@ static int64_t uses_to_pin(const struct pin *pin) {
 }
 
 static void release(struct pin *pin) {
+    assert(pin->users == 0);
     if (pin->owner) {
         has_leaked |= !host_unpin(pin->owner, pin->monitored.pages);
         pinned_bytes -= pin->monitored.pages.count;
@@ -73,14 +75,14 @@ static void invalidate(struct pin *pin) {
     back_off(pin);
 }
 
-void pins_drop(const struct channel *channel, struct span pages) {
+void pin_cache_drop(const struct channel *channel, struct span pages) {
     channel_assert_held(channel);
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         if (pin->owner && spans_meet(pin->monitored.pages, pages))
             release(pin);
 }
 
-void pins_drop_all(const struct channel *channel) {
+void pin_cache_drop_all(const struct channel *channel) {
     channel_assert_held(channel);
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         release(pin);
@@ -94,7 +96,7 @@ static void drop_lost(bool has_caught_up) {
 
 void pin_cache_reap(const struct channel *channel) {
     if (pinned_bytes > 0 && (foreign_cuda_exists(channel) || monitor_open(false)))
-        pins_drop_all(channel);
+        pin_cache_drop_all(channel);
     if (pinned_bytes > 0)
         drop_lost(true);
 }
@@ -110,7 +112,7 @@ static struct pin *registered_at(struct span bytes) {
 static struct pin *least_recent(bool registered) {
     struct pin *oldest = NULL;
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if ((pin->owner != NULL) == registered && (!oldest || pin->used < oldest->used))
+        if ((pin->owner != NULL) == registered && (!oldest || pin->last_used < oldest->last_used))
             oldest = pin;
     return oldest;
 }
@@ -145,7 +147,7 @@ static void register_pin(const struct worker *worker, struct pin *pin) {
     struct monitored merged = with_overlapping(pin->monitored);
     struct span pages = merged.pages;
     if (pages.count <= limit)
-        pins_drop(worker->channel, pages);
+        pin_cache_drop(worker->channel, pages);
     while (pages.count <= limit && pinned_bytes + pages.count > limit)
         back_off(least_recent(true));
     if (pages.count > limit || !host_pin(worker->device->context, pages)) {
@@ -159,7 +161,7 @@ static void register_pin(const struct worker *worker, struct pin *pin) {
 
 static void count_use(const struct worker *worker, struct span bytes) {
     struct pin *pin = candidate_for(pages_around(bytes));
-    pin->used = ++ticks;
+    pin->last_used = ++ticks;
     if (++pin->uses >= uses_to_pin(pin) && pin->is_monitored) {
         register_pin(worker, pin);
     } else if (pin->uses >= uses_to_pin(pin) - 1) {
@@ -169,16 +171,15 @@ static void count_use(const struct worker *worker, struct span bytes) {
         if (obstacle)
             back_off(pin);
         else
-            *pin = (struct pin){monitored, NULL, pin->uses, pin->used, pin->backoff, true};
+            *pin = (struct pin){monitored, .uses = pin->uses, .last_used = pin->last_used,
+                                .backoff = pin->backoff, .is_monitored = true};
     }
 }
 
 /* A page between two columns is not the call's, and may be on its way out with no more events. */
-static bool holds_every_page(const struct call *call, enum operand operand) {
-    struct rect rect = call_operand_rect(call, operand);
-    return rect.cols.count == 1 ||
-           (call->matrices[operand].ld - rect.rows.count) * (int64_t)element_size(call->type) <
-               getpagesize();
+static bool holds_every_page(struct view view) {
+    return view.cols == 1 ||
+           (view.ld - view.rows) * (int64_t)element_size(view.type) < getpagesize();
 }
 
 static bool is_pinned_by_program(const struct worker *worker, struct span bytes) {
@@ -196,7 +197,7 @@ static bool confirm(struct span bytes) {
     if (!pin)
         return false;
     pin->uses++;
-    pin->used = ++ticks;
+    pin->last_used = ++ticks;
     if (!monitor_still_covers(pages_around(bytes)))
         invalidate(pin);
     return pin->owner;
@@ -210,12 +211,11 @@ static bool any_is_monitored(void) {
 }
 
 /* Returns whether the program has pinned it. */
-static bool prepare_operand(const struct worker *worker, const struct call *call,
-                            enum operand operand, bool may_add) {
-    struct span bytes = view_addresses(call_operand_view(call, operand));
+static bool prepare_operand(const struct worker *worker, struct view view, bool may_add) {
+    struct span bytes = view_addresses(view);
     bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(worker, bytes);
     cache_stats_count(is_ours || is_programs ? PIN_HIT : PIN_MISS);
-    if (is_ours || is_programs || !may_add || has_leaked || !holds_every_page(call, operand))
+    if (is_ours || is_programs || !may_add || has_leaked || !holds_every_page(view))
         return is_programs;
     if (foreign_cuda_exists(worker->channel))
         cache_stats_note(OBSTACLE_CLIENT);
@@ -224,27 +224,38 @@ static bool prepare_operand(const struct worker *worker, const struct call *call
     return false;
 }
 
-void pins_prepare(const struct worker *worker, const struct call *call,
-                  const bool may_add[OPERAND_COUNT], bool is_pinned[OPERAND_COUNT]) {
-    bool is_programs[OPERAND_COUNT], has_caught_up = false;
+struct pinned_operands pin_cache_get(const struct worker *worker,
+                                     const struct pin_request requests[OPERAND_COUNT]) {
+    struct pinned_operands pinned = {0};
+    bool is_wanted[OPERAND_COUNT], has_caught_up = false;
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        is_pinned[i] = is_pinned[i] && call_operand_bytes(call, i) >= MIN_CACHED_BYTES;
-        if (is_pinned[i] && !has_caught_up && any_is_monitored())
+        is_wanted[i] = requests[i].crosses_link && view_bytes(requests[i].view) >= MIN_CACHED_BYTES;
+        if (is_wanted[i] && !has_caught_up && any_is_monitored())
             drop_lost(monitor_catch_up());
-        has_caught_up |= is_pinned[i];
-        is_programs[i] =
-            is_pinned[i] &&
-            prepare_operand(worker, call, i,
-                            may_add[i] && !(i == OPERAND_B && call_repeats_input(call)));
+        has_caught_up |= is_wanted[i];
+        pinned.is_pinned[i] =
+            is_wanted[i] && prepare_operand(worker, requests[i].view, requests[i].may_register);
     }
-    /* Only now, since adding one may have merged or evicted another. */
+    /* Ours are looked up only now, since registering one may have merged or evicted another. */
+    for (enum operand i = 0; i < OPERAND_COUNT; i++) {
+        if (is_wanted[i] && !pinned.is_pinned[i])
+            pinned.pins[i] = registered_at(view_addresses(requests[i].view));
+        if (pinned.pins[i]) {
+            pinned.pins[i]->users++;
+            pinned.is_pinned[i] = true;
+        }
+    }
+    return pinned;
+}
+
+void pin_cache_put(const struct pinned_operands *pinned) {
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        is_pinned[i] = is_programs[i] ||
-                       (is_pinned[i] && registered_at(view_addresses(call_operand_view(call, i))));
+        if (pinned->pins[i])
+            pinned->pins[i]->users--;
 }
 
 /* Asking costs as much as pinning, so every page is asked about only if there is another client. */
-bool pins_belong_to_program(const struct worker *worker, struct span bytes) {
+bool program_has_pinned_any(const struct worker *worker, struct span bytes) {
     int64_t step = foreign_cuda_exists(worker->channel) ? getpagesize() : SPARSE_PROBE_BYTES;
     for (int64_t at = 0; at < bytes.count + step; at += step) {
         struct span byte = {bytes.start + min64(at, bytes.count - 1), 1}, range;

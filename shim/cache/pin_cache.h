@@ -1,30 +1,43 @@
 /*
- * Registrations of the program's memory, for operands that recur. One outlives its memory and then
- * moves the wrong bytes, so each is checked with the watch before use. Only for the holder of the
- * gate, on a visit.
+ * Pins the program's own memory, for operands that recur, so that they need no staging. A pin that
+ * outlives its memory would move the wrong bytes, so each is checked with the monitor before it is
+ * used. Use this inside a context guard.
  */
 #pragma once
 
 #include "shim/pipeline/direct_tuner.h"
 #include "shim/runtime/worker.h"
 
-/*
- * `is_pinned` comes in saying which operands will cross the link, and leaves saying which of those
- * can do so without staging. Those that `may_add` allows, and have earned it, are registered first.
- */
-void pins_prepare(const struct worker *worker, const struct call *call,
-                  const bool may_add[OPERAND_COUNT], bool is_pinned[OPERAND_COUNT]);
+struct pin_request {
+    struct view view;
+    bool crosses_link;
+    bool may_register; /* because a pin would help this call */
+};
+
+struct pinned_operands {
+    bool is_pinned[OPERAND_COUNT];   /* by us or by the program */
+    struct pin *pins[OPERAND_COUNT]; /* ours, or NULL */
+};
+
+/* Gets the operands' pins, and first registers any operand that has now recurred often enough. */
+struct pinned_operands pin_cache_get(const struct worker *worker,
+                                     const struct pin_request requests[OPERAND_COUNT]);
+
+/* Call this once the transfers have ended. */
+void pin_cache_put(const struct pinned_operands *pinned);
 
 /* Whether CUDA could write any of the bytes on the program's behalf. */
-bool pins_belong_to_program(const struct worker *worker, struct span bytes);
+bool program_has_pinned_any(const struct worker *worker, struct span bytes);
 
-/* Drops those whose memory has gone, and all if the program uses CUDA. */
+/* Drops the pins whose memory has gone, and all of them if the program uses CUDA itself. */
 void pin_cache_reap(const struct channel *channel);
-void pins_drop(const struct channel *channel, struct span pages); /* all that meet them */
-void pins_drop_all(const struct channel *channel);
+
+/* Drops every pin that overlaps the pages. */
+void pin_cache_drop(const struct channel *channel, struct span pages);
+void pin_cache_drop_all(const struct channel *channel);
 
 /* The timings that say whether small pinned inputs are better staged. */
-struct direct_tuner *pins_tuner(const struct channel *channel);
+struct direct_tuner *pin_cache_tuner(const struct channel *channel);
 
 /* For any thread. */
-int64_t pins_bytes(void);
+int64_t pin_cache_bytes(void);

@@ -8,7 +8,6 @@
 #include "core/os/fork.h"
 #include "core/os/thread.h"
 #include "core/util/clock.h"
-#include "shim/cache/csr_cache.h"
 #include "shim/cache/matrix_cache.h"
 #include "shim/cache/pin_cache.h"
 #include "shim/cache/reuse_tracker.h"
@@ -29,12 +28,12 @@ static atomic_uint wake_count;
 static atomic_int forks_waiting;
 
 static bool keeps_anything(void) {
-    return pins_bytes() > 0 || residents_exist() || reuse_any_protected();
+    return pin_cache_bytes() > 0 || device_cache_count(ENTRY_MATRIX) > 0 || reuse_any_protected();
 }
 
 static void reap(struct channel *channel) {
     if (forks_waiting > 0)
-        pins_drop_all(channel);
+        pin_cache_drop_all(channel);
     pin_cache_reap(channel);
     matrix_cache_reap(channel);
 }
@@ -42,8 +41,8 @@ static void reap(struct channel *channel) {
 static void release_all(struct channel *channel) {
     release_ns = INT64_MAX;
     reuse_reset_all();
-    pins_drop_all(channel);
-    csr_cache_clear();
+    pin_cache_drop_all(channel);
+    device_cache_trim(channel, ENTRY_CSR, 0);
     workers_release_arenas(channel);
     backup_store_release(&channel->backup_store);
 }
@@ -88,11 +87,12 @@ static void *reaper_main(void *unused) {
 }
 
 static void before_fork(void) {
-    if (pins_bytes() <= MAX_PINNED_AT_FORK || gpu_lock_is_forked())
+    if (pin_cache_bytes() <= MAX_PINNED_AT_FORK || gpu_lock_is_forked())
         return;
 
     forks_waiting++;
-    for (int sleeps = 0; pins_bytes() > MAX_PINNED_AT_FORK && sleeps < MAX_FORK_SLEEPS; sleeps++) {
+    for (int sleeps = 0; pin_cache_bytes() > MAX_PINNED_AT_FORK && sleeps < MAX_FORK_SLEEPS;
+         sleeps++) {
         reap_between_calls();
         nanosleep(&(struct timespec){0, FORK_SLEEP_NS}, NULL);
     }
@@ -115,7 +115,7 @@ void reaper_after_call(struct channel *channel, int64_t idle_ns) {
         if (has_started)
             fork_register(FORK_PINS, &fork_hooks);
         else
-            pins_drop_all(channel); /* nobody would see their memory go */
+            pin_cache_drop_all(channel); /* nobody would see their memory go */
     }
     if (next_need_ns() < next_round_ns) {
         wake_count++;

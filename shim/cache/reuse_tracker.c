@@ -17,7 +17,7 @@ enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 
 struct record {
     struct view view;
-    uint64_t id, sample, used;
+    uint64_t id, sample, last_used;
     enum reuse_stage stage;
     struct write_guard *guard; /* on one page, or once sealed on all */
     double price, saved, saved_when_protected, surcharge;
@@ -100,10 +100,11 @@ static struct record *record_for(const struct view *view) {
         if (same_view(&record->view, view))
             return record;
         bool is_protected = record->stage == REUSE_PROTECTED;
-        if (is_protected == (oldest->stage == REUSE_PROTECTED) ? record->used < oldest->used
-                                                               : !is_protected)
+        if (is_protected == (oldest->stage == REUSE_PROTECTED)
+                ? record->last_used < oldest->last_used
+                : !is_protected)
             oldest = record;
-        if (!record->used)
+        if (!record->last_used)
             break;
     }
     restart(oldest);
@@ -143,7 +144,7 @@ struct reuse reuse_note(const struct call *call, enum operand operand, double sa
     else
         invalidate(record);
     record->sample = sample;
-    record->used = ++ticks;
+    record->last_used = ++ticks;
     struct reuse reuse = {record->id, record->stage, operand};
     leave();
     return reuse;

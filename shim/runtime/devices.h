@@ -6,11 +6,14 @@
 #include "shim/runtime/channel.h"
 #include "shim/runtime/gpu_settings.h"
 
+/* What can be cached in device memory, in the order in which it is evicted. */
+enum entry_kind { ENTRY_MATRIX, ENTRY_CSR, ENTRY_KIND_COUNT };
+
 /* One entry of the `gpus` setting. A repeated index is another device on the same card. */
 struct device {
     int index, occurrence;
-    cuda_context context;                 /* NULL until a worker has opened it */
-    int64_t sparse_bytes, resident_bytes; /* of its memory that the caches hold */
+    cuda_context context; /* NULL until a worker has opened it */
+    int64_t cached_bytes[ENTRY_KIND_COUNT];
 
     struct card_rating rating;
     struct ewma kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;

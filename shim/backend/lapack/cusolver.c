@@ -5,7 +5,7 @@
 #include "core/util/warn.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/resident.h"
-#include "shim/cache/evict.h"
+#include "shim/cache/reserve.h"
 #include "shim/model/predict.h"
 #include "shim/runtime/calibration.h"
 #include "shim/runtime/gpu_lock.h"
@@ -66,13 +66,11 @@ static enum status run_on_device(struct attempt *attempt, struct device_group *g
     struct worker *worker = group->workers[0];
     struct solve solve = solve_new(call, worker, &attempt->stats.traffic);
     if (group->resident)
-        solve.resident = gpu_view(call->type, group->resident->parts[0].start, call->n, call->n,
-                                  group->resident->parts[0].ld);
+        solve.resident = group->resident->parts[0];
     follow_recipe(&solve);
     if (solve_is_sound(&solve) &&
         solve_require(&solve,
-                      reserve_whole_arena(worker, group->resident, solve_bytes(&solve),
-                                          group_allowance(group, 0)),
+                      reserve_whole_arena(worker, solve_bytes(&solve), group_allowance(group, 0)),
                       REASON_NO_MEMORY) &&
         solve_begin(&solve, worker->arena.base)) {
         follow_recipe(&solve);

@@ -1,67 +1,66 @@
-#include "shim/cache/evict.h"
+#include "shim/cache/reserve.h"
 
-#include "shim/cache/csr_cache.h"
+#include "shim/cache/device_cache.h"
 
 enum { SPARE_SHARE = 8 }; /* of a GPU's allowance, left for what streams past the copies */
 
-bool reserve_arena(struct worker *worker, const struct resident *in_use, int64_t needed,
-                   int64_t *allowed) {
+bool reserve_arena(struct worker *worker, int64_t needed, int64_t *allowed) {
     struct gpu *gpu = &worker->gpu;
-    int64_t available, own = resident_bytes_on(in_use, worker->device);
+    int64_t available, own = device_cache_bytes_in_use(worker);
     if (needed <= worker->arena.bytes)
         return true;
     do {
         if (!arena_max_bytes(&worker->arena, gpu, &available))
             return false;
-    } while ((needed > available || needed + worker->device->resident_bytes - own > *allowed) &&
-             residents_evict(worker->device, in_use));
+    } while ((needed > available ||
+              needed + worker->device->cached_bytes[ENTRY_MATRIX] - own > *allowed) &&
+             device_cache_evict(worker, ENTRY_MATRIX));
     if (needed <= available && arena_resize(&worker->arena, gpu, needed))
         return true;
     if (gpu->error.out_of_memory)
         gpu_reset(gpu);
-    if (!residents_evict(worker->device, in_use) && !csr_cache_evict(worker->device))
+    if (!device_cache_evict(worker, ENTRY_CSR))
         *allowed = needed > available ? available : needed / 2;
     return false;
 }
 
-bool reserve_whole_arena(struct worker *worker, const struct resident *in_use, int64_t needed,
-                         int64_t allowance) {
-    int64_t available, allowed = allowance - resident_bytes_on(in_use, worker->device);
+bool reserve_whole_arena(struct worker *worker, int64_t needed, int64_t allowance) {
+    int64_t available, allowed = allowance - device_cache_bytes_in_use(worker);
     /* Nothing should make way in vain. */
     if (needed > worker->arena.bytes &&
         (!arena_max_bytes(&worker->arena, &worker->gpu, &available) ||
-         needed > available + worker->device->resident_bytes + worker->device->sparse_bytes))
+         needed > available + worker->device->cached_bytes[ENTRY_MATRIX] +
+                      worker->device->cached_bytes[ENTRY_CSR]))
         return false;
     while (needed <= allowed && !worker->gpu.error.happened)
-        if (reserve_arena(worker, in_use, needed, &allowed))
+        if (reserve_arena(worker, needed, &allowed))
             return true;
     return false;
 }
 
-static int64_t most_resident_bytes(int64_t allowance) {
+static int64_t max_resident_bytes(int64_t allowance) {
     return allowance - allowance / SPARE_SHARE;
 }
 
 bool resident_part_could_fit(struct worker *worker, int64_t bytes, int64_t allowance) {
     int64_t available;
-    return bytes <= most_resident_bytes(allowance) &&
+    return bytes <= max_resident_bytes(allowance) &&
            arena_max_bytes(&worker->arena, &worker->gpu, &available) &&
-           bytes + bytes / SPARE_SHARE <= available + worker->device->resident_bytes;
+           bytes + bytes / SPARE_SHARE <= available + worker->device->cached_bytes[ENTRY_MATRIX];
 }
 
 /* The arena goes first, since it costs little to make again. */
-bool evict_for_resident_part(struct worker *worker, const struct resident *in_use, int64_t bytes,
-                             int64_t allowance) {
+bool evict_for_resident_part(struct worker *worker, int64_t bytes, int64_t allowance) {
     int64_t available;
     do {
         if (!arena_max_bytes(&worker->arena, &worker->gpu, &available))
             return false;
         bool is_tight = bytes + worker->arena.bytes >
-                        min64(available, allowance - worker->device->resident_bytes);
+                        min64(available, allowance - worker->device->cached_bytes[ENTRY_MATRIX]);
         if (is_tight && !arena_resize(&worker->arena, &worker->gpu, 0))
             return false;
     } while ((bytes + bytes / SPARE_SHARE > available ||
-              bytes + worker->device->resident_bytes > most_resident_bytes(allowance)) &&
-             residents_evict(worker->device, in_use));
+              bytes + worker->device->cached_bytes[ENTRY_MATRIX] > max_resident_bytes(allowance)) &&
+             device_cache_evict(worker, ENTRY_MATRIX));
     return bytes <= available;
 }
