@@ -33,6 +33,8 @@ all: $(BUILD)/libblas.so $(BUILD)/libblasx.so $(BUILD)/blasx.conf $(BUILD)/blasx
 LIBRARY_OBJECTS := $(call objects,core/*/*.c policy/*.c policy/*/*.c \
 	$(filter-out shim/cli/%,$(wildcard shim/*/*.c shim/*/*/*.c)))
 
+INTERNAL_OBJECTS := $(filter-out %_exports.o,$(LIBRARY_OBJECTS))
+
 # No sibling calls: one rewrites the slots of string lengths that a C caller never passed.
 # Unwind tables: the program's error handler may throw through us.
 $(LIBRARY_OBJECTS): COMPILE += -fvisibility=hidden -fno-optimize-sibling-calls \
@@ -59,7 +61,7 @@ $(BUILD)/libblasx.so: | $(BUILD)/libblas.so
 $(BUILD)/blasx.conf: | $(BUILD)/libblas.so
 	ln -sfr blasx.conf $@
 
-$(BUILD)/blasx: $(call objects,shim/cli/*.c) $(filter-out %_exports.o,$(LIBRARY_OBJECTS))
+$(BUILD)/blasx: $(call objects,shim/cli/*.c) $(INTERNAL_OBJECTS)
 	$(LINK) $^ -ldl -o $@
 
 include packaging/install.mk tests/tests.mk

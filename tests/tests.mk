@@ -40,7 +40,6 @@ $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 
 unit-tests: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
-$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(call objects,core/*/*.c policy/*.c policy/*/*.c \
-		shim/plan/*.c shim/model/*.c shim/cpu/builtin.c shim/pipeline/direct_tuner.c shim/staging/pack.c)
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(INTERNAL_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) $^ -lcmocka -lm -ldl -o $@

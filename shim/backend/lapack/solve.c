@@ -39,6 +39,7 @@ bool solve_begin(struct solve *solve, cuda_pointer arena) {
     solve->arena = arena;
     solve->workspace.info = arena + (size_t)solve->used;
     solve->workspace.device = solve->workspace.info + ALIGNMENT;
+    solve->measured = solve->used;
     solve->used = 0;
     solve->is_measuring = false;
     return solve_require(solve, backup_reserve(&solve->backup), REASON_NO_MEMORY);
@@ -63,6 +64,8 @@ struct view solve_allocate(struct solve *solve, enum element type, int64_t rows,
         return view;
     view.ld = plan_padded_rows(type, rows);
     solve->used += round_up(view.ld * cols * size, ALIGNMENT);
+    /* Beyond that lie cuSOLVER's workspace, and then memory that is not ours. */
+    solve_require(solve, solve->is_measuring || solve->used <= solve->measured, REASON_NO_MEMORY);
     return view;
 }
 

@@ -21,7 +21,8 @@ struct solve {
     bool is_measuring, has_written, has_failed;
     enum reason failure;
     cuda_pointer arena;
-    int64_t used; /* of the arena */
+    int64_t used;     /* of the arena, in this pass */
+    int64_t measured; /* what the first pass used, and so the most that the second may */
     struct solver_workspace workspace;
     struct backup backup;
     struct scratch *scratches;
