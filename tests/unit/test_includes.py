@@ -1,6 +1,7 @@
 """Includes point one way, as docs/architecture.md says."""
 
 import re
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -37,3 +38,25 @@ def test_a_folder_includes_only_those_beneath_it():
         if layer_of(header) > layer_of(source)
     ]
     assert upward == []
+
+
+def cycle_among(pairs):
+    """A module is a source file with its header. Returns one cycle of modules, or None."""
+    sorter = TopologicalSorter()
+    for source, header in pairs:
+        if source.with_suffix("") != header.with_suffix(""):
+            sorter.add(str(source.with_suffix("")), str(header.with_suffix("")))
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_no_modules_include_each_other_even_within_a_folder():
+    assert cycle_among(includes()) is None
+
+
+def test_a_cycle_through_a_source_file_is_found():
+    pairs = [(Path("f/a.c"), Path("f/b.h")), (Path("f/b.h"), Path("f/a.h"))]
+    assert set(cycle_among(pairs)) == {"f/a", "f/b"}
