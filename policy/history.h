@@ -32,14 +32,6 @@ struct timing_history {
     struct samples typical[TYPE_COUNT][PATH_COUNT];
 };
 
-/* What the processors that we may use could do at the very best. */
-struct cpu_rating {
-    double double_flops, bytes_per_second;
-};
-
-struct cpu_rating cost_rate_cpu(void);
-double cost_cpu_floor(const struct call *call, struct cpu_rating rating);
-
 /* Doubt favours the CPU. With no `history`, only the floors count. */
 struct costs history_predict(struct timing_history *history, const struct call *call,
                              struct costs floors);

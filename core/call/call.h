@@ -112,7 +112,7 @@ static inline int call_trans(const struct call *call, enum operand input) {
     return input == OPERAND_A ? call->trans_a : call->trans_b;
 }
 
-/* For gemm, trsm and trmm: whether k runs down the input's stored columns. */
+/* For a routine that has transposes: whether k runs down the input's stored columns. */
 static inline bool call_sums_down_columns(const struct call *call, enum operand input) {
     return (call_trans(call, input) == 'N') == call_acts_on_right(call, input);
 }

@@ -5,6 +5,7 @@
 #include "core/call/flop_count.h"
 #include "core/call/sample_call.h"
 #include "policy/config/settings.h"
+#include "policy/cpu_floor.h"
 #include "shim/cli/commands.h"
 #include "shim/cli/trial.h"
 #include "shim/dispatch/decide.h"
@@ -81,7 +82,7 @@ static void explain(const struct call *call) {
     print_route("Once CUDA has started",
                 problem && later.decision.offload ? no_gpu : later.decision);
     printf("%-22s %.3f ms, at the processors' peak\n", "Predicted on the CPU",
-           1e3 * cost_cpu_floor(call, cost_rate_cpu()));
+           1e3 * cpu_floor_seconds(call, cpu_rating_of_process()));
     if (problem) {
         printf("There is no GPU: %s. What follows is for an H100.\n", problem);
         static struct device device;

@@ -1,27 +1,27 @@
 #include "shim/cuda/kernels.h"
 
+#include <string.h>
+
 #include "shim/cuda/codes.h"
 #include "shim/cuda/loader.h"
 
 /* A routine's functions differ only in what their pointers point to. */
-#define ENTRY(NAME, letter, routine, op, ...) [op][TYPE_##letter] = cuda.NAME(letter, routine),
+#define ENTRY(NAME, letter, routine, op, ...) [op][TYPE_##letter] = &cuda.NAME(letter, routine),
 #define KERNEL_NAME(letter, routine) cublas##letter##routine##_v2
 #define XT_NAME(letter, routine) cublasXt##letter##routine
 
-static void *kernel_for(const struct call *call) {
-    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};
-    return table[call->op][call->type];
-}
+/* Where each function's address is kept, or NULL if cuBLAS has no such function. */
+typedef const void *const function_table[BLAS_OPERATION_COUNT][TYPE_COUNT];
 
-static void *vector_kernel_for(const struct call *call) {
-    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {
-        CUBLAS_VECTOR_ROUTINES(ENTRY, KERNEL_NAME)};
-    return table[call->op][call->type];
-}
+static function_table kernels = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};
+static function_table vector_kernels = {CUBLAS_VECTOR_ROUTINES(ENTRY, KERNEL_NAME)};
+static function_table xt_routines = {XT_ROUTINES(ENTRY, XT_NAME)};
 
-static void *xt_routine_for(const struct call *call) {
-    void *const table[BLAS_OPERATION_COUNT][TYPE_COUNT] = {XT_ROUTINES(ENTRY, XT_NAME)};
-    return table[call->op][call->type];
+static void *function_in(function_table table, const struct call *call) {
+    void *function = NULL;
+    if (table[call->op][call->type])
+        memcpy(&function, table[call->op][call->type], sizeof function);
+    return function;
 }
 
 #define AS(layout, H, I) ((cuda_status(*)(layout##_PARAMETERS(H, I, void, void, void)))function)
@@ -70,10 +70,10 @@ static cuda_status invoke_symv(void *function, cublas_handle handle, const struc
 }
 
 cuda_status kernel_submit(cublas_handle handle, const struct call *call) {
-    void *symv = call->n == 1 && call->side == 'L' ? vector_kernel_for(call) : NULL;
+    void *symv = call->n == 1 && call->side == 'L' ? function_in(vector_kernels, call) : NULL;
     if (symv)
         return invoke_symv(symv, handle, call);
-    return invoke_kernel(kernel_for(call), handle, call, call->matrices[OPERAND_C]);
+    return invoke_kernel(function_in(kernels, call), handle, call, call->matrices[OPERAND_C]);
 }
 
 cuda_status kernel_copy(cublas_handle handle, const struct call *call) {
@@ -88,9 +88,9 @@ cuda_status kernel_copy(cublas_handle handle, const struct call *call) {
 }
 
 bool kernel_exists_in_xt(const struct call *call) {
-    return xt_routine_for(call) != NULL;
+    return function_in(xt_routines, call) != NULL;
 }
 
 cuda_status kernel_run_in_xt(xt_handle handle, const struct call *call, struct matrix input) {
-    return invoke_xt(xt_routine_for(call), handle, call, input);
+    return invoke_xt(function_in(xt_routines, call), handle, call, input);
 }

@@ -5,6 +5,7 @@
 #include "core/call/flop_count.h"
 #include "core/util/clock.h"
 #include "policy/config/layers.h"
+#include "policy/cpu_floor.h"
 #include "shim/dispatch/residency.h"
 #include "shim/runtime/calibration.h"
 #include "shim/runtime/gpu_lock.h"
@@ -33,7 +34,7 @@ static struct routing route_staged(const struct call *call, bool rounds_to_neare
     /* Whether CUDA has started, and what it found, are history too. */
     bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
 
-    routing.floors = (struct costs){{cost_cpu_floor(call, cost_rate_cpu()),
+    routing.floors = (struct costs){{cpu_floor_seconds(call, cpu_rating_of_process()),
                                      calibration_rated_seconds(call, ALL_STAGED, !reproducible)}};
     routing.costs = history_predict(reproducible ? NULL : &history, call, routing.floors);
     routing.wants_timing = !reproducible;

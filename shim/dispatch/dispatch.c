@@ -1,23 +1,15 @@
 #include "shim/dispatch/dispatch.h"
 
-#include <assert.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "core/call/check.h"
 #include "core/call/flop_count.h"
 #include "core/os/caller_state.h"
 #include "core/util/clock.h"
-#include "policy/config/layers.h"
-#include "policy/density.h"
-#include "shim/backend/offload.h"
 #include "shim/backend/warm_up.h"
 #include "shim/cpu/lapack.h"
 #include "shim/cpu/run.h"
 #include "shim/dispatch/call_settings.h"
-#include "shim/report/exit_report.h"
-#include "shim/report/timeline_file.h"
-#include "shim/runtime/init.h"
+#include "shim/dispatch/gpu_route.h"
+#include "shim/dispatch/output.h"
 
 _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
 
@@ -30,10 +22,6 @@ static _Thread_local struct {
     const void *output;
     bool invalid;
 } forwarding;
-
-static struct setting *setting_for(const struct request *request, enum key key) {
-    return settings_find(settings_of_process(), key, &request->call);
-}
 
 void dispatch_bind(struct request *request, struct symbol *symbol, const void *caller) {
     *request = (struct request){.call = {.op = symbol->op, .type = symbol->type},
@@ -54,99 +42,6 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
             setting_reject(cpu_blas, problem);
     }
     caller_state_restore(&state);
-}
-
-/*
- * Writes to the file that the setting names, if it names one. A file that cannot be written is
- * rejected, which uncovers the setting that it overrode. `write` returns an error number or 0.
- */
-static void write_output(const struct request *request, enum key key, const void *what,
-                         int (*write)(const char *path, const struct request *request,
-                                      const void *what)) {
-    for (struct setting *setting; (setting = setting_for(request, key))->value.is_set;) {
-        int error = write(setting->value.path, request, what);
-        if (!error)
-            return;
-        setting_reject(setting, strerror(error));
-    }
-}
-
-static int write_timeline(const char *path, const struct request *request, const void *timeline) {
-    return timeline_write(path, &request->call, request->started_ns, policy_clock_ns(), timeline);
-}
-
-static int write_trace(const char *path, const struct request *request, const void *record) {
-    return trace_write(path, &request->call, request->transposed, record);
-}
-
-static enum status offload_to_listed_gpus(const struct request *request, struct gpu_request asked,
-                                          struct attempt *attempt) {
-    for (;;) {
-        struct setting *gpus = setting_for(request, KEY_GPUS);
-
-        *attempt = (struct attempt){request->call, gpu_settings_for(&request->call), asked,
-                                    .reason = REASON_NONE};
-        enum status status = offload(attempt, &request->binding.library);
-        if (!attempt->lists_absent_gpu)
-            return status;
-        setting_reject(gpus, "there is no such GPU");
-    }
-}
-
-static enum status run_on_gpus(const struct request *request, struct attempt *attempt) {
-    const struct routing *routing = &request->routing;
-    if (routing->awaits_ratings && !init_await()) {
-        attempt->reason = REASON_START_UP;
-        return STATUS_FAILED;
-    }
-    struct timeline timeline = {0};
-    struct gpu_request asked = {
-        .sparsity = density_sample(settings_of_process(), &request->call),
-        .reuse = routing->reuse,
-        .only_if_resident = routing->only_if_resident,
-        .seconds_to_beat = routing->awaits_ratings ? routing->costs.of[PATH_CPU] : 0,
-        .is_reported = request->is_reported,
-        .timeline = setting_for(request, KEY_TIMELINE)->value.is_set ? &timeline : NULL,
-    };
-    enum status status = offload_to_listed_gpus(request, asked, attempt);
-    if (timeline.count > 0)
-        write_output(request, KEY_TIMELINE, &timeline, write_timeline);
-    free(timeline.list);
-    return status;
-}
-
-/* The CPU library says how much workspace it wants, so that the caller sees its usual answers. */
-static enum status run_lapack_on_gpus(const struct request *request, struct attempt *attempt) {
-    struct workspace_answer answer;
-    if (!cpu_lapack_ask(&request->binding.library, &request->call, &answer)) {
-        attempt->reason = REASON_SMALL_WORKSPACE;
-        return STATUS_FAILED;
-    }
-    enum status status = run_on_gpus(request, attempt);
-    if (status == STATUS_DONE)
-        cpu_lapack_conclude(&request->call, &answer);
-    return status;
-}
-
-/* Out of line, so that a call that stays on the CPU has no attempt on its stack. */
-__attribute__((noinline)) static enum status offload_and_note(struct request *request) {
-    struct attempt attempt = {0};
-    enum status status =
-        (call_is_lapack(&request->call) ? run_lapack_on_gpus : run_on_gpus)(request, &attempt);
-    struct trace_record *record = &request->record;
-    record->stats = attempt.stats;
-    if (status == STATUS_DONE) {
-        record->route = attempt.stats.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
-        request->path = attempt.resident ? PATH_RESIDENT : PATH_GPU;
-    } else {
-        assert(attempt.reason != REASON_NONE);
-        record->reason = attempt.reason;
-    }
-    /* A call that took two paths, or made a resident copy, does not show how fast either path is.
-     */
-    request->routing.wants_timing &=
-        status == STATUS_DONE ? attempt.resident != RESIDENT_MADE : status == STATUS_FAILED;
-    return status;
 }
 
 static void skip_calls_under(const struct call *call, int64_t volume) {
@@ -177,7 +72,7 @@ static bool decide_and_offload(struct request *request) {
         .gpu_ns = ns_of(request->routing.costs.of[PATH_GPU]),
     };
     request->path = PATH_CPU;
-    bool is_finished = decision.offload && offload_and_note(request) != STATUS_FAILED;
+    bool is_finished = decision.offload && gpu_route_run(request);
     request->wasted_ns = record->route == ROUTE_CPU ? policy_clock_ns() - request->started_ns
                                                     : record->stats.start_up_ns;
     caller_state_restore(&state);
@@ -240,10 +135,7 @@ void dispatch_record(struct request *request) {
     if (request->is_reported) {
         record->process_ns = process_age_ns();
         record->cache_stats = cache_stats_take();
-        write_output(request, KEY_TRACE, record, write_trace);
-        const struct value *report = &setting_for(request, KEY_REPORT)->value;
-        if (report->is_set)
-            exit_report_add(report->path, &request->call, record);
+        output_record(request);
     }
     request->is_reported = request->routing.wants_timing = false;
     caller_state_restore(&state);

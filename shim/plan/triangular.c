@@ -118,7 +118,8 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
 
 static int64_t opening_step(const struct call *call, const struct layout *layout) {
     int64_t step = round_up(call->k / 2 / OPENING_STEPS, SLAB_ALIGNMENT);
-    bool panels_cut_rows = call->trans_a == 'N' && (call->op != OP_GEMMT || call->trans_b != 'N');
+    bool panels_cut_rows = !call_sums_down_columns(call, OPERAND_A) &&
+                           (call->op != OP_GEMMT || !call_sums_down_columns(call, OPERAND_B));
     return panels_cut_rows && layout->slab == call->k && step >= layout->panel &&
                    step * (OPENING_STEPS + 1) <= call->k && layout->edge > layout->panel
                ? step

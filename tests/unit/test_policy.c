@@ -1,5 +1,6 @@
 /* The cost model, living through programs on made-up machines. */
 #include "core/call/flop_count.h"
+#include "policy/cpu_floor.h"
 #include "policy/route.h"
 #include "shim/model/predict.h"
 #include "tests/unit/planning.h"
@@ -27,7 +28,7 @@ static struct costs floors_in(const struct world *world, const struct call *call
     struct machine machine = {
         {{world->rated_gpu_flops, world->link, false}}, 1, 75e9, &hopper_profile};
     return (struct costs){
-        {cost_cpu_floor(call, world->rating), predict_seconds(call, &machine, ALL_STAGED)}};
+        {cpu_floor_seconds(call, world->rating), predict_seconds(call, &machine, ALL_STAGED)}};
 }
 
 static struct costs truth_in(const struct world *world, const struct call *call) {

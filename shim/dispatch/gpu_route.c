@@ -1,0 +1,80 @@
+#include "shim/dispatch/gpu_route.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "policy/density.h"
+#include "shim/backend/offload.h"
+#include "shim/cpu/lapack.h"
+#include "shim/dispatch/call_settings.h"
+#include "shim/dispatch/output.h"
+#include "shim/runtime/init.h"
+
+static enum status offload_to_listed_gpus(const struct request *request, struct gpu_request asked,
+                                          struct attempt *attempt) {
+    for (;;) {
+        struct setting *gpus = setting_for(request, KEY_GPUS);
+
+        *attempt = (struct attempt){request->call, gpu_settings_for(&request->call), asked,
+                                    .reason = REASON_NONE};
+        enum status status = offload(attempt, &request->binding.library);
+        if (!attempt->lists_absent_gpu)
+            return status;
+        setting_reject(gpus, "there is no such GPU");
+    }
+}
+
+static enum status run_on_gpus(const struct request *request, struct attempt *attempt) {
+    const struct routing *routing = &request->routing;
+    if (routing->awaits_ratings && !init_await()) {
+        attempt->reason = REASON_START_UP;
+        return STATUS_FAILED;
+    }
+    struct timeline timeline = {0};
+    struct gpu_request asked = {
+        .sparsity = density_sample(settings_of_process(), &request->call),
+        .reuse = routing->reuse,
+        .only_if_resident = routing->only_if_resident,
+        .seconds_to_beat = routing->awaits_ratings ? routing->costs.of[PATH_CPU] : 0,
+        .is_reported = request->is_reported,
+        .timeline = setting_for(request, KEY_TIMELINE)->value.is_set ? &timeline : NULL,
+    };
+    enum status status = offload_to_listed_gpus(request, asked, attempt);
+    if (timeline.count > 0)
+        output_timeline(request, &timeline);
+    free(timeline.list);
+    return status;
+}
+
+/* The CPU library says how much workspace it wants, so that the caller sees its usual answers. */
+static enum status run_lapack_on_gpus(const struct request *request, struct attempt *attempt) {
+    struct workspace_answer answer;
+    if (!cpu_lapack_ask(&request->binding.library, &request->call, &answer)) {
+        attempt->reason = REASON_SMALL_WORKSPACE;
+        return STATUS_FAILED;
+    }
+    enum status status = run_on_gpus(request, attempt);
+    if (status == STATUS_DONE)
+        cpu_lapack_conclude(&request->call, &answer);
+    return status;
+}
+
+bool gpu_route_run(struct request *request) {
+    struct attempt attempt = {0};
+    enum status status =
+        (call_is_lapack(&request->call) ? run_lapack_on_gpus : run_on_gpus)(request, &attempt);
+    struct trace_record *record = &request->record;
+    record->stats = attempt.stats;
+    if (status == STATUS_DONE) {
+        record->route = attempt.stats.engine == ENGINE_CUSPARSE ? ROUTE_SPARSE : ROUTE_GPU;
+        request->path = attempt.resident ? PATH_RESIDENT : PATH_GPU;
+    } else {
+        assert(attempt.reason != REASON_NONE);
+        record->reason = attempt.reason;
+    }
+    /* A call that took two paths, or made a resident copy, does not show how fast either path is.
+     */
+    request->routing.wants_timing &=
+        status == STATUS_DONE ? attempt.resident != RESIDENT_MADE : status == STATUS_FAILED;
+    return status != STATUS_FAILED;
+}

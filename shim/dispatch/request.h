@@ -1,0 +1,24 @@
+/* One intercepted call, from its entry to its record in the trace. */
+#pragma once
+
+#include "policy/config/layers.h"
+#include "shim/cpu/binding.h"
+#include "shim/dispatch/decide.h"
+#include "shim/report/trace.h"
+
+struct request {
+    struct call call;
+    bool transposed; /* the caller's m and n are the call's n and m */
+    struct binding binding;
+    bool cblas;
+    bool is_reported; /* in the trace, or at exit */
+    struct routing routing;
+    enum path path; /* that it took */
+    int64_t started_ns;
+    int64_t wasted_ns; /* on start-up or a failed attempt, which say nothing of the route taken */
+    struct trace_record record;
+};
+
+static inline struct setting *setting_for(const struct request *request, enum key key) {
+    return settings_find(settings_of_process(), key, &request->call);
+}
