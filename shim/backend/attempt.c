@@ -45,7 +45,7 @@ static enum status run_backend(struct channel *channel, const struct backend *ba
     return status;
 }
 
-static enum status run_first_willing(struct channel *channel, struct attempt *attempt) {
+static enum status try_backends(struct channel *channel, struct attempt *attempt) {
     enum status status = STATUS_DECLINED;
     for (size_t i = 0; i < COUNT_OF(backends) && status == STATUS_DECLINED && !attempt->cpu_extent;
          i++)
@@ -87,7 +87,7 @@ static enum status run_on_channel(struct channel *channel, struct attempt *attem
         foreign_cuda_note(channel);
     nvtx_begin(&attempt->call);
     reaper_before_call(channel);
-    enum status status = run_first_willing(channel, attempt);
+    enum status status = try_backends(channel, attempt);
     reaper_after_call(channel, attempt->settings.idle_ns);
     nvtx_end();
     context_guard_end(&guard);

@@ -37,10 +37,10 @@ static int64_t extent_for_cpu(const struct device_group *group) {
         return 0;
     double flops = cpu_flops[call->type], on_gpus = group->division.seconds;
     double share = MARGIN * on_gpus * flops / (on_gpus * flops + call_flops(call));
-    static atomic_int unhelped;
+    static atomic_int calls_without_share;
     if (share >= MIN_SHARE)
         return (int64_t)(share * (double)extent);
-    return flops == 0 || ++unhelped % CALLS_PER_TRIAL == 0
+    return flops == 0 || ++calls_without_share % CALLS_PER_TRIAL == 0
                ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)
                : 0;
 }

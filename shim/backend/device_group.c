@@ -6,9 +6,9 @@
 #include "shim/runtime/calibration.h"
 
 enum {
-    MAX_STEPS = 400000, /* bounds the plans' host memory; only a tiny tile or cap comes near it */
-    RELAY_SHARE = 8,    /* relay slots may take this fraction of a GPU's memory */
-    CRAMPED_SHARE = 4,  /* with under this fraction of the others' plan, a GPU holds them back */
+    MAX_STEPS = 400000,   /* bounds the plans' host memory; only a tiny tile or cap comes near it */
+    RELAY_SHARE = 8,      /* relay slots may take this fraction of a GPU's memory */
+    MIN_MEMORY_SHARE = 4, /* with under this fraction of the others' plan, a GPU holds them back */
     RELAY_ALIGNMENT = 256,
 };
 
@@ -154,11 +154,12 @@ static bool plan_members(struct device_group *group) {
         allowed[i] = group_allowance(group, i) - device_cache_bytes_in_use(group->workers[i]);
 
     while (!has_failed(group)) {
-        size_t poorest = index_of_least(allowed, count);
+        size_t tightest = index_of_least(allowed, count);
         group_free_plans(group);
-        group->relay_slot_bytes = connected ? relay_slot_bytes(group->call, allowed[poorest]) : 0;
-        if (allowed[poorest] < granted / CRAMPED_SHARE || !make_plans(group, allowed[poorest])) {
-            group->workers[poorest]->gpu.error = too_little_memory;
+        group->relay_slot_bytes = connected ? relay_slot_bytes(group->call, allowed[tightest]) : 0;
+        if (allowed[tightest] < granted / MIN_MEMORY_SHARE ||
+            !make_plans(group, allowed[tightest])) {
+            group->workers[tightest]->gpu.error = too_little_memory;
             break;
         }
         bool reserved = true;

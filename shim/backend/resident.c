@@ -117,7 +117,8 @@ static struct resident *make_copy(struct copy_in_progress copy) {
 }
 
 /* Puts the copy's GPUs first. False if this call may not use one of them. */
-static bool follow_copy(struct device_group *group, const struct resident *resident, bool over_k) {
+static bool use_gpus_of_copy(struct device_group *group, const struct resident *resident,
+                             bool over_k) {
     size_t count = resident->entry.buffer_count;
     group->division = (struct division){.count = count, .over_k = over_k && count > 1};
     for (size_t i = 0; i < count; i++) {
@@ -151,7 +152,7 @@ bool resident_obtain(struct attempt *attempt, struct device_group *group) {
     group->resident = resident;
     group->cached = (struct cached_input){.form = CACHED_DENSE, .operand = operand};
     if ((resident->entry.buffer_count > 1 && !can_be_split(call)) ||
-        !follow_copy(group, resident, !call_sums_down_columns(call, operand)))
+        !use_gpus_of_copy(group, resident, !call_sums_down_columns(call, operand)))
         return false;
     attempt->resident = found ? RESIDENT_FOUND : RESIDENT_MADE;
     return true;

@@ -11,7 +11,7 @@
 #include "shim/runtime/init.h"
 #include "shim/staging/to_csr.h"
 
-enum { SHORT_CHAIN = 256, CHANCE = 4096 };
+enum { SHORT_CHAIN = 256, SPARE_NONZEROS = 4096 };
 
 #define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
 #define MAX_SHARE_OF_DENSE_TIME 0.9 /* that route tends to beat its prediction */
@@ -74,9 +74,9 @@ static bool can_load(struct channel *channel, const struct sparsity *sparsity) {
 /* The most nonzeros that are worth converting. */
 static int64_t max_nonzeros(const struct call *call, const struct sparsity *sample) {
     double area = (double)rect_area(call_operand_rect(call, sample->operand));
-    return (int64_t)(sample->limit > 0
-                         ? sample->limit * area + 0.5 / MILLION
-                         : SAMPLE_ERROR * sample->density * area + CHANCE + (double)call->k);
+    return (int64_t)(sample->limit > 0 ? sample->limit * area + 0.5 / MILLION
+                                       : SAMPLE_ERROR * sample->density * area + SPARE_NONZEROS +
+                                             (double)call->k);
 }
 
 /* The origin loses its reuse id unless the matrix is write-protected. */

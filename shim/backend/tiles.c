@@ -12,7 +12,7 @@
 #include "shim/runtime/calibration.h"
 #include "shim/staging/host_temp.h"
 
-enum { FAIR_PART = 4 };
+enum { MIN_DIRECT_SHARE = 4 };
 
 #define MAX_ARITHMETIC_TO_PIN 1.5 /* times the link's time for every operand */
 
@@ -108,7 +108,7 @@ static void find_worth_pinning(const struct device_group *group, const struct op
     }
     for (enum operand i = 0; i < OPERAND_COUNT; i++)
         requests[i].may_register =
-            direct[i] * FAIR_PART >= rect_area(call_operand_rect(group->call, i));
+            direct[i] * MIN_DIRECT_SHARE >= rect_area(call_operand_rect(group->call, i));
 }
 
 /* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */

@@ -8,17 +8,17 @@
 
 enum { MAX_ENTRIES = 4, CAP_SHARE = 2 * MAX_ENTRIES };
 
-struct loan {
+struct origin_query {
     struct csr_origin origin;
     int64_t max_nonzeros;
 };
 
-static bool can_lend(const struct cache_entry *candidate, const void *key) {
+static bool matches_origin(const struct cache_entry *candidate, const void *key) {
     const struct csr_entry *entry = (const struct csr_entry *)candidate;
-    const struct loan *loan = key;
-    return entry->origin.reuse_id == loan->origin.reuse_id &&
-           entry->sparse.csr.nonzeros <= loan->max_nonzeros &&
-           memcmp(entry->origin.options, loan->origin.options, sizeof loan->origin.options) == 0;
+    const struct origin_query *query = key;
+    return entry->origin.reuse_id == query->origin.reuse_id &&
+           entry->sparse.csr.nonzeros <= query->max_nonzeros &&
+           memcmp(entry->origin.options, query->origin.options, sizeof query->origin.options) == 0;
 }
 
 bool csr_cache_borrow(const struct channel *channel, int64_t max_nonzeros,
@@ -26,7 +26,7 @@ bool csr_cache_borrow(const struct channel *channel, int64_t max_nonzeros,
     if (!operand->origin.reuse_id)
         return false;
     operand->lender = (struct csr_entry *)device_cache_get(
-        channel, ENTRY_CSR, can_lend, &(struct loan){operand->origin, max_nonzeros});
+        channel, ENTRY_CSR, matches_origin, &(struct origin_query){operand->origin, max_nonzeros});
     if (operand->lender)
         operand->csr = operand->lender->sparse.csr;
     return operand->lender;
@@ -60,7 +60,7 @@ static bool same_entry(const struct cache_entry *candidate, const void *wanted) 
 
 static void destroy(struct cache_entry *base) {
     struct csr_entry *entry = (struct csr_entry *)base;
-    gpu_sparse_forget(entry->device->context, &entry->sparse);
+    gpu_sparse_destroy(entry->device->context, &entry->sparse);
     free(entry->sparse.csr.block);
 }
 

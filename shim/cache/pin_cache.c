@@ -88,9 +88,9 @@ void pin_cache_drop_all(const struct channel *channel) {
         release(pin);
 }
 
-static void drop_lost(bool has_caught_up) {
+static void drop_unmapped(bool has_caught_up) {
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        if (pin->is_monitored && (!has_caught_up || monitor_has_lost(&pin->monitored)))
+        if (pin->is_monitored && (!has_caught_up || monitor_saw_unmap(&pin->monitored)))
             invalidate(pin);
 }
 
@@ -98,7 +98,7 @@ void pin_cache_reap(const struct channel *channel) {
     if (pinned_bytes > 0 && (foreign_cuda_exists(channel) || monitor_open(false)))
         pin_cache_drop_all(channel);
     if (pinned_bytes > 0)
-        drop_lost(true);
+        drop_unmapped(true);
 }
 
 static struct pin *registered_at(struct span bytes) {
@@ -231,7 +231,7 @@ struct pinned_operands pin_cache_get(const struct worker *worker,
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
         is_wanted[i] = requests[i].crosses_link && view_bytes(requests[i].view) >= MIN_CACHED_BYTES;
         if (is_wanted[i] && !has_caught_up && any_is_monitored())
-            drop_lost(monitor_catch_up());
+            drop_unmapped(monitor_catch_up());
         has_caught_up |= is_wanted[i];
         pinned.is_pinned[i] =
             is_wanted[i] && prepare_operand(worker, requests[i].view, requests[i].may_register);

@@ -27,7 +27,7 @@ static _Atomic int64_t release_ns = INT64_MAX, next_round_ns;
 static atomic_uint wake_count;
 static atomic_int forks_waiting;
 
-static bool keeps_anything(void) {
+static bool anything_is_cached(void) {
     return pin_cache_bytes() > 0 || device_cache_count(ENTRY_MATRIX) > 0 || reuse_any_protected();
 }
 
@@ -62,8 +62,8 @@ static void reap_between_calls(void) {
     channel_release(channel);
 }
 
-static int64_t next_need_ns(void) {
-    return max64(keeps_anything() ? 0 : release_ns, policy_clock_ns() + ROUND_NS);
+static int64_t next_wake_ns(void) {
+    return max64(anything_is_cached() ? 0 : release_ns, policy_clock_ns() + ROUND_NS);
 }
 
 static void *reaper_main(void *unused) {
@@ -71,7 +71,7 @@ static void *reaper_main(void *unused) {
     for (int64_t next_scan_ns = 0;;) {
         unsigned seen = wake_count;
         next_round_ns = INT64_MAX; /* so that a call that ends just now wakes us */
-        int64_t until = next_need_ns();
+        int64_t until = next_wake_ns();
         next_round_ns = until;
         policy_clock_wait(&wake_count, seen, until);
 
@@ -80,7 +80,7 @@ static void *reaper_main(void *unused) {
             reuse_rescan();
             next_scan_ns = started + PAUSE_PER_SCAN * (policy_clock_ns() - started);
         }
-        if (keeps_anything() || started >= release_ns)
+        if (anything_is_cached() || started >= release_ns)
             reap_between_calls();
     }
     return unused;
@@ -110,14 +110,14 @@ void reaper_after_call(struct channel *channel, int64_t idle_ns) {
     reap(channel);
     int64_t now = policy_clock_ns();
     release_ns = idle_ns && idle_ns < INT64_MAX - now ? now + idle_ns : INT64_MAX;
-    if (!has_started && next_need_ns() < INT64_MAX) {
+    if (!has_started && next_wake_ns() < INT64_MAX) {
         has_started = thread_start(NULL, reaper_main, NULL);
         if (has_started)
             fork_register(FORK_PINS, &fork_hooks);
         else
             pin_cache_drop_all(channel); /* nobody would see their memory go */
     }
-    if (next_need_ns() < next_round_ns) {
+    if (next_wake_ns() < next_round_ns) {
         wake_count++;
         syscall(SYS_futex, &wake_count, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
     }

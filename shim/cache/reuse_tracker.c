@@ -12,7 +12,7 @@
 enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 
 #define PAYBACK_FACTOR 2
-#define DEBT_FORGIVEN 0.02 /* of each missed saving, so that wasted copies cost about so much */
+#define UNREPAID_DECAY 0.02 /* of each missed saving, so that wasted copies cost about so much */
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15
 
 struct record {
@@ -20,7 +20,7 @@ struct record {
     uint64_t id, sample, last_used;
     enum reuse_stage stage;
     struct write_guard *guard; /* on one page, or once sealed on all */
-    double price, saved, saved_when_protected, surcharge;
+    double copy_cost, saved, saved_when_protected, backoff;
 };
 
 /* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
@@ -28,25 +28,26 @@ static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct record records[RECORD_COUNT];
 static uint64_t ticks;
 static atomic_int protected_count;
-static double debt; /* what copies have cost and not yet saved, which makes the next ones dearer */
+static double
+    unrepaid_cost; /* what copies have cost and not yet saved, which makes the next ones dearer */
 
-static void start_afresh(void) {
+static void reset_in_child(void) {
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     memset(records, 0, sizeof records);
     protected_count = 0;
-    debt = 0;
+    unrepaid_cost = 0;
     write_guards_forget();
     cache_stats_take();
 }
 
-static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
+static const struct fork_hooks fork_hooks = {.in_child = reset_in_child};
 
-static bool enter(void) {
+static bool lock_records(void) {
     fork_register(FORK_REUSE_TRACKER, &fork_hooks);
     return pthread_mutex_lock(&lock) == 0;
 }
 
-static void leave(void) {
+static void unlock_records(void) {
     pthread_mutex_unlock(&lock);
 }
 
@@ -69,10 +70,10 @@ static uint64_t sample_of(struct view view) {
 static void restart(struct record *record) {
     bool was_protected = record->stage == REUSE_PROTECTED;
     if (was_protected &&
-        record->saved - record->saved_when_protected >= PAYBACK_FACTOR * record->price)
-        record->surcharge = 0;
+        record->saved - record->saved_when_protected >= PAYBACK_FACTOR * record->copy_cost)
+        record->backoff = 0;
     else if (record->guard || record->stage >= REUSE_PROBED)
-        record->surcharge = 2 * record->saved;
+        record->backoff = 2 * record->saved;
     if (record->guard)
         write_guard_free(record->guard);
     protected_count -= was_protected;
@@ -114,13 +115,15 @@ static struct record *record_for(const struct view *view) {
 
 static void note_repeat(struct record *record, double saving) {
     record->saved += saving;
-    debt = larger(debt - saving * (record->stage == REUSE_PROTECTED ? 1 : DEBT_FORGIVEN), 0);
+    unrepaid_cost =
+        larger(unrepaid_cost - saving * (record->stage == REUSE_PROTECTED ? 1 : UNREPAID_DECAY), 0);
     if (record->guard && record->stage != REUSE_PROTECTED)
         record->stage = REUSE_PROBED;
     else if (!record->guard)
-        record->stage = record->saved >= PAYBACK_FACTOR * (record->price + debt) + record->surcharge
-                            ? REUSE_PROFITABLE
-                            : REUSE_SAME_SAMPLE;
+        record->stage =
+            record->saved >= PAYBACK_FACTOR * (record->copy_cost + unrepaid_cost) + record->backoff
+                ? REUSE_PROFITABLE
+                : REUSE_SAME_SAMPLE;
 }
 
 struct view reuse_view_of(const struct call *call, enum operand operand) {
@@ -131,13 +134,13 @@ struct view reuse_view_of(const struct call *call, enum operand operand) {
 }
 
 struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
-                        double price) {
+                        double copy_cost) {
     struct view view = reuse_view_of(call, operand);
-    if (view_addresses(view).count < max64(MIN_CACHED_BYTES, 2 * getpagesize()) || !enter())
+    if (view_addresses(view).count < max64(MIN_CACHED_BYTES, 2 * getpagesize()) || !lock_records())
         return (struct reuse){0};
     struct record *record = record_for(&view);
     uint64_t sample = record->stage == REUSE_PROTECTED ? record->sample : sample_of(view);
-    record->price = price;
+    record->copy_cost = copy_cost;
     if (record->id && sample == record->sample &&
         (!record->guard || write_guard_holds(record->guard)))
         note_repeat(record, saving);
@@ -146,7 +149,7 @@ struct reuse reuse_note(const struct call *call, enum operand operand, double sa
     record->sample = sample;
     record->last_used = ++ticks;
     struct reuse reuse = {record->id, record->stage, operand};
-    leave();
+    unlock_records();
     return reuse;
 }
 
@@ -162,26 +165,26 @@ static struct span middle_page(struct span bytes) {
 }
 
 void reuse_probe(uint64_t id) {
-    if (!enter())
+    if (!lock_records())
         return;
     struct record *record = find(id);
     if (record && !record->guard) {
         record->guard = write_guard_new(middle_page(view_addresses(record->view)));
-        record->surcharge = record->guard ? record->surcharge : 2 * record->saved;
+        record->backoff = record->guard ? record->backoff : 2 * record->saved;
     }
-    leave();
+    unlock_records();
 }
 
 /* Pinning for DMA counts as a write, so only what was pinned before the seal need be looked for. */
 static void protect_all(struct record *record) {
-    struct write_guard *test = record->guard;
+    struct write_guard *probe = record->guard;
     record->guard = write_guard_new(view_addresses(record->view));
-    write_guard_free(test);
+    write_guard_free(probe);
     if (record->guard && !process_has_foreign_dma()) {
         record->stage = REUSE_PROTECTED;
         record->saved_when_protected = record->saved;
         protected_count++;
-        debt += record->price;
+        unrepaid_cost += record->copy_cost;
         return;
     }
     cache_stats_note(record->guard ? OBSTACLE_DMA : OBSTACLE_NONE);
@@ -189,22 +192,22 @@ static void protect_all(struct record *record) {
 }
 
 bool reuse_protect(uint64_t id) {
-    if (!enter())
+    if (!lock_records())
         return false;
     struct record *record = find(id);
     if (record && record->stage == REUSE_PROBED)
         protect_all(record);
     bool is_protected = record && record->stage == REUSE_PROTECTED;
-    leave();
+    unlock_records();
     return is_protected;
 }
 
 bool reuse_is_protected(uint64_t id) {
-    if (!enter())
+    if (!lock_records())
         return false;
     const struct record *record = find(id);
     bool is_protected = record && record->stage == REUSE_PROTECTED;
-    leave();
+    unlock_records();
     return is_protected;
 }
 
@@ -213,31 +216,32 @@ bool reuse_any_protected(void) {
 }
 
 void reuse_reset(uint64_t id) {
-    if (!enter())
+    if (!lock_records())
         return;
     struct record *record = find(id);
     if (record)
         restart(record);
-    leave();
+    unlock_records();
 }
 
 void reuse_reset_all(void) {
-    if (!enter())
+    if (!lock_records())
         return;
     for (struct record *record = records; record < records + RECORD_COUNT; record++) {
         if (record->guard) {
             restart(record);
-            record->surcharge = 0;
+            record->backoff = 0;
         }
     }
-    leave();
+    unlock_records();
 }
 
 /* The lock is taken for each in turn, so that a call waits for one scan at most. */
 void reuse_rescan(void) {
-    for (struct record *record = records; record < records + RECORD_COUNT && enter(); record++) {
+    for (struct record *record = records; record < records + RECORD_COUNT && lock_records();
+         record++) {
         if (record->stage == REUSE_PROTECTED && !write_guard_seems_to_hold(record->guard))
             invalidate(record);
-        leave();
+        unlock_records();
     }
 }

@@ -29,7 +29,8 @@ struct reuse {
 struct view reuse_view_of(const struct call *call, enum operand operand);
 
 /* Of a level-3 call. In seconds: what a resident copy would save it, and what making one costs. */
-struct reuse reuse_note(const struct call *call, enum operand operand, double saving, double price);
+struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
+                        double copy_cost);
 
 /* These two are for the call that noted the habit. Sealing what is sealed is no error. */
 void reuse_probe(uint64_t id);

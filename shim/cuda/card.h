@@ -13,7 +13,7 @@ struct card_rating {
 bool card_describe(struct gpu *gpu, struct card_rating *rating);
 
 /* Whether a copy between the two beats one from the host. */
-bool cards_are_close(const struct gpu *a, const struct gpu *b);
+bool cards_are_peers(const struct gpu *a, const struct gpu *b);
 
 bool card_name(struct gpu *gpu, char *name, int size);
 

@@ -84,7 +84,7 @@ bool gpu_open(struct gpu *gpu) {
     for (size_t i = 0; i < QUEUE_SHARED; i++)
         if (!open_queue(gpu, &gpu->queues[i]) || (i < COMPUTE_QUEUE_COUNT && !open_handle(gpu, i)))
             return false;
-    return gpu_free_memory(gpu, &free_bytes); /* also learns the total */
+    return gpu_available_memory(gpu, &free_bytes); /* also learns the total */
 }
 
 bool gpu_open_group_queues(struct gpu *gpu) {
@@ -120,7 +120,7 @@ void gpu_reset(struct gpu *gpu) {
         gpu->queues[i].submitted = gpu->queues[i].finished = 0;
 }
 
-bool gpu_free_memory(struct gpu *gpu, int64_t *bytes) {
+bool gpu_available_memory(struct gpu *gpu, int64_t *bytes) {
     size_t free_bytes, total;
     if (!gpu_enter(gpu) || !DRIVER(gpu, cuMemGetInfo_v2, &free_bytes, &total))
         return false;

@@ -76,7 +76,7 @@ void gpu_reset(struct gpu *gpu);
 /* For the kernels that follow. Emulation that this cuBLAS lacks falls back on native. */
 bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type);
 
-bool gpu_free_memory(struct gpu *gpu, int64_t *bytes);
+bool gpu_available_memory(struct gpu *gpu, int64_t *bytes);
 bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer);
 bool gpu_release(struct gpu *gpu, cuda_pointer pointer);
 

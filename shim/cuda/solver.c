@@ -17,13 +17,13 @@ struct submission {
 #define WORKSPACE                                                                     \
     pointer_to(s->workspace->device), s->workspace->device_bytes, s->workspace->host, \
         s->workspace->host_bytes, pointer_to(s->workspace->info)
-#define SIZE_UP(name, ...)                                                                       \
+#define BUFFER_SIZE(name, ...)                                                                   \
     cuda.cusolverDnX##name##_bufferSize(s->handle, s->params, __VA_ARGS__, data_type(k->a.type), \
                                         SIZES)
 #define RUN(name, ...) cuda.cusolverDnX##name(s->handle, s->params, __VA_ARGS__)
 #define GENERIC(name, ...)                                                  \
     (s->workspace ? RUN(name, __VA_ARGS__, data_type(k->a.type), WORKSPACE) \
-                  : SIZE_UP(name, __VA_ARGS__))
+                  : BUFFER_SIZE(name, __VA_ARGS__))
 
 static unsigned mode_of(const struct solver_kernel *k) {
     return k->vectors ? NV_CUSOLVER_EIG_MODE_VECTOR : NV_CUSOLVER_EIG_MODE_NOVECTOR;
@@ -32,7 +32,7 @@ static unsigned mode_of(const struct solver_kernel *k) {
 static cuda_status getrf(struct submission *s, const struct solver_kernel *k) {
     return s->workspace ? RUN(getrf, k->a.rows, k->a.cols, MATRIX(k->a), k->list.data,
                               data_type(k->a.type), WORKSPACE)
-                        : SIZE_UP(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
+                        : BUFFER_SIZE(getrf, k->a.rows, k->a.cols, MATRIX(k->a));
 }
 
 static cuda_status getrs(struct submission *s, const struct solver_kernel *k) {
@@ -60,7 +60,7 @@ static cuda_status gesvdp(struct submission *s, const struct solver_kernel *k) {
     int is_thin = k->b.cols == k->a.cols;
     return s->workspace ? RUN(gesvdp, mode_of(k), is_thin, SVD, data_type(k->a.type), WORKSPACE,
                               k->perturbation)
-                        : SIZE_UP(gesvdp, mode_of(k), is_thin, SVD);
+                        : BUFFER_SIZE(gesvdp, mode_of(k), is_thin, SVD);
 }
 
 static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
@@ -73,35 +73,35 @@ static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
 #define TYPED(layout, half, suffix, real, complex)   \
     ((cuda_status(*)(layout##half(void)))(void *[]){ \
         CUSOLVER_TYPES(FUNCTION, suffix, real, complex, )}[k->a.type])
-#define TYPED_SIZE_UP(layout, real, complex, ...) \
+#define TYPED_BUFFER_SIZE(layout, real, complex, ...) \
     TYPED(layout, _SIZING, _bufferSize, real, complex)(s->handle, __VA_ARGS__, &s->elements)
 #define TYPED_RUN(layout, real, complex, ...)                                                \
     TYPED(layout, _RUNNING, , real, complex)                                                 \
     (s->handle, __VA_ARGS__, pointer_to(s->workspace->device),                               \
      (int)min64((int64_t)(s->workspace->device_bytes / element_size(k->a.type)), INT32_MAX), \
      pointer_to(s->workspace->info))
-#define BOTH_ALIKE(...) (s->workspace ? TYPED_RUN(__VA_ARGS__) : TYPED_SIZE_UP(__VA_ARGS__))
-#define NARROW(view) (view).data, (int)(view).ld
+#define RUN_OR_SIZE(...) (s->workspace ? TYPED_RUN(__VA_ARGS__) : TYPED_BUFFER_SIZE(__VA_ARGS__))
+#define MATRIX_32(view) (view).data, (int)(view).ld
 
 static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
-    return BOTH_ALIKE(POTRI, potri, potri, fill_code(k->uplo), (int)k->a.rows, NARROW(k->a));
+    return RUN_OR_SIZE(POTRI, potri, potri, fill_code(k->uplo), (int)k->a.rows, MATRIX_32(k->a));
 }
 
 static cuda_status sytrf(struct submission *s, const struct solver_kernel *k) {
     return s->workspace ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
-                                    NARROW(k->a), k->list.data)
-                        : TYPED_SIZE_UP(SYTRF, sytrf, sytrf, (int)k->a.rows, NARROW(k->a));
+                                    MATRIX_32(k->a), k->list.data)
+                        : TYPED_BUFFER_SIZE(SYTRF, sytrf, sytrf, (int)k->a.rows, MATRIX_32(k->a));
 }
 
 static cuda_status orgqr(struct submission *s, const struct solver_kernel *k) {
-    return BOTH_ALIKE(ORGQR, orgqr, ungqr, (int)k->a.rows, (int)k->a.cols, (int)k->list.rows,
-                      NARROW(k->a), k->list.data);
+    return RUN_OR_SIZE(ORGQR, orgqr, ungqr, (int)k->a.rows, (int)k->a.cols, (int)k->list.rows,
+                       MATRIX_32(k->a), k->list.data);
 }
 
 static cuda_status ormqr(struct submission *s, const struct solver_kernel *k) {
-    return BOTH_ALIKE(ORMQR, ormqr, unmqr, NV_CUBLAS_SIDE_LEFT, transpose_code(k->a.type, k->trans),
-                      (int)k->b.rows, (int)k->b.cols, (int)k->list.rows, NARROW(k->a), k->list.data,
-                      NARROW(k->b));
+    return RUN_OR_SIZE(ORMQR, ormqr, unmqr, NV_CUBLAS_SIDE_LEFT,
+                       transpose_code(k->a.type, k->trans), (int)k->b.rows, (int)k->b.cols,
+                       (int)k->list.rows, MATRIX_32(k->a), k->list.data, MATRIX_32(k->b));
 }
 
 static bool submit(struct gpu *gpu, struct submission *s, const struct solver_kernel *kernel) {

@@ -26,20 +26,20 @@ static enum operand dense_input(const struct gpu_sparse *sparse) {
     return sparse->csr.uplo ? OPERAND_C : sparse->csr.is_on_right ? OPERAND_A : OPERAND_B;
 }
 
-static void forget_dense(struct cusparseDnMatDescr **description) {
-    if (*description)
-        cuda.cusparseDestroyDnMat(*description);
-    *description = NULL;
+static void destroy_dense(struct cusparseDnMatDescr **descriptor) {
+    if (*descriptor)
+        cuda.cusparseDestroyDnMat(*descriptor);
+    *descriptor = NULL;
 }
 
 /* On the right the whole equation is transposed, and a transpose is the same memory by rows. */
 static bool describe_dense(struct gpu *gpu, bool is_on_right, const struct call *kernel,
-                           enum operand operand, struct cusparseDnMatDescr **description) {
+                           enum operand operand, struct cusparseDnMatDescr **descriptor) {
     struct rect stored = call_operand_rect(kernel, operand),
                 rect = rect_stored(is_on_right ? 'T' : 'N', stored.rows, stored.cols);
     struct matrix matrix = kernel->matrices[operand];
-    forget_dense(description);
-    return CUSPARSE(gpu, cusparseCreateDnMat, description, rect.rows.count, rect.cols.count,
+    destroy_dense(descriptor);
+    return CUSPARSE(gpu, cusparseCreateDnMat, descriptor, rect.rows.count, rect.cols.count,
                     matrix.ld, matrix.data, data_type(kernel->type),
                     is_on_right ? NV_CUSPARSE_ORDER_ROW : NV_CUSPARSE_ORDER_COL);
 }
@@ -110,11 +110,11 @@ bool gpu_sparse_launch(struct gpu *gpu, struct gpu_sparse *sparse, const struct 
            gpu_mark_submitted(gpu, &gpu->queues[QUEUE_COMPUTE_0]);
 }
 
-void gpu_sparse_forget(cuda_context context, struct gpu_sparse *sparse) {
+void gpu_sparse_destroy(cuda_context context, struct gpu_sparse *sparse) {
     if (!context_enter(context))
         return;
-    forget_dense(&sparse->input);
-    forget_dense(&sparse->output);
+    destroy_dense(&sparse->input);
+    destroy_dense(&sparse->output);
     if (sparse->analysis)
         cuda.cusparseSpSM_destroyDescr(sparse->analysis);
     if (sparse->matrix)

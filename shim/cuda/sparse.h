@@ -25,4 +25,4 @@ bool gpu_sparse_analyse(struct gpu *gpu, struct gpu_sparse *sparse, const struct
 bool gpu_sparse_launch(struct gpu *gpu, struct gpu_sparse *sparse, const struct call *kernel);
 
 /* The descriptions, not the memory. */
-void gpu_sparse_forget(cuda_context context, struct gpu_sparse *sparse);
+void gpu_sparse_destroy(cuda_context context, struct gpu_sparse *sparse);

@@ -52,9 +52,9 @@ static struct routing route_staged(const struct call *call, bool rounds_to_neare
 static enum reason reason_while_waiting(struct decision if_resident, enum readiness readiness) {
     if (readiness != CUDA_READY)
         return if_resident.offload ? REASON_NOT_RESIDENT : REASON_START_UP;
-    return gpu_lock_is_forked()       ? REASON_FORKED
-           : calibration_know_a_gpu() ? REASON_NOT_RESIDENT
-                                      : REASON_NO_GPU;
+    return gpu_lock_is_forked()        ? REASON_FORKED
+           : calibration_knows_a_gpu() ? REASON_NOT_RESIDENT
+                                       : REASON_NO_GPU;
 }
 
 /* Revises the routing if an input has recurred often enough to be made resident. */

@@ -30,11 +30,11 @@ bool residency_is_possible(const struct call *call, enum operand operand) {
 static struct residency_candidate candidate_of(const struct call *call, enum operand operand,
                                                struct timing_history *history,
                                                struct costs floors) {
-    struct call work = call_as_level_3(call);
+    struct call level_3 = call_as_level_3(call);
     /* The seal on a matrix that lies among the output would never hold. */
     if (!residency_is_possible(call, operand) ||
-        spans_meet(view_addresses(call_operand_view(&work, operand)),
-                   view_addresses(call_operand_view(&work, OPERAND_C))))
+        spans_meet(view_addresses(call_operand_view(&level_3, operand)),
+                   view_addresses(call_operand_view(&level_3, OPERAND_C))))
         return (struct residency_candidate){0};
     floors.of[PATH_RESIDENT] = calibration_rated_seconds(call, with_resident(operand), true);
     if (!history)
@@ -46,8 +46,8 @@ static struct residency_candidate candidate_of(const struct call *call, enum ope
     if (seconds * MARGIN >= otherwise)
         return (struct residency_candidate){0};
     struct machine card = calibration_rated_machine(call, with_resident(operand), true);
-    double price = predict_upload_seconds(call_operand_bytes(&work, operand), &card);
-    struct reuse reuse = reuse_note(&work, operand, otherwise - seconds, price);
+    double copy_cost = predict_upload_seconds(call_operand_bytes(&level_3, operand), &card);
+    struct reuse reuse = reuse_note(&level_3, operand, otherwise - seconds, copy_cost);
     return (struct residency_candidate){reuse, floors.of[PATH_RESIDENT], seconds,
                                         reuse.stage == REUSE_PROFITABLE ? reuse.id : 0};
 }

@@ -20,7 +20,7 @@ struct operands operands_of(const struct call *call) {
     return operands;
 }
 
-struct chunk *chunks_at(const struct chunks *chunks, size_t number) {
+struct chunk *chunk_at(const struct chunks *chunks, size_t number) {
     return &chunks->pool->by_slot[chunks->first_slot + number % chunks->slots];
 }
 
@@ -58,7 +58,7 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
     /* Equal chunks, because a small last one would use the link poorly. */
     int64_t count = divide_up(left, divide_up(left, fit));
 
-    struct chunk *chunk = chunks_at(chunks, chunks->started++);
+    struct chunk *chunk = chunk_at(chunks, chunks->started++);
     chunk->step = chunks->next_step;
     chunk->skipped_columns = operands->columns_backwards ? left - count : chunks->columns_started;
     chunk->ends_step = count == left;

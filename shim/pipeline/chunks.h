@@ -25,7 +25,7 @@ struct chunk {
     bool is_direct;          /* the link takes it from, or to, the program's own memory */
     const struct gpu *relay; /* the GPU that fetches it for the team, if any */
     cuda_pointer relay_slot;
-    size_t relay_ticket;
+    size_t relay_position;
 };
 
 /* A chunk for each slot of the ring. It starts as zero, but for the ring. */
@@ -54,7 +54,7 @@ struct chunks {
 bool transfer_could_go_direct(const struct operands *operands, struct region region,
                               bool into_matrix);
 
-struct chunk *chunks_at(const struct chunks *chunks, size_t number);
+struct chunk *chunk_at(const struct chunks *chunks, size_t number);
 
 /* NULL if no step is left, or no slot is free. */
 struct chunk *chunks_start_next(struct chunks *chunks);

@@ -118,10 +118,10 @@ bool executor_advance_downloads(struct executor *executor) {
     if (!executor_is_alive(executor) || !gpu_poll(executor->gpu, QUEUE_DOWNLOAD))
         return false;
     while (chunks->in_second_stage < executor->gpu->queues[QUEUE_DOWNLOAD].finished &&
-           has_pages(&chunks_at(chunks, chunks->in_second_stage)->job.copy))
-        commit_chunk(executor, chunks_at(chunks, chunks->in_second_stage++));
+           has_pages(&chunk_at(chunks, chunks->in_second_stage)->job.copy))
+        commit_chunk(executor, chunk_at(chunks, chunks->in_second_stage++));
     while (chunks->retired < chunks->in_second_stage &&
-           copy_job_done(&chunks_at(chunks, chunks->retired)->job))
+           copy_job_done(&chunk_at(chunks, chunks->retired)->job))
         chunks->retired++;
     while (start_download(executor))
         continue;

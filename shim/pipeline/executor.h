@@ -27,7 +27,7 @@ struct executor {
     size_t uploads_sent;                 /* steps */
     size_t upload_ends[GPU_QUEUE_DEPTH]; /* the last chunk of each of the latest */
     struct traffic traffic;
-    struct reading kernels;
+    struct activity kernels;
     int64_t stalled_ns;
 };
 

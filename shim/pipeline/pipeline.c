@@ -13,11 +13,11 @@ enum {
     WAIT_NS_PER_COPY_THREAD = 10000,
     /* The link is slow to read a slot from a core's cache. Only a longer upload gets far enough
        ahead of it. */
-    MAX_BRIEF_BYTES = 48 << 20,
+    MAX_STREAMED_BYTES = 48 << 20,
 };
 
 _Static_assert((int)SHARED_SLOTS <= (int)GPU_QUEUE_DEPTH, "each slot needs an event");
-_Static_assert(SHARED_SLOTS + 2 * MAX_GPUS <= STAGING_SLOT_COUNT, "each lane needs a slot");
+_Static_assert(SHARED_SLOTS + 2 * MAX_GPUS <= STAGING_SLOT_COUNT, "each queue needs a slot");
 
 struct pipeline {
     struct executor *executors;
@@ -43,8 +43,8 @@ size_t pipeline_slots(size_t executors) {
 }
 
 /* A survey reads the slot again, and so wants it in the cache. */
-static bool is_brief(const struct executor *executor) {
-    return !executor->scans_uploads && executor->plan->bytes_up <= MAX_BRIEF_BYTES;
+static bool should_stream_into_slots(const struct executor *executor) {
+    return !executor->scans_uploads && executor->plan->bytes_up <= MAX_STREAMED_BYTES;
 }
 
 static struct chunks chunks_for(struct pipeline *pipeline, const struct executor *executor,
@@ -58,7 +58,8 @@ static struct chunks chunks_for(struct pipeline *pipeline, const struct executor
                            .slots = queue == QUEUE_SHARED ? SHARED_SLOTS : slots,
                            .slot_width = slot_width(pipeline->count),
                            .into_matrix = queue == QUEUE_DOWNLOAD,
-                           .streams_into_slots = queue != QUEUE_DOWNLOAD && is_brief(executor),
+                           .streams_into_slots =
+                               queue != QUEUE_DOWNLOAD && should_stream_into_slots(executor),
                            .stages_all = queue != QUEUE_DOWNLOAD && executor->stages_uploads};
 }
 

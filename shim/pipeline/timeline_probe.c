@@ -34,8 +34,8 @@ static void end_interval(struct timeline_probe *probe, const struct executor *ex
 }
 
 /* A stretch ends with its step, or when its track falls idle. One that nobody saw has no length. */
-static void follow(struct timeline_probe *probe, const struct executor *executor, size_t member,
-                   int which, bool is_busy, int64_t now_ns) {
+static void update_track(struct timeline_probe *probe, const struct executor *executor,
+                         size_t member, int which, bool is_busy, int64_t now_ns) {
     struct track *track = &probe->tracks[member][which];
     for (; which < QUEUE_COUNT && track->step < executor->steps_done[which]; track->step++)
         end_interval(probe, executor, member, which, now_ns);
@@ -48,7 +48,7 @@ static void follow(struct timeline_probe *probe, const struct executor *executor
 static bool is_staging(const struct chunks *chunks) {
     size_t first = chunks->into_matrix ? chunks->retired : chunks->in_second_stage,
            end = chunks->into_matrix ? chunks->in_second_stage : chunks->started;
-    return first < end && !copy_job_done(&chunks_at(chunks, end - 1)->job);
+    return first < end && !copy_job_done(&chunk_at(chunks, end - 1)->job);
 }
 
 void timeline_probe_sample(struct timeline_probe *probe, const struct upload *own,
@@ -59,14 +59,15 @@ void timeline_probe_sample(struct timeline_probe *probe, const struct upload *ow
     const struct executor *executor = own->receivers;
     size_t member = (size_t)(executor - shared->receivers);
     for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-        follow(probe, executor, member, (int)queue, executor_is_at_work(executor, queue), now_ns);
-    follow(probe, executor, member, TRACK_STAGING_IN,
-           is_staging(&own->chunks) || is_staging(&shared->chunks), now_ns);
-    follow(probe, executor, member, TRACK_STAGING_OUT, is_staging(&executor->down), now_ns);
+        update_track(probe, executor, member, (int)queue, executor_is_at_work(executor, queue),
+                     now_ns);
+    update_track(probe, executor, member, TRACK_STAGING_IN,
+                 is_staging(&own->chunks) || is_staging(&shared->chunks), now_ns);
+    update_track(probe, executor, member, TRACK_STAGING_OUT, is_staging(&executor->down), now_ns);
 }
 
 void timeline_probe_finish(struct timeline_probe *probe, const struct upload *own, size_t count) {
     for (size_t i = 0; probe->timeline && i < count; i++)
         for (int track = 0; track < TRACK_COUNT; track++)
-            follow(probe, own[i].receivers, i, track, false, clock_ns());
+            update_track(probe, own[i].receivers, i, track, false, clock_ns());
 }

@@ -2,12 +2,12 @@
 
 /* The takers take turns, so that all their links carry a part. */
 static void relay_chunk(struct upload *upload, size_t number) {
-    struct chunk *chunk = chunks_at(&upload->chunks, number);
+    struct chunk *chunk = chunk_at(&upload->chunks, number);
     struct executor *executor = &upload->receivers[number % upload->receiver_count];
     size_t bytes = copy_bytes(&chunk->job.copy), slot = number % upload->chunks.slots;
     chunk->relay_slot = executor->arena + (size_t)executor->plan->device_bytes +
                         slot * (size_t)upload->relay_slot_bytes;
-    chunk->relay_ticket = executor->gpu->queues[QUEUE_RELAY].submitted;
+    chunk->relay_position = executor->gpu->queues[QUEUE_RELAY].submitted;
     struct gpu_copy copy = chunk_link_copy(chunk, chunk->relay_slot, (struct place){0, 0});
     copy.pitch = copy.column_bytes;
     if (executor_is_alive(executor) && gpu_copy(executor->gpu, QUEUE_RELAY, &copy)) {
@@ -21,10 +21,10 @@ static bool send_next_chunk(const struct upload *upload, struct executor *execut
     size_t number = executor->gpu->queues[upload->queue].submitted;
     if (number == upload->chunks.in_second_stage)
         return false;
-    const struct chunk *chunk = chunks_at(&upload->chunks, number);
+    const struct chunk *chunk = chunk_at(&upload->chunks, number);
     const struct step *step = executor_ready_step(executor, upload->queue, chunk->step);
     const struct gpu *relay = chunk->relay && !chunk->relay->error.happened ? chunk->relay : NULL;
-    if (!step || (relay && relay->queues[QUEUE_RELAY].finished <= chunk->relay_ticket))
+    if (!step || (relay && relay->queues[QUEUE_RELAY].finished <= chunk->relay_position))
         return false;
 
     struct gpu_copy copy = chunk_link_copy(chunk, executor->arena, step->transfer.place);
@@ -46,31 +46,32 @@ static void note_arrivals(const struct upload *upload, struct executor *executor
         return;
     gpu_poll(executor->gpu, upload->queue);
     for (; number < queue->finished; number++)
-        executor->steps_done[upload->queue] += chunks_at(&upload->chunks, number)->ends_step;
+        executor->steps_done[upload->queue] += chunk_at(&upload->chunks, number)->ends_step;
 }
 
 bool upload_advance(struct upload *upload) {
     struct chunks *chunks = &upload->chunks;
     for (; chunks->in_second_stage < chunks->started &&
-           copy_job_done(&chunks_at(chunks, chunks->in_second_stage)->job);
+           copy_job_done(&chunk_at(chunks, chunks->in_second_stage)->job);
          chunks->in_second_stage++)
         if (upload->relay_slot_bytes)
             relay_chunk(upload, chunks->in_second_stage);
 
     bool moved = false;
-    size_t all_have = SIZE_MAX;
+    size_t received_by_all = SIZE_MAX;
     for (struct executor *executor = upload->receivers;
          executor < upload->receivers + upload->receiver_count; executor++) {
         while (executor_is_alive(executor) && send_next_chunk(upload, executor))
             moved = true;
         if (executor_is_alive(executor))
             note_arrivals(upload, executor);
-        if (executor_is_alive(executor) && executor->gpu->queues[upload->queue].finished < all_have)
-            all_have = executor->gpu->queues[upload->queue].finished;
+        if (executor_is_alive(executor) &&
+            executor->gpu->queues[upload->queue].finished < received_by_all)
+            received_by_all = executor->gpu->queues[upload->queue].finished;
     }
-    if (all_have == SIZE_MAX)
+    if (received_by_all == SIZE_MAX)
         return moved;
-    chunks->retired = all_have;
+    chunks->retired = received_by_all;
     for (struct chunk *chunk; (chunk = chunks_start_next(chunks)); moved = true) {
         int64_t bytes = (int64_t)copy_bytes(&chunk->job.copy);
         upload->receivers->traffic.read += bytes;

@@ -16,7 +16,7 @@ int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap, int64_t wo
 
 bool arena_max_bytes(const struct arena *arena, struct gpu *gpu, int64_t *bytes) {
     int64_t free_bytes;
-    if (!gpu_free_memory(gpu, &free_bytes))
+    if (!gpu_available_memory(gpu, &free_bytes))
         return false;
     *bytes = arena->bytes + free_bytes - min64(HEADROOM, free_bytes / 4);
     return true;

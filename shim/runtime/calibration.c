@@ -92,7 +92,7 @@ double calibration_rated_seconds(const struct call *call, struct method method, 
     return predict_seconds(call, &machine, method);
 }
 
-bool calibration_know_a_gpu(void) {
+bool calibration_knows_a_gpu(void) {
     return known_links > 0;
 }
 
@@ -134,30 +134,31 @@ struct machine calibration_rank(const struct channel *channel, struct worker **w
     for (size_t i = 0; i < count; i++) {
         machine.cards[i].is_peer = true;
         for (size_t j = 0; j < i; j++)
-            machine.cards[i].is_peer &= workers_are_close(workers[i], workers[j]);
+            machine.cards[i].is_peer &= workers_are_peers(workers[i], workers[j]);
     }
     return machine;
 }
 
-static double steadied(double measured, double rated) {
+static double rated_unless_far_off(double measured, double rated) {
     return measured * GROSS_ERROR < rated || measured > rated * GROSS_ERROR ? measured : rated;
 }
 
 struct machine calibration_for_layout(const struct machine *measured, const struct worker *fastest,
                                       const struct call *call) {
     struct machine machine = *measured;
-    machine.cards[0].flops = steadied(machine.cards[0].flops, rated_flops(fastest->device, call));
-    machine.cards[0].link = steadied(machine.cards[0].link, profile->link);
-    machine.host = steadied(machine.host, rated_host(copy_threads_count()));
+    machine.cards[0].flops =
+        rated_unless_far_off(machine.cards[0].flops, rated_flops(fastest->device, call));
+    machine.cards[0].link = rated_unless_far_off(machine.cards[0].link, profile->link);
+    machine.host = rated_unless_far_off(machine.host, rated_host(copy_threads_count()));
     return machine;
 }
 
-static void learn(struct ewma *ewma, struct reading reading, double least, double rated) {
-    if (reading.amount >= least && reading.busy_ns > reading.starts * MIN_NS_PER_START)
-        ewma_add(ewma, reading.amount / rated, seconds_of(reading.busy_ns));
+static void learn(struct ewma *ewma, struct activity activity, double least, double rated) {
+    if (activity.amount >= least && activity.busy_ns > activity.starts * MIN_NS_PER_START)
+        ewma_add(ewma, activity.amount / rated, seconds_of(activity.busy_ns));
 }
 
-static void recover(struct ewma *ewma, double best) {
+static void drift_toward(struct ewma *ewma, double best) {
     ewma->ratio += (best - ewma->ratio) * RECOVERY_PER_CALL;
 }
 
@@ -173,7 +174,7 @@ void calibration_learn(struct channel *channel, struct worker *const *workers, s
     }
     struct best best = best_of(workers, count, call);
     for (size_t i = utilisation->count; i < count; i++) {
-        recover(kernel_ewma(workers[i]->device, call), best.kernels);
-        recover(&workers[i]->device->link, best.link);
+        drift_toward(kernel_ewma(workers[i]->device, call), best.kernels);
+        drift_toward(&workers[i]->device->link, best.link);
     }
 }

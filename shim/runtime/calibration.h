@@ -18,7 +18,7 @@ struct machine calibration_rank(const struct channel *channel, struct worker **w
 struct machine calibration_rated_machine(const struct call *call, struct method method,
                                          bool as_known);
 double calibration_rated_seconds(const struct call *call, struct method method, bool as_known);
-bool calibration_know_a_gpu(void);
+bool calibration_knows_a_gpu(void);
 
 /* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
 struct machine calibration_for_layout(const struct machine *measured, const struct worker *fastest,

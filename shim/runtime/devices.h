@@ -19,7 +19,7 @@ struct device {
     struct ewma kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;
 
     uint64_t bit;                        /* stands for it in the masks; 0 once those are full */
-    uint64_t compared, close, connected; /* masks of other devices */
+    uint64_t compared, peers, connected; /* masks of other devices */
 
     int failures, failed_opens;
     int64_t next_open_ns; /* after a failed opening, it is left alone until then */

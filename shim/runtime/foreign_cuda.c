@@ -4,7 +4,7 @@
 #include "shim/cuda/client_file.h"
 #include "shim/cuda/loader.h"
 
-static bool exist;
+static bool is_detected;
 
 struct load_counts {
     unsigned long long loads, unloads;
@@ -38,11 +38,11 @@ static bool client_is_loaded(void) {
 
 bool foreign_cuda_exists(const struct channel *channel) {
     channel_assert_held(channel);
-    exist = exist || client_is_loaded() || cuda_driver_is_shared();
-    return exist;
+    is_detected = is_detected || client_is_loaded() || cuda_driver_is_shared();
+    return is_detected;
 }
 
 void foreign_cuda_note(const struct channel *channel) {
     channel_assert_held(channel);
-    exist = true;
+    is_detected = true;
 }

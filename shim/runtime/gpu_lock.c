@@ -17,7 +17,7 @@ enum { TIMEOUT_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 }
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
 static atomic_bool exiting, destroying;
-static _Atomic int64_t progress, stalled_at = -1, closed_ns, silent_until_ns;
+static _Atomic int64_t progress, stalled_at = -1, exit_began_ns, silent_until_ns;
 
 /* A child inherits a lock that may be held, a driver that it may not use, and no threads. */
 bool gpu_lock_is_forked(void) {
@@ -79,8 +79,8 @@ void gpu_lock_extend_timeout(int64_t ns) {
 }
 
 bool gpu_lock_exit_is_overdue(void) {
-    int64_t closed = closed_ns;
-    return closed && clock_ns() - closed > GRACE_NS;
+    int64_t began = exit_began_ns;
+    return began && clock_ns() - began > GRACE_NS;
 }
 
 __attribute__((destructor)) static void note_destructors(void) {
@@ -94,24 +94,24 @@ void gpu_lock_wait_for_exit(void) {
 }
 
 /* Lets another thread's call end, or stop, before CUDA is torn down under it. */
-static void close_at_exit(void) {
+static void stop_at_exit(void) {
     if (atomic_exchange(&exiting, true) || gpu_lock_is_forked())
         return;
-    closed_ns = clock_ns();
+    exit_began_ns = clock_ns();
     if (lock_unless_stalled())
         gpu_lock_release();
 }
 
 void gpu_lock_register_exit_handler(void) {
-    atexit(close_at_exit);
+    atexit(stop_at_exit);
 }
 
-static void close_at_exit_if_busy(void *unused) {
+static void stop_at_exit_if_busy(void *unused) {
     (void)unused;
     if (pthread_mutex_trylock(&lock) == 0)
         gpu_lock_release();
     else
-        close_at_exit();
+        stop_at_exit();
 }
 
 /* glibc's hook for C++ thread_local destructors. */
@@ -123,5 +123,5 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *a
  */
 __attribute__((constructor)) static void hook_main_thread_exit(void) {
     if (syscall(SYS_gettid) == getpid())
-        __cxa_thread_atexit_impl(close_at_exit_if_busy, NULL, &lock);
+        __cxa_thread_atexit_impl(stop_at_exit_if_busy, NULL, &lock);
 }

@@ -47,7 +47,7 @@ struct helper helper_start(void (*work)(void *), void *argument) {
     return helper;
 }
 
-bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
+bool helper_finish(struct helper *helper, void (*heartbeat)(void)) {
     if (!helper->task)
         return false;
     while (!helper->task->claimed && clock_ns() < helper->deadline_ns)
@@ -58,8 +58,8 @@ bool helper_finish(struct helper *helper, void (*now_and_then)(void)) {
         return false;
     }
     while (pthread_timedjoin_np(helper->thread, NULL, &(struct timespec){time(NULL) + 2, 0}) != 0)
-        if (now_and_then)
-            now_and_then();
+        if (heartbeat)
+            heartbeat();
     free(helper->task);
     return true;
 }

@@ -17,4 +17,4 @@ struct helper {
 struct helper helper_start(void (*work)(void *), void *argument);
 
 /* Waits for the work. False if it could not start: then it never will. */
-bool helper_finish(struct helper *helper, void (*now_and_then)(void));
+bool helper_finish(struct helper *helper, void (*heartbeat)(void));

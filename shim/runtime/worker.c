@@ -70,37 +70,37 @@ static void start_copy_threads(const struct channel *channel, int threads) {
 }
 
 void workers_open(struct worker *const *workers, size_t count, int threads) {
-    struct worker *closed[MAX_GPUS];
-    size_t closed_count = 0;
+    struct worker *unopened[MAX_GPUS];
+    size_t unopened_count = 0;
     for (size_t i = 0; i < count; i++)
         if (!workers[i]->opened)
-            closed[closed_count++] = workers[i];
-    if (closed_count == 0)
+            unopened[unopened_count++] = workers[i];
+    if (unopened_count == 0)
         return;
 
-    struct channel *channel = closed[0]->channel;
+    struct channel *channel = unopened[0]->channel;
     struct init_section section = init_begin();
     struct helper helpers[MAX_GPUS];
-    for (size_t i = 1; i < closed_count; i++)
-        helpers[i] = helper_start(open_on_helper, closed[i]);
-    for (size_t i = 0; i < closed_count; i++) {
+    for (size_t i = 1; i < unopened_count; i++)
+        helpers[i] = helper_start(open_on_helper, unopened[i]);
+    for (size_t i = 0; i < unopened_count; i++) {
         if (i > 0)
             helper_finish(&helpers[i], NULL);
-        if (!closed[i]->opened && !closed[i]->gpu.error.happened)
-            open_worker(closed[i]);
-        if (closed[i]->opened)
+        if (!unopened[i]->opened && !unopened[i]->gpu.error.happened)
+            open_worker(unopened[i]);
+        if (unopened[i]->opened)
             start_copy_threads(channel, threads);
     }
     init_end(channel, &section);
 }
 
-bool workers_are_close(const struct worker *worker, const struct worker *other) {
+bool workers_are_peers(const struct worker *worker, const struct worker *other) {
     struct device *device = worker->device;
     uint64_t bit = other->device->bit;
-    if (device->bit && !(device->compared & bit) && cards_are_close(&worker->gpu, &other->gpu))
-        device->close |= bit;
+    if (device->bit && !(device->compared & bit) && cards_are_peers(&worker->gpu, &other->gpu))
+        device->peers |= bit;
     device->compared |= bit;
-    return device->close & bit;
+    return device->peers & bit;
 }
 
 static bool connect_one_way(struct worker *worker, const struct worker *other) {
@@ -114,8 +114,8 @@ static bool connect_one_way(struct worker *worker, const struct worker *other) {
 bool workers_connect(struct worker *worker, struct worker *other) {
     if (connect_one_way(worker, other) && connect_one_way(other, worker))
         return true;
-    worker->device->close &= ~other->device->bit;
-    other->device->close &= ~worker->device->bit;
+    worker->device->peers &= ~other->device->bit;
+    other->device->peers &= ~worker->device->bit;
     other->device->compared |= worker->device->bit;
     return false;
 }
@@ -130,8 +130,8 @@ enum reason worker_recover(struct worker *worker) {
     if (device->dropped)
         arena_resize(&worker->arena, gpu, 0);
     /* Once for each kind of trouble, since it often strikes every GPU together. */
-    static atomic_bool of_memory, of_fault, of_death;
-    atomic_bool *warned = only_memory ? &of_memory : responds ? &of_fault : &of_death;
+    static atomic_bool of_memory, of_fault, of_no_response;
+    atomic_bool *warned = only_memory ? &of_memory : responds ? &of_fault : &of_no_response;
     warn_once(warned, "GPU %d: %s; its work is done elsewhere%s", gpu->index, gpu->error.text,
               device->dropped ? " from now on" : "");
     return only_memory ? REASON_NO_MEMORY : REASON_GPU_FAILED;

@@ -25,7 +25,7 @@ struct worker *worker_find(struct channel *channel, const struct gpu_settings *s
 void workers_open(struct worker *const *workers, size_t count, int threads);
 
 /* Whether a copy between the two is faster than one from the host. */
-bool workers_are_close(const struct worker *worker, const struct worker *other);
+bool workers_are_peers(const struct worker *worker, const struct worker *other);
 
 /* Lets two close, open workers read each other. If that is refused, they are no longer close. */
 bool workers_connect(struct worker *worker, struct worker *other);

@@ -7,7 +7,7 @@
 
 enum { HUGE_PAGE = 2 << 20, MAX_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
 
-#define UNNOTICED_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
+#define SMALL_BACKUP_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
 
 bool backup_add(struct backup *backup, struct view view) {
     if (backup->count == MAX_BACKED_UP)
@@ -43,7 +43,8 @@ bool backup_reserve(struct backup *backup) {
         bytes += round_up((int64_t)copy_bytes(&backup->copies[i]), ALIGNMENT);
     }
     /* The kernel would grant more than it has, and kill the program when that is touched. */
-    if ((bytes > UNNOTICED_BYTES && bytes > process_spare_memory() / ranks_of_process().on_node) ||
+    if ((bytes > SMALL_BACKUP_BYTES &&
+         bytes > process_spare_memory() / ranks_of_process().on_node) ||
         (bytes > backup->store->bytes && !grow_store(backup->store, bytes)))
         return false;
     for (size_t i = 0; i < backup->count; i++)
@@ -90,6 +91,6 @@ void backup_end(struct backup *backup, bool restores) {
         backup_finish(backup);
     }
     /* The kernel may take it back if memory gets short. */
-    if (backup->bytes > UNNOTICED_BYTES)
+    if (backup->bytes > SMALL_BACKUP_BYTES)
         madvise(backup->store->memory, (size_t)round_up(backup->bytes, HUGE_PAGE), MADV_FREE);
 }

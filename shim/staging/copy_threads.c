@@ -33,7 +33,7 @@ static struct {
 } pool;
 
 static bool started;
-static cpu_set_t home; /* empty to leave the threads where the caller may run */
+static cpu_set_t affinity; /* empty to leave the threads where the caller may run */
 static int thread_count;
 
 void spin_pause(void) {
@@ -89,9 +89,9 @@ static void sleep_until_work(void) {
 
 static void wait_for_work(void) {
     int64_t deadline = clock_ns() + SPIN_NS;
-    for (int look = 1; !work_is_waiting(); look++) {
+    for (int polls = 1; !work_is_waiting(); polls++) {
         spin_pause();
-        if (look % POLLS_PER_YIELD)
+        if (polls % POLLS_PER_YIELD)
             continue;
         if (clock_ns() > deadline) {
             sleep_until_work();
@@ -102,8 +102,8 @@ static void wait_for_work(void) {
 }
 
 static void *copy_thread_main(void *unused) {
-    if (CPU_COUNT(&home) > 0)
-        sched_setaffinity(0, sizeof home, &home);
+    if (CPU_COUNT(&affinity) > 0)
+        sched_setaffinity(0, sizeof affinity, &affinity);
     pthread_setname_np(pthread_self(), "blasx-copy");
     for (;;)
         if (!copy_threads_help() && !prefault_help())
@@ -127,13 +127,13 @@ int64_t copy_threads_planned(int wanted) {
 }
 
 /* Any number of threads will do, even none, because the calling thread helps. */
-void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals) {
+void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t processes) {
     int64_t count = copy_threads_planned(wanted);
     /* Far cores are better than too few. */
-    if (sched_getaffinity(0, sizeof home, &home) == 0)
-        CPU_AND(&home, &home, nearby);
-    if (CPU_COUNT(&home) < count * rivals)
-        CPU_ZERO(&home);
+    if (sched_getaffinity(0, sizeof affinity, &affinity) == 0)
+        CPU_AND(&affinity, &affinity, nearby);
+    if (CPU_COUNT(&affinity) < count * processes)
+        CPU_ZERO(&affinity);
     for (; count > 0; count--)
         thread_count += thread_start(NULL, copy_thread_main, NULL);
     started = true;

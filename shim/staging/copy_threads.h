@@ -27,7 +27,7 @@ struct copy_job {
  * Starts `wanted` threads once; 0 means one for each other CPU. They keep to the `nearby` CPUs if
  * those are enough for `rivals` processes like this one.
  */
-void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t rivals);
+void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t processes);
 int64_t copy_threads_by_default(void); /* for any thread */
 bool copy_threads_have_started(void);
 int64_t copy_threads_count(void);

@@ -15,7 +15,7 @@ struct scan {
     const struct call *call;
     enum operand operand;
     struct rect rect;
-    int64_t columns_per_piece, most;
+    int64_t columns_per_piece, max_nonzeros;
     struct span *columns;
     int32_t *rows;
     char *values;
@@ -34,7 +34,7 @@ static bool scan_column(struct scan *scan, int64_t col) {
     bool is_factor = call->op == OP_TRSM, is_unit = is_factor && call->diag == 'U',
          is_lower = call->uplo == 'L';
     int64_t count = (int64_t)found + is_unit, first = atomic_fetch_add(&scan->used, count);
-    if (first + count > scan->most)
+    if (first + count > scan->max_nonzeros)
         return false;
     scan->columns[col] = (struct span){first, count};
 
@@ -111,19 +111,19 @@ static bool build(const struct scan *scan, struct csr *csr) {
     return true;
 }
 
-bool to_csr(const struct call *call, enum operand operand, int64_t most, struct csr *csr) {
+bool to_csr(const struct call *call, enum operand operand, int64_t max_nonzeros, struct csr *csr) {
     struct rect rect = call_operand_rect(call, operand);
-    most = min64(most, INT32_MAX);
+    max_nonzeros = min64(max_nonzeros, INT32_MAX);
     struct scan scan = {
         .job.do_piece = scan_piece,
         .call = call,
         .operand = operand,
         .rect = rect,
         .columns_per_piece = divide_up(rect.cols.count, COPY_THREADS_MAX_PIECES),
-        .most = most,
+        .max_nonzeros = max_nonzeros,
         .columns = calloc((size_t)rect.cols.count, sizeof *scan.columns),
-        .rows = malloc((size_t)(most + 1) * sizeof *scan.rows),
-        .values = malloc((size_t)(most + 1) * element_size(call->type)),
+        .rows = malloc((size_t)(max_nonzeros + 1) * sizeof *scan.rows),
+        .values = malloc((size_t)(max_nonzeros + 1) * element_size(call->type)),
     };
     bool has_memory = scan.columns && scan.rows && scan.values;
     if (has_memory)

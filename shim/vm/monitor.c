@@ -51,7 +51,7 @@ static void discard(struct descriptor *descriptor) {
 }
 
 /* A child's copies would act on the parent. It may open its own. */
-static void start_afresh(void) {
+static void reset_in_child(void) {
     discard(&faults);
     discard(&pagemap);
     opening = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -59,7 +59,7 @@ static void start_afresh(void) {
     owner = 0;
 }
 
-static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
+static const struct fork_hooks fork_hooks = {.in_child = reset_in_child};
 
 static enum obstacle open_faults(uint64_t features) {
     int number = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | LINUX_USER_MODE_ONLY);
@@ -137,9 +137,9 @@ enum obstacle monitor_begin(struct span pages, struct monitored *monitored) {
                                                                               : OBSTACLE_MEMORY;
 }
 
-bool monitor_has_lost(struct monitored *monitored) {
-    monitored->is_lost |= unmap_log_includes(monitored->pages, &monitored->position);
-    return monitored->is_lost;
+bool monitor_saw_unmap(struct monitored *monitored) {
+    monitored->was_unmapped |= unmap_log_includes(monitored->pages, &monitored->position);
+    return monitored->was_unmapped;
 }
 
 /* Finds the first run of matching pages. False if the scan fails, as over an unwatched mapping. */

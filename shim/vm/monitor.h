@@ -10,7 +10,7 @@
 struct monitored {
     struct span pages;
     uint64_t position; /* in the log of losses */
-    bool is_lost;
+    bool was_unmapped;
 };
 
 /* Opens the watch on first use. */
@@ -23,7 +23,7 @@ enum obstacle monitor_begin(struct span pages, struct monitored *monitored);
 bool monitor_catch_up(void);
 
 /* As far as has been heard. Costs no system call. */
-bool monitor_has_lost(struct monitored *monitored);
+bool monitor_saw_unmap(struct monitored *monitored);
 
 /* Whether their mappings are watched. Shared memory can replace one without an event. */
 bool monitor_still_covers(struct span pages);

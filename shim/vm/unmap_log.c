@@ -14,12 +14,12 @@ enum { LOG_LENGTH = 4096 };
 static struct { _Atomic int64_t start, end; } entries[LOG_LENGTH];
 
 static _Atomic uint64_t length;
-static _Atomic uint64_t turns; /* odd from before a read until it is in the log */
+static _Atomic uint64_t sequence; /* odd from before a read until it is in the log */
 
 static struct {
     int descriptor;
     bool has_own_table;
-    sem_t is_settled;
+    sem_t has_started;
 } launch;
 
 static void add(uint64_t start, uint64_t end) {
@@ -46,31 +46,31 @@ static void *read_events(void *unused) {
         syscall(LINUX_CLOSE_RANGE, descriptor + 1, ~0U, LINUX_CLOSE_RANGE_UNSHARE) == 0 &&
         (descriptor == 0 || syscall(LINUX_CLOSE_RANGE, 0, descriptor - 1, 0) == 0);
     launch.has_own_table = has_own_table;
-    sem_post(&launch.is_settled);
+    sem_post(&launch.has_started);
     if (!has_own_table)
         return unused;
     for (;;) {
         struct uffd_msg event;
         syscall(SYS_ppoll, &(struct pollfd){descriptor, POLLIN, 0}, 1, NULL, NULL, 0);
-        turns++;
+        sequence++;
         if (syscall(SYS_read, descriptor, &event, sizeof event) == sizeof event)
             add_event(&event);
-        turns++;
+        sequence++;
     }
 }
 
 bool unmap_log_start(int userfaultfd) {
-    turns = 0; /* a forked child may inherit it odd */
+    sequence = 0; /* a forked child may inherit it odd */
     launch.descriptor = userfaultfd;
-    if (sem_init(&launch.is_settled, 0, 0) != 0 || !thread_start(NULL, read_events, NULL))
+    if (sem_init(&launch.has_started, 0, 0) != 0 || !thread_start(NULL, read_events, NULL))
         return false;
-    while (sem_wait(&launch.is_settled) != 0)
+    while (sem_wait(&launch.has_started) != 0)
         continue;
     return launch.has_own_table;
 }
 
 uint64_t unmap_log_flush(void) {
-    for (uint64_t seen = turns; seen % 2 && turns == seen;)
+    for (uint64_t seen = sequence; seen % 2 && sequence == seen;)
         sched_yield();
     return length;
 }

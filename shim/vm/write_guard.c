@@ -92,7 +92,7 @@ void write_guard_free(struct write_guard *guard) {
 }
 
 bool write_guard_seems_to_hold(struct write_guard *guard) {
-    guard->is_broken = guard->is_broken || monitor_has_lost(&guard->monitored) ||
+    guard->is_broken = guard->is_broken || monitor_saw_unmap(&guard->monitored) ||
                        !monitor_finds_clean(guard->monitored.pages, guard->had_huge);
     return !guard->is_broken;
 }

@@ -21,7 +21,7 @@ static int make_calls(int64_t order, int calls, int64_t direct_ns, int64_t stagi
     return staged;
 }
 
-TEST(the_faster_way_gets_all_but_three_calls_of_a_round) {
+TEST(the_faster_method_gets_all_but_three_calls_of_a_round) {
     assert_int_equal(make_calls(1, ROUND, 500, 700), 3);
     assert_int_equal(make_calls(1, ROUND, 900, 700), ROUND - 3);
     assert_int_equal(make_calls(1, ROUND, 710, 700), 3);
@@ -60,7 +60,7 @@ TEST(a_new_pin_or_a_transpose_starts_another_trial) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_faster_way_gets_all_but_three_calls_of_a_round),
+        cmocka_unit_test(the_faster_method_gets_all_but_three_calls_of_a_round),
         cmocka_unit_test(one_stalled_call_does_not_decide),
         cmocka_unit_test(shapes_that_take_turns_are_judged_apart),
         cmocka_unit_test(no_trial_is_held_where_staging_cannot_win),

@@ -2,7 +2,7 @@
 #include "shim/staging/pack.h"
 #include "tests/unit/unit.h"
 
-enum { ROOM = 1 << 15, ELEMENT = 8 };
+enum { BUFFER_BYTES = 1 << 15, ELEMENT = 8 };
 
 static bool is_copied(const struct copy *copy, size_t byte, size_t column) {
     int64_t row = (int64_t)(byte / ELEMENT), diagonal = copy->diagonal_row + (int64_t)column;
@@ -12,9 +12,9 @@ static bool is_copied(const struct copy *copy, size_t byte, size_t column) {
 }
 
 TEST(pieces_copy_exactly_the_bytes_that_they_should) {
-    static char matrix[ROOM], slot[ROOM], expected[ROOM];
+    static char matrix[BUFFER_BYTES], slot[BUFFER_BYTES], expected[BUFFER_BYTES];
     for (int trial = 0; trial < 500; trial++) {
-        for (size_t i = 0; i < ROOM; i++) {
+        for (size_t i = 0; i < BUFFER_BYTES; i++) {
             matrix[i] = (char)(i % 113);
             slot[i] = (char)-(i % 127 + 1);
         }
@@ -32,7 +32,7 @@ TEST(pieces_copy_exactly_the_bytes_that_they_should) {
             .diagonal_row = draw(100) - 50,
         };
         const char *written = copy.into_matrix ? matrix : slot;
-        memcpy(expected, written, ROOM);
+        memcpy(expected, written, BUFFER_BYTES);
         for (size_t i = 0; i < copy.column_bytes * copy.columns; i++) {
             size_t column = i / copy.column_bytes, byte = i % copy.column_bytes;
             size_t at = shift + column * copy.pitch + byte;
@@ -47,7 +47,7 @@ TEST(pieces_copy_exactly_the_bytes_that_they_should) {
             end = min64(start + 1 + draw(900), all);
             copy_range(&copy, (size_t)start, (size_t)end);
         }
-        assert_memory_equal(written, expected, ROOM);
+        assert_memory_equal(written, expected, BUFFER_BYTES);
     }
 }
 

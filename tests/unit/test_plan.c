@@ -163,7 +163,7 @@ TEST(random_plans_give_the_right_result_within_their_memory) {
 }
 
 /* Only deep steps make a head pay at these sizes. */
-TEST(so_do_products_whose_head_goes_up_whole) {
+TEST(products_whose_head_goes_up_whole_give_the_right_result) {
     for (int trial = 0; trial < 3000; trial++)
         check_plan(
             call_of(OP_GEMM, LARGEST - draw(9), LARGEST - draw(9), LARGEST - draw(9), (int)draw(3)),
@@ -208,7 +208,7 @@ static int64_t elements_uploaded(struct call call, int64_t memory) {
     return alone;
 }
 
-TEST(with_room_each_element_goes_up_once) {
+TEST(with_ample_memory_each_element_goes_up_once) {
     const int64_t memory = 65536 * MIB;
     const int64_t shapes[][3] = {{2048, 2048, 2048}, {7001, 7001, 7001},  {50000, 50000, 50000},
                                  {512, 512, 200000}, {3000000, 512, 512}, {16384, 16384, 256}};
@@ -290,8 +290,8 @@ TEST(a_small_products_uploads_wait_for_no_buffer) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_plans_give_the_right_result_within_their_memory),
-        cmocka_unit_test(so_do_products_whose_head_goes_up_whole),
-        cmocka_unit_test(with_room_each_element_goes_up_once),
+        cmocka_unit_test(products_whose_head_goes_up_whole_give_the_right_result),
+        cmocka_unit_test(with_ample_memory_each_element_goes_up_once),
         cmocka_unit_test(a_matrix_times_itself_goes_up_once),
         cmocka_unit_test(a_tall_gram_matrix_goes_up_once_through_little_memory),
         cmocka_unit_test(short_of_memory_little_goes_up_twice),

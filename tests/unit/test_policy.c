@@ -39,7 +39,7 @@ static struct costs truth_in(const struct world *world, const struct call *call)
 }
 
 /* Makes the call, and returns the time that it took. */
-static double live(struct world *world, const struct call *call) {
+static double make_call(struct world *world, const struct call *call) {
     struct costs floors = floors_in(world, call);
     struct decision decision = route_by_cost(history_predict(&world->history, call, floors),
                                              (struct start_up){.readiness = CUDA_READY});
@@ -54,7 +54,7 @@ static double regret(struct world *world, const struct call *call, int calls) {
     struct costs truth = truth_in(world, call);
     double total = 0;
     for (int i = 0; i < calls; i++)
-        total += live(world, call);
+        total += make_call(world, call);
     return total / calls / smaller(truth.of[PATH_CPU], truth.of[PATH_GPU]);
 }
 
@@ -67,7 +67,7 @@ static void check_many_shapes(struct world *world) {
         struct call call = call_of(draw(2) ? OP_GEMM : OP_TRSM, draw_size(), draw_size(),
                                    draw(4) ? draw_size() : 8, 0);
         regret(world, &call, 4);
-        assert_true(live(world, &call) <= 1.1 * truth_in(world, &call).of[PATH_CPU]);
+        assert_true(make_call(world, &call) <= 1.1 * truth_in(world, &call).of[PATH_CPU]);
         assert_true(regret(world, &call, 20) < 1.5);
     }
 }
@@ -119,17 +119,18 @@ TEST(a_cpu_that_gets_its_threads_back_gets_its_calls_back) {
     assert_true(regret(world, &call, 10) < 1.001);
 }
 
-static struct decision weigh(double cpu, enum readiness readiness, double age, double forgone) {
+static struct decision decision_for(double cpu, enum readiness readiness, double age,
+                                    double forgone) {
     return route_by_cost((struct costs){{cpu, 0.002}},
                          (struct start_up){readiness, age, forgone, false, false});
 }
 
 TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
-    assert_true(weigh(1, CUDA_COLD, 0, 0).offload);
-    assert_true(weigh(0.01, CUDA_READY, 0, 0).offload);
-    assert_int_equal(weigh(0.3, CUDA_COLD, 0, 0).reason, REASON_START_UP);
-    assert_int_equal(weigh(0.3, CUDA_STARTING, 9, 9).reason, REASON_START_UP);
-    assert_int_equal(weigh(0.001, CUDA_READY, 9, 9).reason, REASON_CPU_FASTER);
+    assert_true(decision_for(1, CUDA_COLD, 0, 0).offload);
+    assert_true(decision_for(0.01, CUDA_READY, 0, 0).offload);
+    assert_int_equal(decision_for(0.3, CUDA_COLD, 0, 0).reason, REASON_START_UP);
+    assert_int_equal(decision_for(0.3, CUDA_STARTING, 9, 9).reason, REASON_START_UP);
+    assert_int_equal(decision_for(0.001, CUDA_READY, 9, 9).reason, REASON_CPU_FASTER);
 }
 
 TEST(a_solver_also_counts_the_wait_for_cusolver) {
@@ -141,13 +142,13 @@ TEST(a_solver_also_counts_the_wait_for_cusolver) {
     assert_false(route_by_cost((struct costs){{0.1, 0.002}}, half_way).offload);
 }
 
-TEST(init_begins_only_in_a_long_process_that_would_gain) {
-    assert_true(weigh(0.01, CUDA_COLD, 4, 0.2).starts_cuda);
-    assert_true(weigh(0.3, CUDA_COLD, 600, 0).starts_cuda);
-    assert_false(weigh(0.01, CUDA_COLD, 1, 0.9).starts_cuda);
-    assert_false(weigh(0.01, CUDA_COLD, 600, 0.02).starts_cuda);
-    assert_false(weigh(0.01, CUDA_STARTING, 4, 4).starts_cuda);
-    assert_false(weigh(0.001, CUDA_COLD, 4, 4).starts_cuda);
+TEST(start_up_begins_only_in_a_long_process_that_would_gain) {
+    assert_true(decision_for(0.01, CUDA_COLD, 4, 0.2).starts_cuda);
+    assert_true(decision_for(0.3, CUDA_COLD, 600, 0).starts_cuda);
+    assert_false(decision_for(0.01, CUDA_COLD, 1, 0.9).starts_cuda);
+    assert_false(decision_for(0.01, CUDA_COLD, 600, 0.02).starts_cuda);
+    assert_false(decision_for(0.01, CUDA_STARTING, 4, 4).starts_cuda);
+    assert_false(decision_for(0.001, CUDA_COLD, 4, 4).starts_cuda);
 }
 
 int main(void) {
@@ -159,7 +160,7 @@ int main(void) {
         cmocka_unit_test(a_cpu_that_gets_its_threads_back_gets_its_calls_back),
         cmocka_unit_test(a_call_waits_for_start_up_only_where_that_is_faster),
         cmocka_unit_test(a_solver_also_counts_the_wait_for_cusolver),
-        cmocka_unit_test(init_begins_only_in_a_long_process_that_would_gain),
+        cmocka_unit_test(start_up_begins_only_in_a_long_process_that_would_gain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

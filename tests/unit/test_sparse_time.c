@@ -18,7 +18,7 @@ static double predicted_ms(double host, double density, double clustered) {
     return 1e3 * predict_seconds(&call, &machine, method);
 }
 
-static double compression_seconds(char trans_a, double clustered) {
+static double conversion_seconds(char trans_a, double clustered) {
     struct call call = call_of(OP_GEMM, 8192, 8192, 8192, 0);
     call.trans_a = trans_a;
     struct machine machine = hoppers(1);
@@ -42,8 +42,8 @@ TEST(dgemm_is_predicted_within_a_tenth) {
 }
 
 TEST(scattered_nonzeros_cost_more_only_when_they_are_transposed) {
-    assert_true(compression_seconds('N', 0) > compression_seconds('N', 1));
-    assert_true(compression_seconds('T', 0) == compression_seconds('N', 1));
+    assert_true(conversion_seconds('N', 0) > conversion_seconds('N', 1));
+    assert_true(conversion_seconds('T', 0) == conversion_seconds('N', 1));
 }
 
 int main(void) {

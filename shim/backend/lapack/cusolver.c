@@ -55,7 +55,7 @@ static bool open_one(struct device_group *group, enum reason *failure) {
     }
 }
 
-static void follow_recipe(struct solve *solve) {
+static void run_recipe(struct solve *solve) {
 #define RECIPE_OF(name, id, recipe, ...) [id] = recipe_##recipe,
     static __typeof__(&recipe_getrf) const recipes[] = {LAPACK_ROUTINES(RECIPE_OF)};
     recipes[solve->call->op](solve);
@@ -67,17 +67,17 @@ static enum status run_on_device(struct attempt *attempt, struct device_group *g
     struct solve solve = solve_new(call, worker, &attempt->stats.traffic);
     if (group->resident)
         solve.resident = group->resident->parts[0];
-    follow_recipe(&solve);
-    if (solve_is_sound(&solve) &&
+    run_recipe(&solve);
+    if (solve_is_ok(&solve) &&
         solve_require(&solve,
                       reserve_whole_arena(worker, solve_bytes(&solve), group_allowance(group, 0)),
                       REASON_NO_MEMORY) &&
         solve_begin(&solve, worker->arena.base)) {
-        follow_recipe(&solve);
+        run_recipe(&solve);
         solve_end(&solve);
     }
     init_note_use(ENGINE_CUSOLVER, call);
-    if (!solve_is_sound(&solve)) {
+    if (!solve_is_ok(&solve)) {
         attempt->reason = worker->gpu.error.happened ? worker_recover(worker) : solve.failure;
         return STATUS_FAILED;
     }

@@ -65,7 +65,7 @@ void recipe_syevr(struct solve *solve) {
     const struct call *call = solve->call;
     struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));
     struct span wanted = wanted_pairs(call, pairs.values);
-    download_pairs(solve, pairs, wanted, callers(solve, ARG_u, ARG_ldu));
+    download_pairs(solve, pairs, wanted, callers_array(solve, ARG_u, ARG_ldu));
     if (!solve_is_live(solve))
         return;
     lapack_store(call->lapack, ARG_found, 0, wanted.count);

@@ -18,12 +18,12 @@ static struct view upload_a(struct solve *solve, struct triangle triangle) {
 }
 
 static struct view upload_b(struct solve *solve) {
-    struct view b = new_sides(solve, solve->call->n);
+    struct view b = new_rhs(solve, solve->call->n);
     solve_upload(solve, CALLERS_B(solve), WHOLE, b);
     return b;
 }
 
-static void require_regular(struct solve *solve) {
+static void require_nonsingular(struct solve *solve) {
     struct matrix a = CALLERS_A(solve);
     if (solve->call->diag != 'U')
         require_nonzero(solve, (struct matrix){a.data, a.ld + 1}, solve->call->n);
@@ -75,7 +75,7 @@ void recipe_getrf(struct solve *solve) {
 
 void recipe_gesv(struct solve *solve) {
     struct view b = upload_b(solve), a = upload_a(solve, WHOLE), pivots = factor_lu(solve, a);
-    apply_lu(solve, a, pivots, 'N', sides_padded(b));
+    apply_lu(solve, a, pivots, 'N', rhs_padded(b));
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
     solve_download(solve, a, WHOLE, CALLERS_A(solve));
     download_pivots(solve, pivots);
@@ -110,7 +110,7 @@ static void apply_lu_to_few(struct solve *solve, struct view lu) {
     if (is_plain && solve_is_live(solve))
         interchange(call, pivots, copy, false);
 
-    struct view b = new_sides(solve, call->n);
+    struct view b = new_rhs(solve, call->n);
     solve_upload(solve, copy, WHOLE, b);
     substitute(solve, is_plain ? lower : upper, b);
     substitute(solve, is_plain ? upper : lower, b);
@@ -126,13 +126,13 @@ void recipe_getrs(struct solve *solve) {
         return;
     }
     struct view b = upload_b(solve);
-    apply_lu(solve, lu, upload_pivots(solve), solve->call->trans_a, sides_padded(b));
+    apply_lu(solve, lu, upload_pivots(solve), solve->call->trans_a, rhs_padded(b));
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }
 
 /* By rows, so that it is the left residual that is small, as LAPACK's is. */
 void recipe_getri(struct solve *solve) {
-    require_regular(solve);
+    require_nonsingular(solve);
     struct view a = upload_a(solve, WHOLE), pivots = upload_pivots(solve),
                 transpose = new_identity(solve, a.rows);
     apply_lu(solve, a, pivots, 'T', transpose);
@@ -180,7 +180,7 @@ void recipe_posv(struct solve *solve) {
 }
 
 void recipe_potri(struct solve *solve) {
-    require_regular(solve);
+    require_nonsingular(solve);
     struct view a = upload_a(solve, stored_triangle(solve->call));
     solve_checked(solve, (struct solver_kernel){KERNEL_potri, .a = a, .uplo = solve->call->uplo});
     solve_download(solve, a, hermitian_triangle(solve->call), CALLERS_A(solve));
@@ -202,14 +202,14 @@ void recipe_sytrf(struct solve *solve) {
 void recipe_sysv(struct solve *solve) {
     struct view b = upload_b(solve), a = upload_a(solve, stored_triangle(solve->call)),
                 whole = new_mirrored(solve, OP_SYMM, a);
-    apply_lu(solve, whole, factor_lu(solve, whole), 'N', sides_padded(b));
+    apply_lu(solve, whole, factor_lu(solve, whole), 'N', rhs_padded(b));
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
     factor_and_download_indefinite(solve, a);
 }
 
 void recipe_trtrs(struct solve *solve) {
     const struct call *call = solve->call;
-    require_regular(solve);
+    require_nonsingular(solve);
     struct view b = upload_b(solve), a = upload_a(solve, stored_triangle(call));
     substitute(solve, (struct factor){a, call->uplo, call->trans_a, call->diag}, b);
     solve_download(solve, b, WHOLE, CALLERS_B(solve));

@@ -21,14 +21,14 @@ void recipe_geqrf(struct solve *solve) {
     solve_upload(solve, CALLERS_A(solve), WHOLE, a);
     struct qr qr = factor_qr(solve, a);
     solve_download(solve, a, WHOLE, CALLERS_A(solve));
-    solve_download(solve, qr.tau, WHOLE, callers(solve, ARG_tau, ARG_NONE));
+    solve_download(solve, qr.tau, WHOLE, callers_array(solve, ARG_tau, ARG_NONE));
 }
 
 /* Only the reflectors are input. The rest of A may hold anything. */
 void recipe_orgqr(struct solve *solve) {
     const struct call *call = solve->call;
     struct view a = new_matrix(solve, call->m, call->n), tau = new_matrix(solve, call->k, 1);
-    solve_upload(solve, callers(solve, ARG_tau, ARG_NONE), WHOLE, tau);
+    solve_upload(solve, callers_array(solve, ARG_tau, ARG_NONE), WHOLE, tau);
     solve_upload(solve, CALLERS_A(solve), (struct triangle){.uplo = 'L', .without_diagonal = true},
                  view_left(a, call->k));
     solve_kernel(solve, (struct solver_kernel){KERNEL_orgqr, .a = a, .list = tau});
@@ -47,7 +47,7 @@ static struct least_squares reduce(struct solve *solve, bool is_transposed) {
     const struct call *call = solve->call;
     struct least_squares problem = {.a = new_matrix(solve, call->m, call->n),
                                     .is_tall = call->m >= call->n};
-    problem.b = new_sides(solve, max64(call->m, call->n));
+    problem.b = new_rhs(solve, max64(call->m, call->n));
     problem.top = view_top(problem.b, min64(call->m, call->n));
     problem.is_overdetermined = problem.is_tall != is_transposed;
     solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, problem.a);
@@ -105,7 +105,7 @@ void recipe_gelsd(struct solve *solve) {
     struct singular svd = decompose(solve, r, true, false);
     int64_t rank = truncate_values(solve, svd.values, r);
 
-    struct view coordinates = view_top(new_sides(solve, r.rows), rank);
+    struct view coordinates = view_top(new_rhs(solve, r.rows), rank);
     multiply(solve, svd.u, 'C', problem.top, coordinates);
     substitute(solve, (struct factor){r, 'U', 'N', 'N'}, coordinates);
     multiply(solve, svd.v, 'N', coordinates, problem.top);

@@ -11,8 +11,8 @@ LAPACK_ROUTINES(DECLARE_RECIPE)
 struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols);
 
 /* For the call's right-hand sides. It may have spare columns, which sides_padded includes. */
-struct view new_sides(struct solve *solve, int64_t rows);
-struct view sides_padded(struct view sides);
+struct view new_rhs(struct solve *solve, int64_t rows);
+struct view rhs_padded(struct view rhs);
 
 struct factor {
     struct view view; /* the triangle is in its top left */
@@ -20,7 +20,7 @@ struct factor {
 };
 
 /* `sides`, which comes from new_sides, is divided from the left. */
-void substitute(struct solve *solve, struct factor factor, struct view sides);
+void substitute(struct solve *solve, struct factor factor, struct view rhs);
 
 /* trsm or trmm, on any matrix. */
 void apply_triangle(struct solve *solve, enum operation op, char side, struct factor factor,

@@ -7,14 +7,13 @@ struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols) {
 }
 
 /* What the spare columns hold affects no other. */
-struct view sides_padded(struct view sides) {
-    return view_left(sides, sides.cols == 1 ? 1 : max64(sides.cols, MIN_JOINT_SOLVES));
+struct view rhs_padded(struct view rhs) {
+    return view_left(rhs, rhs.cols == 1 ? 1 : max64(rhs.cols, MIN_JOINT_SOLVES));
 }
 
-struct view new_sides(struct solve *solve, int64_t rows) {
+struct view new_rhs(struct solve *solve, int64_t rows) {
     int64_t count = solve->call->k;
-    return view_left(new_matrix(solve, rows, sides_padded((struct view){.cols = count}).cols),
-                     count);
+    return view_left(new_matrix(solve, rows, rhs_padded((struct view){.cols = count}).cols), count);
 }
 
 void apply_triangle(struct solve *solve, enum operation op, char side, struct factor factor,
@@ -28,14 +27,14 @@ void apply_triangle(struct solve *solve, enum operation op, char side, struct fa
                factor.view, (struct view){0}, matrix);
 }
 
-void substitute(struct solve *solve, struct factor factor, struct view sides) {
-    if (sides.cols > MAX_SINGLE_SOLVES) {
-        apply_triangle(solve, OP_TRSM, 'L', factor, sides_padded(sides));
+void substitute(struct solve *solve, struct factor factor, struct view rhs) {
+    if (rhs.cols > MAX_SINGLE_SOLVES) {
+        apply_triangle(solve, OP_TRSM, 'L', factor, rhs_padded(rhs));
         return;
     }
-    for (int64_t j = 0; j < sides.cols; j++)
+    for (int64_t j = 0; j < rhs.cols; j++)
         apply_triangle(solve, OP_TRSM, 'L', factor,
-                       view_part(sides, (struct span){0, sides.rows}, (struct span){j, 1}));
+                       view_part(rhs, (struct span){0, rhs.rows}, (struct span){j, 1}));
 }
 
 void multiply(struct solve *solve, struct view a, char trans, struct view x, struct view product) {

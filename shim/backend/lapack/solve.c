@@ -82,7 +82,7 @@ void *solve_scratch(struct solve *solve, size_t bytes) {
     return scratch->bytes;
 }
 
-bool solve_settle(struct solve *solve) {
+bool solve_wait(struct solve *solve) {
     if (solve_is_live(solve) && solve->computing_since_ns) {
         solve_require(solve, gpu_solver_wait(solve->gpu), REASON_GPU_FAILED);
         if (solve->channel->timeline)
@@ -105,7 +105,7 @@ static bool can_compute(struct solve *solve) {
 }
 
 void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
-    if (solve->is_measuring && solve_is_sound(solve))
+    if (solve->is_measuring && solve_is_ok(solve))
         solve_require(solve, gpu_solver_measure(solve->gpu, &kernel, &solve->workspace),
                       REASON_UNSUPPORTED);
     if (!solve->workspace.host)

@@ -37,7 +37,7 @@ bool solve_begin(struct solve *solve, cuda_pointer arena);
 /* After a solve_begin that succeeded. Unless all went well, it puts the inputs back. */
 void solve_end(struct solve *solve);
 
-static inline bool solve_is_sound(const struct solve *solve) {
+static inline bool solve_is_ok(const struct solve *solve) {
     return !solve->has_failed;
 }
 
@@ -54,7 +54,7 @@ struct view solve_allocate(struct solve *solve, enum element type, int64_t rows,
 void *solve_scratch(struct solve *solve, size_t bytes);
 
 /* Waits for what has been submitted. */
-bool solve_settle(struct solve *solve);
+bool solve_wait(struct solve *solve);
 
 /* The steps that compute. */
 void solve_kernel(struct solve *solve, struct solver_kernel kernel);

@@ -5,7 +5,7 @@
 /* Some releases of gesvd count six squares of this order in 32 bits, and past it answer wrongly. */
 enum { LARGEST_QR_ITERATION = 18900 };
 
-static bool is_right(struct solve *solve, struct view a, struct singular svd) {
+static bool is_accurate(struct solve *solve, struct view a, struct singular svd) {
     /* From the side whose vectors span their space: the others may stray into A's null space. */
     bool is_tall = a.rows >= a.cols;
     struct view shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
@@ -36,7 +36,7 @@ struct singular decompose(struct solve *solve, struct view a, bool vectors, bool
     solve_copy(solve, a, to_tall, kernel.a);
     if (solve_try(solve, kernel) && perturbation == 0) {
         svd.values = values_fetch(solve, kernel.list, -1);
-        if (is_right(solve, a, svd))
+        if (is_accurate(solve, a, svd))
             return svd;
     }
     if (least > LARGEST_QR_ITERATION) {
@@ -52,7 +52,7 @@ struct singular decompose(struct solve *solve, struct view a, bool vectors, bool
     svd.values = values_fetch(solve, kernel.list, -1);
     if (vectors) {
         solve_copy(solve, kernel.v, 'C', shorter);
-        solve_require(solve, is_right(solve, a, svd) || solve->is_measuring, REASON_INACCURATE);
+        solve_require(solve, is_accurate(solve, a, svd) || solve->is_measuring, REASON_INACCURATE);
     }
     return svd;
 }
@@ -67,10 +67,10 @@ void recipe_gesvd(struct solve *solve) {
     values_store(solve, svd.values, (struct span){0, svd.values.count});
     if (jobs.u != 'N')
         solve_download(solve, svd.u, WHOLE,
-                       jobs.u == 'O' ? CALLERS_A(solve) : callers(solve, ARG_u, ARG_ldu));
+                       jobs.u == 'O' ? CALLERS_A(solve) : callers_array(solve, ARG_u, ARG_ldu));
     if (jobs.vt != 'N')
         solve_download(solve, new_adjoint(solve, svd.v), WHOLE,
-                       jobs.vt == 'O' ? CALLERS_A(solve) : callers(solve, ARG_vt, ARG_ldvt));
+                       jobs.vt == 'O' ? CALLERS_A(solve) : callers_array(solve, ARG_vt, ARG_ldvt));
 }
 
 void recipe_gesdd(struct solve *solve) {

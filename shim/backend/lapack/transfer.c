@@ -11,7 +11,7 @@ static int transfer(struct solve *solve, enum queue queue, struct view host, str
                     bool scans) {
     assert(device.memory == MEMORY_DEVICE);
     struct plan plan;
-    if (device.rows == 0 || device.cols == 0 || !solve_settle(solve) ||
+    if (device.rows == 0 || device.cols == 0 || !solve_wait(solve) ||
         !solve_require(solve, plan_transfer(host, queue, device.ld, &plan), REASON_NO_MEMORY))
         return 0;
     struct executor executor = {.operands.views[OPERAND_C] = host,
@@ -59,7 +59,7 @@ void solve_download(struct solve *solve, struct view from, struct triangle trian
     if (!solve_is_live(solve))
         return;
     backup_finish(&solve->backup);
-    solve->has_written |= solve_settle(solve);
+    solve->has_written |= solve_wait(solve);
     transfer(solve, QUEUE_DOWNLOAD, host, from, true);
 }
 

@@ -10,13 +10,13 @@ static inline struct triangle hermitian_triangle(const struct call *call) {
 }
 
 /* A matrix of the caller's, or with ARG_NONE for `ld` one of its vectors. */
-static inline struct matrix callers(const struct solve *solve, enum argument name,
-                                    enum argument ld) {
+static inline struct matrix callers_array(const struct solve *solve, enum argument name,
+                                          enum argument ld) {
     return (struct matrix){solve->call->lapack->at[name], lapack_integer(solve->call->lapack, ld)};
 }
 
-#define CALLERS_A(solve) callers(solve, ARG_a, ARG_lda)
-#define CALLERS_B(solve) callers(solve, ARG_b, ARG_ldb)
+#define CALLERS_A(solve) callers_array(solve, ARG_a, ARG_lda)
+#define CALLERS_B(solve) callers_array(solve, ARG_b, ARG_ldb)
 
 /* Inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
 void solve_upload(struct solve *solve, struct matrix from, struct triangle triangle,
