@@ -13,7 +13,7 @@
 struct cpu_rating cpu_rating_of_process(void) {
     static atomic_long cpus;
 
-    /* The main thread's, since an OpenMP worker may be bound to one core. */
+    /* This uses the main thread's affinity, since an OpenMP worker may be bound to one core. */
     if (!cpus)
         cpus = cpus_available(getpid());
     double flops = CORE_FLOPS;
@@ -23,7 +23,10 @@ struct cpu_rating cpu_rating_of_process(void) {
     return (struct cpu_rating){flops * (double)cpus, CORE_BYTES_PER_SECOND * (double)cpus};
 }
 
-/* The most of the processors' peak that a good LAPACK reaches. Reductions are half level 2. */
+/*
+ * `of_peak` is the best fraction of peak that a good LAPACK reaches in each stage. It is low for
+ * the reductions to tridiagonal and bidiagonal form, because half of their work is level 2.
+ */
 static double lapack_floor(const struct call *call, struct cpu_rating rating) {
     static const double of_peak[STAGE_COUNT] = {
         [STAGE_LU] = 0.7,       [STAGE_CHOLESKY] = 0.7,     [STAGE_INDEFINITE] = 0.4,

@@ -1,9 +1,9 @@
-/* The least time that a call could take on the CPU, from the ratings of the processors alone. */
+/* Gives a lower bound on a call's time on the CPU, from the processors' peak rates alone. */
 #pragma once
 
 #include "core/call/call.h"
 
-/* What the processors that we may use could do at the very best. */
+/* The combined peak rates of the CPUs that this process may use. */
 struct cpu_rating {
     double double_flops, bytes_per_second;
 };

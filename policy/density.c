@@ -6,8 +6,8 @@ enum {
     MAX_COLUMNS = 32,
     MIN_COLUMNS = 4,
     COLUMNS_PER_SAMPLE = 64,
-    RUN = 512,   /* elements between two chances to give up */
-    CHANCE = 16, /* nonzeros beyond the limit that may be bad luck */
+    RUN = 512,   /* elements scanned between checks of the limit */
+    CHANCE = 16, /* nonzeros allowed over the limit, for sampling error */
 };
 
 #define MIN_AUTO_BYTES (8 * MIB) /* a smaller operand's upload is cheaper than compressing it */
@@ -32,7 +32,10 @@ static void tally_column(const struct call *call, enum operand operand, int64_t 
     }
 }
 
-/* Whole columns, which is fair to bands and blocks, from even stretches, at no regular step. */
+/*
+ * Samples whole columns, so that bands and blocks are counted fairly. It takes one from each of
+ * several equal intervals, at a pseudo-random offset, so that a periodic pattern cannot mislead it.
+ */
 static struct sparsity sample(const struct call *call, enum operand operand, double limit) {
     struct rect rect = call_operand_rect(call, operand);
     int64_t count = min64(clamp64(rect.cols.count / COLUMNS_PER_SAMPLE, MIN_COLUMNS, MAX_COLUMNS),
@@ -49,7 +52,7 @@ static struct sparsity sample(const struct call *call, enum operand operand, dou
                                  (double)tally.clustered / (double)max64(tally.nonzeros, 1)};
 }
 
-/* The longest run of nonzeros beside the diagonal. */
+/* The longest run of nonzeros beside the diagonal is a lower bound on the dependency chain. */
 static int64_t shortest_chain(const struct call *call) {
     int64_t longest = 1, run = 1, below = call->uplo == 'L';
     for (int64_t i = 0; i + 1 < call->k; i++) {

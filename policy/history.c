@@ -3,15 +3,18 @@
 #include <stdatomic.h>
 
 enum {
-    RETRY_AFTER_CALLS = 50, /* a way is tried again after so many of its calls' worth of time */
+    RETRY_AFTER_CALLS = 50, /* a path is retried after this many of its calls' worth of time */
     MIN_TYPICAL_EDGE = 128, /* a thinner call says little about other shapes */
 };
 
-/* What an untimed shape is taken to need: times its floor, and times what other shapes needed. */
+/*
+ * For an untimed shape, the ratio of time to floor is taken to be `at_best`, or `of_typical` times
+ * the ratio that other shapes had, whichever is larger.
+ */
 static const double at_best[] = {[PATH_CPU] = 1, [PATH_GPU] = 1.25, [PATH_RESIDENT] = 1.25};
 static const double of_typical[] = {[PATH_CPU] = 0.5, [PATH_GPU] = 1, [PATH_RESIDENT] = 1};
 
-/* Two for each doubling. */
+/* There are two size classes for each power of two. */
 static uint64_t size_class(int64_t size) {
     int top = 63 - __builtin_clzll((uint64_t)size);
     return (uint64_t)(2 * top) + (top > 0 && (size >> (top - 1) & 1));

@@ -1,15 +1,16 @@
 /*
- * How long a call will take on the CPU and on the GPUs. Each way has a floor, from the hardware's
- * ratings, and experience says how far above it calls of this shape have run. Thread-safe.
+ * Predicts a call's time on the CPU and on the GPUs from the times of earlier calls. Each path has
+ * a floor, which is the time that the hardware's ratings allow. The history records how many times
+ * the floor calls of a similar shape have taken. These functions are thread-safe.
  */
 #pragma once
 
 #include "core/call/call.h"
 
-/* On the GPUs, the matrices all cross the link, or one is there already. */
+/* PATH_GPU transfers every matrix, while PATH_RESIDENT has one input on the GPU already. */
 enum path { PATH_CPU, PATH_GPU, PATH_RESIDENT, PATH_COUNT };
 
-/* In seconds. */
+/* A time in seconds for each path. */
 struct costs {
     double of[PATH_COUNT];
 };
@@ -22,7 +23,7 @@ struct samples {
 struct shape_record {
     _Atomic uint64_t shape;
     struct samples samples[PATH_COUNT];
-    _Atomic float seconds_since_timed[PATH_COUNT]; /* seconds on other ways since this was timed */
+    _Atomic float seconds_since_timed[PATH_COUNT]; /* spent on the other paths */
 };
 
 enum { SHAPE_RECORD_BITS = 11 };
@@ -32,9 +33,13 @@ struct timing_history {
     struct samples typical[TYPE_COUNT][PATH_COUNT];
 };
 
-/* Doubt favours the CPU. With no `history`, only the floors count. */
+/*
+ * Returns the expected time on each path. Where a shape has not been timed, the estimate favours
+ * the CPU. If `history` is NULL, the estimate uses only the floors.
+ */
 struct costs history_predict(struct timing_history *history, const struct call *call,
                              struct costs floors);
 
+/* Records that the call took `seconds` on `path`. */
 void history_add(struct timing_history *history, const struct call *call, struct costs floors,
                  enum path path, double seconds);

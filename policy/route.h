@@ -1,4 +1,4 @@
-/* Should this call go to the GPU? */
+/* Decides whether a call goes to the GPUs, from the settings and from the predicted times. */
 #pragma once
 
 #include "core/stats/reason.h"
@@ -6,30 +6,32 @@
 #include "policy/config/settings.h"
 #include "policy/history.h"
 
-/* No smaller call is worth timing: any CPU is done before a GPU has begun. */
+/* A smaller call is not worth timing, since any CPU finishes it before a GPU could begin. */
 #define ROUTE_MIN_AUTO_VOLUME ((int64_t)128 * 128 * 128)
 
-/* Nor is one, up to the size of a call that the CPU has done this quickly. */
+/* Once the CPU has done a call this quickly, calls up to that size are not timed either. */
 #define ROUTE_TOO_QUICK_NS 60000
 
 struct decision {
     bool offload;
     enum reason reason;
-    bool is_by_cost;  /* the settings leave the call to route_by_cost */
-    bool starts_cuda; /* in the background */
+    bool is_by_cost;  /* the settings leave the decision to route_by_cost */
+    bool starts_cuda; /* CUDA should be started in the background */
 };
 
+/* Decides from the settings and arguments alone. If `is_by_cost`, route_by_cost must confirm it. */
 struct decision route_decide(const struct settings *settings, const struct call *call,
                              bool rounds_to_nearest);
 
-/* No call of this routine with a smaller call_volume is offloaded. */
+/* Returns the call_volume below which no call of this routine is offloaded. */
 int64_t route_min_volume(const struct settings *settings, const struct call *call);
 
 struct start_up {
     enum readiness readiness;
     double process_seconds;
     double forgone_seconds;          /* what a GPU would have saved on earlier calls */
-    bool has_cublas, needs_cusolver; /* what makes up the wait, unless all is ready */
+    bool has_cublas, needs_cusolver; /* these decide how long start-up would take */
 };
 
+/* Offloads the call if the predicted saving exceeds any wait for CUDA to start. */
 struct decision route_by_cost(struct costs costs, struct start_up start_up);

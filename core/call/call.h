@@ -1,4 +1,4 @@
-/* One BLAS or LAPACK call: column-major, 64-bit sizes, tagged with its element type. */
+/* Describes one BLAS or LAPACK call in column-major order, with 64-bit sizes, in any type. */
 #pragma once
 
 #include "core/call/routines.h"
@@ -17,7 +17,7 @@ enum family {
     FAMILY_GENERAL,    /* a product of full matrices */
     FAMILY_TRIANGULAR, /* one triangle of such a product, or of a sum of two */
     FAMILY_SIDED,      /* A is square, stored as a triangle, and acts from one side */
-    FAMILY_VECTOR,     /* level 2, which the engine runs as the level-3 call with one column */
+    FAMILY_VECTOR,     /* level 2, which a GPU runs as the level-3 call with one column */
     FAMILY_LAPACK,
 };
 
@@ -45,7 +45,7 @@ struct call {
     int64_t m, n, k;
     union scalar alpha, beta;
     struct matrix matrices[OPERAND_COUNT];
-    const struct lapack *lapack; /* all of such a call's arguments */
+    const struct lapack *lapack; /* all the arguments of a LAPACK call; otherwise NULL */
 };
 
 const char *operation_name(enum operation op);
@@ -76,7 +76,7 @@ static inline bool call_has_trans_b(const struct call *call) {
     return call->op == OP_GEMM || call->op == OP_GEMMT;
 }
 
-/* C is its own other input, and there is no beta. */
+/* Whether the routine overwrites its second input, C, and so has no beta. */
 static inline bool call_is_in_place(const struct call *call) {
     return call->op == OP_TRSM || call->op == OP_TRMM || call->op == OP_TRSV;
 }
@@ -97,13 +97,16 @@ static inline void *matrix_at(struct matrix matrix, enum element type, int64_t r
 /* Sets whichever of m, k and alpha the routine's signature leaves out. */
 void call_complete_sizes(struct call *call);
 
-/* A level-2 call as gemm, symm, hemm or trsm, as if its vectors were packed. Others stay as is. */
+/*
+ * Restates a level-2 call as a gemm, symm, hemm or trsm with one column, as if its vectors were
+ * contiguous. Any other call is returned unchanged.
+ */
 struct call call_as_level_3(const struct call *call);
 
-/* An element of a level-2 call's B or C. */
+/* Returns the address of an element of a level-2 call's B or C, for any increment. */
 void *call_vector_at(const struct call *call, enum operand operand, int64_t index);
 
-/* In a gemm or a sided call, the input multiplies, or divides, from the right. */
+/* Whether an input of a gemm or a sided call is applied from the right. */
 static inline bool call_acts_on_right(const struct call *call, enum operand input) {
     return call_family(call) == FAMILY_SIDED ? call->side == 'R' : input == OPERAND_B;
 }
@@ -112,18 +115,18 @@ static inline int call_trans(const struct call *call, enum operand input) {
     return input == OPERAND_A ? call->trans_a : call->trans_b;
 }
 
-/* For a routine that has transposes: whether k runs down the input's stored columns. */
+/* Whether k indexes the input's rows as stored. The routine must take a transpose option. */
 static inline bool call_sums_down_columns(const struct call *call, enum operand input) {
     return (call_trans(call, input) == 'N') == call_acts_on_right(call, input);
 }
 
-/* The whole of an operand, as it is stored. */
+/* Returns the rows and columns of an operand as it is stored, before any transpose. */
 struct rect call_operand_rect(const struct call *call, enum operand operand);
 
-/* 'L' or 'U' if only that triangle of the operand is referenced, or else 0. */
+/* Returns 'L' or 'U' if only that triangle of the operand is referenced, and otherwise 0. */
 char call_operand_triangle(const struct call *call, enum operand operand);
 
-/* A and B are one matrix, as in `a @ a`. */
+/* Whether A and B are the same matrix, as in `a @ a`. */
 bool call_repeats_input(const struct call *call);
 
 static inline int64_t call_operand_bytes(const struct call *call, enum operand operand) {
@@ -134,8 +137,8 @@ static inline size_t call_output_bytes(const struct call *call) {
     return (size_t)call_operand_bytes(call, OPERAND_C);
 }
 
-/* False where BLAS only scales C or returns at once. */
+/* Returns false if BLAS would only scale C, or would return at once. */
 bool call_has_arithmetic(const struct call *call);
 
-/* False where C's old contents must not affect the result. */
+/* Returns false if C's old contents must not affect the result, even if they are NaN. */
 bool call_reads_output(const struct call *call);

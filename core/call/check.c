@@ -78,7 +78,7 @@ static bool obeys_common_rule(const struct call *call, enum argument name, struc
     }
 }
 
-/* The last column of lapack_table.h is written in these. A broken rule blames that argument. */
+/* The last column of lapack_table.h uses these macros. A RULE names the argument to blame. */
 #define NO_RULE true
 #define RULE(argument, condition) (name != ARG_##argument || (condition))
 

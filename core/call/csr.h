@@ -1,12 +1,15 @@
-/* A compressed operand, turned to act from the left: op(X), or on the right its transpose. */
+/*
+ * A sparse operand X in compressed sparse row form. It holds op(X) if X is applied from the left,
+ * and otherwise the transpose of op(X), so that cuSPARSE can always apply it from the left.
+ */
 #pragma once
 
 #include "core/call/call.h"
 
-/* One block holds the values, then their columns in rising order, then where each row starts. */
+/* One allocation holds the values, their column indices (sorted in each row) and row offsets. */
 struct csr {
     enum element type;
-    char uplo; /* of a factor, whose diagonal is always stored; otherwise 0 */
+    char uplo; /* of a triangular matrix, whose diagonal is always stored; otherwise 0 */
     bool is_on_right;
     int64_t rows, cols, nonzeros;
     char *block;

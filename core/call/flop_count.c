@@ -1,8 +1,8 @@
 #include "core/call/flop_count.h"
 
 /*
- * The functions below are what lapack_table.h writes its flop counts in. They count elements and
- * operations on elements, which flop_count_of then scales for the type.
+ * The flop counts in lapack_table.h call the functions below. They count elements and operations on
+ * elements, which flop_count_of then scales for the type.
  */
 struct sizes {
     double most, least; /* the longer and the shorter edge of A */
@@ -58,7 +58,7 @@ static struct flop_count svd(const struct call *call, struct sizes s) {
                                vectors * s.most + (vectors > 0) * s.least * s.least};
 }
 
-/* A symmetric eigenproblem, which is a generalized one if the routine takes a B. */
+/* Counts a symmetric eigenproblem, which is a generalized one if the routine takes a B. */
 static struct flop_count eigenproblem(const struct call *call, struct sizes s) {
     /* A subset of the vectors costs the CPU little. */
     bool is_subset = call->lapack && call->lapack->at[ARG_range] && !lapack_reports_support(call);

@@ -1,4 +1,4 @@
-/* How much arithmetic a call does. A LAPACK call has stages, each with a speed of its own. */
+/* Counts a call's arithmetic. LAPACK calls are counted by stage, since stages differ in speed. */
 #pragma once
 
 #include "core/call/lapack.h"
@@ -21,11 +21,11 @@ struct flop_count {
     double bytes_in, bytes_out;
 };
 
-/* For a LAPACK call. It may be one that was read from a trace, and so has no arguments. */
+/* Counts a LAPACK call. Its `lapack` may be NULL, as it is for a call read from a trace. */
 struct flop_count flop_count_of(const struct call *call);
 
-/* The real floating-point operations of any call. */
+/* Returns the number of real floating-point operations in a BLAS or LAPACK call. */
 double call_flops(const struct call *call);
 
-/* What is compared with the cube of min_size. For BLAS it is m * n * k. */
+/* Returns the size that is compared with the cube of min_size. For BLAS it is m * n * k. */
 int64_t call_volume(const struct call *call);

@@ -1,4 +1,4 @@
-/* A LAPACK call's arguments, by name. They stay in the caller's memory and integer width. */
+/* Gives access to a LAPACK call's arguments by name. They stay in the caller's memory. */
 #pragma once
 
 #include "core/call/call.h"
@@ -52,7 +52,7 @@ static inline void lapack_store(const struct lapack *lapack, enum argument name,
         ((int32_t *)lapack->at[name])[index] = (int32_t)value;
 }
 
-/* These three give 0 for an argument that is not there. An option comes in capitals. */
+/* These three return 0 if the routine has no such argument. Options are in upper case. */
 static inline int64_t lapack_integer(const struct lapack *lapack, enum argument name) {
     return lapack->at[name] ? lapack_element(lapack, name, 0) : 0;
 }
@@ -70,26 +70,26 @@ static inline bool lapack_takes(const struct call *call, enum argument name) {
     return lapack_intent(call, name) != INTENT_NONE;
 }
 
-/* The letters that one of the routine's options accepts. */
+/* Returns the letters that one of the routine's options accepts. */
 const char *lapack_letters(const struct call *call, enum argument name);
 
 /* Whether the call only solves with a factorisation that it is given, as getrs does. */
 bool call_substitutes(const struct call *call);
 
-/* What is compared with the cube of min_size. `k` is the call's k. */
+/* Computes call_volume for a LAPACK call from its sizes. `k` is as in struct call. */
 static inline int64_t lapack_volume(bool substitutes, int64_t m, int64_t n, int64_t k) {
     return volume_of(m, n, substitutes ? k : max64(min64(m, n), k));
 }
 
-/* Fills in the rest of a call whose operation and type are set. It keeps pointing to `lapack`. */
+/* Fills in a call whose operation and type are already set. `lapack` must outlive the call. */
 void lapack_describe(struct call *call, const struct lapack *lapack);
 
-/* As gesvd's JOBU and JOBVT, also for gesdd. */
+/* The JOBU and JOBVT of gesvd, or the pair that is equivalent to gesdd's JOBZ. */
 struct svd_jobs {
     char u, vt;
 };
 
 struct svd_jobs lapack_svd_jobs(const struct call *call);
 
-/* syevr reports the vectors' support only when it finds them all. */
+/* Whether syevr writes ISUPPZ, which it does only when it computes all the eigenvectors. */
 bool lapack_reports_support(const struct call *call);

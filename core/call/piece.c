@@ -73,7 +73,7 @@ static bool stored_part_looks_down(const struct call *call) {
     return ((call->uplo == 'L') != transposed) == (call->side == 'L');
 }
 
-/* trsm needs the indices that it looks to already solved; trmm needs them not yet overwritten. */
+/* trsm must solve the indices that an index depends on first; trmm must overwrite them last. */
 bool sided_runs_backwards(const struct call *call) {
     return call_is_in_place(call) && stored_part_looks_down(call) == (call->op == OP_TRMM);
 }
@@ -84,7 +84,7 @@ struct sided_walk {
     int64_t depth;
     piece_visitor *visit;
     void *context;
-    bool started; /* C[out] has had its one scaling */
+    bool started; /* an earlier piece has already scaled C[out] */
 };
 
 static void visit_updates(struct sided_walk *walk, struct span others, char trans) {

@@ -1,4 +1,4 @@
-/* Cuts a call into smaller calls. The planner and the CPU's take-over share this arithmetic. */
+/* Cuts a call into smaller BLAS calls, for the planner and for finishing a call on the CPU. */
 #pragma once
 
 #include "core/call/call.h"
@@ -9,25 +9,32 @@ struct region {
     struct rect rect;
 };
 
-/* `call` points into the whole call's memory; `regions` says where. Unused ones are empty. */
+/*
+ * A smaller call on parts of the whole call's matrices. `regions` says which part each of its
+ * operands is. The region of an operand that it does not use is empty.
+ */
 struct piece {
     struct call call;
     struct region regions[OPERAND_COUNT];
 };
 
 /*
- * The gemm that adds the `depth` terms of one product to all of C[out], triangle or not. The piece
- * that starts the first product applies beta.
+ * Returns the gemm that adds one product's terms, for the range `depth` of k, to C[out]. It writes
+ * all of C[out] even if C is triangular. Only the first piece of the first product applies beta.
  */
 struct piece piece_of_product(const struct call *call, int product, struct rect out,
                               struct span depth);
 
-/* The routine itself, for those terms. If it is triangular, `out` is a square on the diagonal. */
+/*
+ * Returns that piece of the first product as a call to the original routine, in place of gemm. If C
+ * is triangular, `out` must be a square on the diagonal.
+ */
 struct piece piece_of_call(const struct call *call, struct rect out, struct span depth);
 
 /*
- * In a sided call, A mixes C's rows (on the left) or its columns (on the right). The other
- * dimension counts "sides", which are independent of each other.
+ * In a sided call (trsm, trmm, symm or hemm), A combines C's rows if it is on the left, or its
+ * columns if it is on the right. Those are the "mixed" indices. The other dimension counts the
+ * right-hand sides, or "sides", which are independent of each other.
  */
 struct span sided_mixed(const struct call *call, struct rect out);
 struct span sided_sides(const struct call *call, struct rect out);
@@ -38,6 +45,9 @@ bool sided_runs_backwards(const struct call *call);
 
 typedef void piece_visitor(void *context, const struct piece *piece);
 
-/* Visits, in order, the pieces that compute C[out] of a sided call, none deeper than `depth`. */
+/*
+ * Visits the pieces that compute C[out] of a sided call, in the order in which they must run. No
+ * gemm among them has a k larger than `depth`.
+ */
 void sided_pieces(const struct call *call, struct rect out, int64_t depth, piece_visitor *visit,
                   void *context);

@@ -1,4 +1,5 @@
+/* The values of the `precision` setting, which chooses the arithmetic that cuBLAS may use. */
 #pragma once
 
-/* Only the native arithmetic is promised to be IEEE's. */
+/* Only the native setting promises IEEE arithmetic. */
 enum precision { PRECISION_NATIVE, PRECISION_TF32, PRECISION_EMULATED };

@@ -1,14 +1,15 @@
+/* Names the queues that a plan has for each GPU, and the CUDA streams that run them. */
 #pragma once
 
-/* Each GPU works through these queues at the same time, and through each of them in order. */
+/* The queues run concurrently, and the steps within each queue run in order. */
 enum queue {
     QUEUE_COMPUTE_0,
     QUEUE_COMPUTE_1,
     QUEUE_UPLOAD,
     QUEUE_DOWNLOAD,
-    QUEUE_SHARED, /* uploads that every GPU of a team needs */
+    QUEUE_SHARED, /* uploads that every GPU of a device group needs */
     QUEUE_COUNT,
-    QUEUE_RELAY = QUEUE_COUNT, /* in no plan: fetches shared uploads for the GPU's peers */
+    QUEUE_RELAY = QUEUE_COUNT, /* a stream that no plan uses: it fetches for the GPU's peers */
     STREAM_COUNT
 };
 

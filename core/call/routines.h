@@ -38,9 +38,9 @@
 #define SIGNATURES(X) X(gemm) X(gemmt) X(syrk) X(syr2k) X(symm) X(trsm) X(gemv) X(symv) X(trsv)
 
 /*
- * A signature calls P_OPTION, P_SIZE, P_SCALAR or P_MATRIX for each argument, by its name in
- * struct call. T and U are the C types of alpha and beta, for those who need them. A vector
- * and its increment are passed just as a matrix and its leading dimension are.
+ * A signature expands P_OPTION, P_SIZE, P_SCALAR or P_MATRIX for each argument, with its name in
+ * struct call. T and U are the C types of alpha and beta, and may be empty. A vector and its
+ * increment are passed just as a matrix and its leading dimension are.
  */
 // clang-format off
 #define PRODUCT_OPERANDS(P, T, U) \

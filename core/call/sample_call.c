@@ -39,7 +39,7 @@ void sample_call_describe(struct sample_call *sample, const struct call *sizes) 
     sample->scalars[ARG_liwork] = workspace.iwork;
 }
 
-/* Symmetric, and so heavy on the diagonal that it also passes for any factorisation. */
+/* The matrix is symmetric and diagonally dominant, so it also serves as any routine's factors. */
 static void fill_matrix(const struct call *call, struct matrix matrix, double slope) {
     for (int64_t j = 0; j < call->n && matrix.data; j++)
         for (int64_t i = 0; i < call->n; i++)

@@ -1,9 +1,9 @@
-/* A LAPACK call that we make up: to explain, to test a GPU with, or to have cuSOLVER load. */
+/* Makes up a valid LAPACK call, for `blasx explain`, for self-tests and for warming up cuSOLVER. */
 #pragma once
 
 #include "core/call/lapack.h"
 
-/* It points into itself, so it must not be copied. */
+/* This holds pointers to its own members, so it must not be copied. */
 struct sample_call {
     struct call call;
     struct lapack arguments;
@@ -11,8 +11,14 @@ struct sample_call {
     char *arrays;
 };
 
-/* Lower, not transposed, with the leading vectors. Its arrays are not there yet. */
+/*
+ * Sets up a call with the routine, type and sizes of `sizes`. Each option gets the first letter
+ * that lapack_table.h lists for it. No arrays are allocated.
+ */
 void sample_call_describe(struct sample_call *sample, const struct call *sizes);
 
-/* For a small square one: a matrix that suits every routine. The caller frees `arrays`. */
+/*
+ * Allocates the arrays of a small square call, and fills them with input that suits every routine.
+ * Returns false if memory is short. The caller frees `arrays`.
+ */
 bool sample_call_fill(struct sample_call *sample);

@@ -1,4 +1,4 @@
-/* What a sample says of a call's mostly-zero operand. */
+/* Describes a call's mostly-zero operand, as estimated from a sample of its columns. */
 #pragma once
 
 #include "core/call/call.h"
@@ -8,11 +8,11 @@ struct sparsity {
     enum operand operand;
     double density;   /* of the whole matrix, even if only a triangle counts */
     double clustered; /* the share of its nonzeros that lie just below another */
-    int64_t chain;    /* so many of a factor's unknowns, at least, wait for each other in turn */
+    int64_t chain;    /* a lower bound on the longest dependency chain of a triangular solve */
     double limit;     /* the density that the user set; 0 leaves it to the predicted times */
 };
 
-/* The rows of a column that the call reads. */
+/* Returns the rows that the call reads in one column of the operand. */
 static inline struct span sparse_rows_read(const struct call *call, enum operand operand,
                                            int64_t col) {
     int64_t rows = call_operand_rect(call, operand).rows.count, skipped = call->diag == 'U';

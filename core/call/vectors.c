@@ -8,7 +8,7 @@ static bool needs_copy(const struct call *call, enum operand operand) {
            (call->conjugates_a || call->matrices[operand].ld != 1);
 }
 
-/* Conjugating everything else takes the place of conjugating A. */
+/* Conjugating the scalars, the vectors and the result has the same effect as conjugating A. */
 static union scalar adjusted(const struct call *call, union scalar value) {
     return call->conjugates_a ? scalar_conjugate(call->type, value) : value;
 }

@@ -3,8 +3,11 @@
 
 #include "core/call/call.h"
 
-/* Vectors that cannot be used where they lie are copied. False if there is no room for that. */
+/*
+ * Sets `packed` to the level-3 call, and copies any vector that is strided or must be conjugated.
+ * Returns false if memory is short. Otherwise the caller must call vectors_unpack afterwards.
+ */
 bool vectors_pack(const struct call *call, struct call *packed);
 
-/* Frees the copies. If `packed` has been run, its result first goes to the call's own C. */
+/* Frees the copies. If `has_run`, it first copies the result back to the original call's C. */
 void vectors_unpack(const struct call *call, const struct call *packed, bool has_run);

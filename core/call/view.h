@@ -24,7 +24,7 @@ static inline struct rect view_rect(struct view view) {
     return (struct rect){{0, view.rows}, {0, view.cols}};
 }
 
-/* The bytes that the matrix would take with no gaps between its columns. */
+/* Returns the bytes that the matrix would take with no gaps between its columns. */
 static inline int64_t view_bytes(struct view view) {
     return view.rows * view.cols * (int64_t)element_size(view.type);
 }
@@ -35,7 +35,7 @@ static inline void *view_at(struct view view, int64_t row, int64_t col) {
     return (void *)((uintptr_t)view.data + offset); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* The addresses from the first element to the end of the last. */
+/* Returns the address range from the first element to the end of the last. */
 static inline struct span view_addresses(struct view view) {
     return span_between((intptr_t)view.data, (intptr_t)view_at(view, view.rows, view.cols - 1));
 }
@@ -44,7 +44,7 @@ static inline struct matrix view_matrix(struct view view) {
     return (struct matrix){view.data, view.ld};
 }
 
-/* A part of a matrix is a general matrix, whatever the whole is. */
+/* Returns a submatrix. It is a general matrix even if the whole is triangular. */
 static inline struct view view_part(struct view view, struct span rows, struct span cols) {
     return (struct view){view_at(view, rows.start, cols.start),
                          rows.count,
@@ -62,20 +62,20 @@ static inline struct view view_left(struct view view, int64_t cols) {
     return view_part(view, (struct span){0, view.rows}, (struct span){0, cols});
 }
 
-/* The diagonal, as a matrix of one row. */
+/* Returns the diagonal, as a matrix of one row. */
 static inline struct view view_diagonal(struct view view) {
     return (struct view){view.data,   1,         min64(view.rows, view.cols),
                          view.ld + 1, view.type, .memory = view.memory};
 }
 
-/* A host matrix with the size and type of `like`. */
+/* Returns a view of a host matrix that has the size and type of `like`. */
 static inline struct view view_on_host(struct matrix matrix, struct view like,
                                        struct triangle triangle) {
     return (struct view){matrix.data, like.rows, like.cols,  matrix.ld,
                          like.type,   triangle,  MEMORY_HOST};
 }
 
-/* An operand of a level-3 or a LAPACK call, as the caller stores it. */
+/* Returns a view of an operand of a level-3 or LAPACK call, as the caller stores it. */
 static inline struct view call_operand_view(const struct call *call, enum operand operand) {
     struct rect rect = call_operand_rect(call, operand);
     char uplo = call_operand_triangle(call, operand);

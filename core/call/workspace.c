@@ -8,7 +8,7 @@ bool workspace_is_queried(const struct call *call) {
            lapack_integer(lapack, ARG_liwork) == -1;
 }
 
-/* The definitions below are what lapack_table.h writes its workspaces in. */
+/* The workspace expressions in lapack_table.h use the definitions below. */
 struct sizes {
     int64_t least, most; /* the shorter and the longer edge of A */
     bool is_complex;

@@ -1,4 +1,4 @@
-/* What the calling thread must find unchanged after our own work. */
+/* Saves and restores the thread state that the program must find unchanged after a call. */
 #pragma once
 
 #include <stdbool.h>

@@ -40,7 +40,7 @@ static void lower_to_quota(const char *directory, bool is_version_1, void *least
         *(int64_t *)least = min64(*(int64_t *)least, quota_and_period[0] / quota_and_period[1]);
 }
 
-/* A container's own set is at the root of the groups that it can see. */
+/* A container finds its own cpuset at the root of the cgroup hierarchy that it can see. */
 static int64_t cpus_of_node(struct ranks ranks) {
     if (ranks.node_cpus)
         return ranks.node_cpus;
@@ -52,7 +52,7 @@ static int64_t cpus_of_node(struct ranks ranks) {
     return CPU_COUNT(&cpus) ? CPU_COUNT(&cpus) : INT32_MAX;
 }
 
-/* A rank that its launcher has bound has no more than its part already. */
+/* If the launcher has bound this rank, its affinity mask is already no larger than its share. */
 int64_t cpus_available(pid_t thread) {
     static _Atomic int64_t part;
     if (!part) {
@@ -62,7 +62,7 @@ int64_t cpus_available(pid_t thread) {
         part = max64(all / ranks.on_node, 1);
     }
     cpu_set_t allowed;
-    /* It fails if there are more than the set can hold. */
+    /* sched_getaffinity fails if the machine has more CPUs than a cpu_set_t can hold. */
     return min64(part, sched_getaffinity(thread, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : CPU_SETSIZE);

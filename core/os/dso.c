@@ -51,8 +51,9 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *count) {
 }
 
 /*
- * These come first in the loader's list, along with whatever other constructors have opened. This
- * walk is made at load, where it must not install a fork handler, so it does not use dso_walk.
+ * The objects loaded at start-up come first in the loader's list. The count includes any that
+ * earlier constructors opened. This runs at load, where it must not install a fork handler, so it
+ * does not use dso_walk.
  */
 static size_t startup_object_count(void) {
     static atomic_size_t known;
@@ -130,7 +131,7 @@ void dso_keep_loaded(const struct dso *object) {
     dso_open(object);
 }
 
-/* Lock-free, but only in glibc 2.35 and later. */
+/* _dl_find_object takes no lock, but exists only in glibc 2.35 and later. */
 #if __GLIBC_PREREQ(2, 35)
 
 bool dso_path_is_checkable(void) {

@@ -1,4 +1,4 @@
-/* The process's loaded objects: the program and its shared libraries, in load order. */
+/* Lists and searches the loaded objects: the program and its shared libraries, in load order. */
 #pragma once
 
 #include <link.h>
@@ -17,23 +17,25 @@ struct dso_list {
     size_t count;
 };
 
-/* Use this in place of dl_iterate_phdr. It keeps a fork from happening in the middle of the walk.
- */
+/* Use this in place of dl_iterate_phdr. It holds off any fork until the walk has ended. */
 int dso_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context), void *context);
 
-/* Empty if memory is short. */
+/* Returns the objects that are loaded now, or an empty list if memory is short. */
 struct dso_list dso_snapshot(void);
 void dso_list_free(struct dso_list *objects);
 
-/* NULL for an address in no object, such as generated code. */
+/* Returns the object that holds the address, or NULL if none does, as for generated code. */
 const struct dso *dso_find(const struct dso_list *objects, const void *address);
 
-/* Looks in the object and its dependencies. */
+/* Looks the symbol up in the object and its dependencies. Returns NULL for the program itself. */
 void *dso_symbol(const struct dso *object, const char *name);
 
 /* Keeps the object mapped for good, so that its addresses can be remembered. */
 void dso_keep_loaded(const struct dso *object);
 
-/* Whether the object now at `address` is the one at `path`. True where it is not checkable. */
+/*
+ * Whether the object now mapped at `address` was loaded from `path`. It takes no lock. It always
+ * returns true if dso_path_is_checkable is false, as it is when built with glibc before 2.35.
+ */
 bool dso_at_has_path(const void *address, const char *path);
 bool dso_path_is_checkable(void);

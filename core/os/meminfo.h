@@ -1,16 +1,19 @@
-/* What /proc and /sys say of this process's memory. */
+/* Reads this process's mappings and memory limits from /proc and /sys. */
 #pragma once
 
 #include "core/util/rect.h"
 
-/* The whole mappings that hold the pages. Empty unless all are private, anonymous and readable. */
+/*
+ * Returns the address range of the mappings that contain the pages. The range is empty unless all
+ * of them are private, anonymous and readable.
+ */
 struct span process_private_mappings(struct span pages);
 
-/* Whether a device or another process may write its memory without touching its page tables. */
+/* Whether a device or another process might write our memory without using our page tables. */
 bool process_has_foreign_dma(void);
 
-/* The least of the machine's memory, its control groups' limits and its resource limits. */
+/* Returns the least of physical memory, the cgroup limits and the resource limits, in bytes. */
 int64_t process_memory_limit(void);
 
-/* The same, less what the machine and the groups are using and cannot reclaim. */
+/* Returns the same, less what the machine and the cgroups are using and cannot reclaim. */
 int64_t process_spare_memory(void);

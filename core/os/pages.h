@@ -1,11 +1,11 @@
-/* Spans of addresses, and their pages. */
+/* Rounds address ranges to page boundaries. */
 #pragma once
 
 #include <unistd.h>
 
 #include "core/util/rect.h"
 
-/* Less is staged faster than the kernel can vouch for it. */
+/* A smaller matrix is not cached, since staging it is faster than checking that it is unchanged. */
 #define MIN_CACHED_BYTES (64 * KIB)
 
 static inline char *pointer_at(int64_t address) {

@@ -6,7 +6,7 @@
 
 static struct ranks known = {.rank = NO_RANK, .on_node = 1};
 
-/* Slurm may put a type of GPU first, as in h100:2. Negative if there is no such number. */
+/* Returns a variable's number, or -1. Slurm may put a type of GPU before it, as in h100:2. */
 static int64_t variable(const char *name) {
     const char *text = getenv(name);
     if (!text)
@@ -17,7 +17,7 @@ static int64_t variable(const char *name) {
     return end == text || *end || value > INT32_MAX ? -1 : value;
 }
 
-/* From a list such as 4(x2),3. Only srun sets it, so a batch script is no rank. */
+/* Parses a list such as 4(x2),3. Only srun sets it, so a batch script is not taken for a rank. */
 static int64_t slurm_tasks_on_node(void) {
     char *text = getenv("SLURM_STEP_TASKS_PER_NODE");
     for (int64_t node = variable("SLURM_NODEID"); text && node >= 0;) {
@@ -68,7 +68,7 @@ struct ranks ranks_of_process(void) {
     return known;
 }
 
-/* Neighbours in rank get neighbouring GPUs, as they do cores. */
+/* Adjacent ranks get adjacent GPUs, just as launchers give them adjacent cores. */
 struct gpu_share ranks_share_gpus(struct ranks ranks, int64_t visible) {
     struct span all = {0, visible};
     if (visible <= ranks.own_gpus)

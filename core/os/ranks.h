@@ -1,4 +1,4 @@
-/* This process's place among the ranks of a parallel job, as its launcher's variables give it. */
+/* Finds this process's place in an MPI or Slurm job, from its launcher's environment variables. */
 #pragma once
 
 #include "core/util/rect.h"
@@ -11,7 +11,7 @@ struct ranks {
     int64_t node_cpus, node_gpus, own_gpus; /* what Slurm has given the node and each rank, or 0 */
 };
 
-/* Read on first use. For any thread. */
+/* Reads the variables on first use. This is thread-safe. */
 struct ranks ranks_of_process(void);
 
 struct gpu_share {
@@ -19,5 +19,5 @@ struct gpu_share {
     int64_t ranks_per_gpu;
 };
 
-/* This rank's part of the GPUs that it can see, of which there is at least one. */
+/* Returns this rank's share of the `visible` GPUs. There must be at least one. */
 struct gpu_share ranks_share_gpus(struct ranks ranks, int64_t visible);

@@ -1,12 +1,15 @@
-/* Our threads, and those that CUDA starts for us, take none of the program's signals. */
+/* Starts threads with signals blocked, so that the program's signals go only to its own threads. */
 #pragma once
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 
-/* For threads that are started after this. Returns the mask to restore. */
+/*
+ * Blocks all signals but faults in this thread, and so in the threads that it or CUDA then starts.
+ * Returns the mask to restore.
+ */
 sigset_t block_signals(void);
 
-/* With NULL for `thread`, it is detached. */
+/* Returns whether the thread started. If `thread` is NULL, the thread is detached. */
 bool thread_start(pthread_t *thread, void *(*main)(void *), void *argument);

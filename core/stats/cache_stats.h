@@ -1,4 +1,4 @@
-/* Counts what became of pins and resident copies. For any thread. */
+/* Counts hits, misses and invalidations of pins and resident copies. This is thread-safe. */
 #pragma once
 
 #include <stdint.h>
@@ -27,5 +27,5 @@ const char *cache_event_name(enum cache_event event);
 void cache_stats_count(enum cache_event event);
 void cache_stats_note(enum obstacle obstacle);
 
-/* What has happened since this was last asked. */
+/* Returns the counts and the latest obstacle, and resets them. */
 struct cache_stats cache_stats_take(void);

@@ -1,4 +1,4 @@
-/* What the GPUs did for one call. */
+/* Records what the GPUs did for one call, for the trace and the report. */
 #pragma once
 
 #include <stddef.h>
@@ -13,7 +13,7 @@ struct gpu_list {
     size_t count;
 };
 
-/* In bytes. What goes `up` to several GPUs is `read` from the program's memory only once. */
+/* The counts are in bytes. Data that several GPUs need is `read` from the program only once. */
 struct traffic {
     int64_t read, up, between_peers, down;
     int64_t direct; /* of `read` and `down`, what bypassed staging */
@@ -26,11 +26,11 @@ struct call_stats {
     int cpu_share;
     struct traffic traffic;
     int64_t predicted_ns, floor_ns;
-    int64_t start_up_ns, background_ns; /* that the call waited for, and that it was spared */
+    int64_t start_up_ns, background_ns; /* CUDA start-up: waited for, and in the background */
     int64_t nonzeros;                   /* of the sparse operand */
 };
 
-/* Keeps the list in order of index. */
+/* Inserts a GPU and its share, keeping the list sorted by index. */
 static inline void call_stats_add_gpu(struct call_stats *stats, int index, int share) {
     size_t place = stats->gpus.count++;
     for (; place > 0 && stats->gpus.indices[place - 1] > index; place--) {

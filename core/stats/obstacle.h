@@ -1,4 +1,4 @@
-/* Why memory that recurs was not pinned, or not kept on a GPU. The names are in the trace. */
+/* Lists why a reused matrix was not pinned or made resident. The names appear in the trace. */
 #pragma once
 
 /* X(enumerator, name, meaning, fix) */

@@ -1,3 +1,4 @@
+/* Names the routes that a call can take. The names are the trace's `route` field. */
 #pragma once
 
 enum route { ROUTE_CPU, ROUTE_GPU, ROUTE_SPARSE, ROUTE_COUNT };

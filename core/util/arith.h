@@ -28,7 +28,7 @@ static inline int64_t round_up(int64_t value, int64_t multiple) {
     return divide_up(value, multiple) * multiple;
 }
 
-/* value * part / whole, rounded up. */
+/* Returns value * part / whole, rounded up. The product cannot overflow. */
 static inline int64_t scale_up(int64_t value, int64_t part, int64_t whole) {
     return (int64_t)(((__int128)value * part + whole - 1) / whole);
 }
@@ -41,7 +41,7 @@ static inline double smaller(double a, double b) {
     return a < b ? a : b;
 }
 
-/* a * b * c, or INT64_MAX where that overflows. */
+/* Returns a * b * c, or INT64_MAX if that overflows. */
 static inline int64_t volume_of(int64_t a, int64_t b, int64_t c) {
     int64_t volume;
     if (__builtin_mul_overflow(a, b, &volume) || __builtin_mul_overflow(volume, c, &volume))

@@ -33,7 +33,7 @@ int64_t policy_clock_ns(void);
  */
 void policy_clock_wait(atomic_uint *word, unsigned seen, int64_t until_ns);
 
-/* The time since the library was loaded, on the policy's clock. */
+/* Returns the time since the library was loaded, on the policy's clock. */
 int64_t process_age_ns(void);
 
 /* A test replaces the policy's clock by preloading one of these, named blasx_clock_source. */

@@ -34,7 +34,7 @@ static inline size_t element_size(enum element type) {
     return type == TYPE_S || type == TYPE_I32 ? 4 : type == TYPE_Z ? 16 : 8;
 }
 
-/* The most relative error of one rounding, which is what LAPACK calls epsilon. */
+/* Returns the unit roundoff, which is what LAPACK calls epsilon. */
 static inline double element_roundoff(enum element type) {
     return element_is_single(type) ? 0x1p-24 : 0x1p-53;
 }
@@ -45,7 +45,7 @@ union scalar scalar_at(enum element type, const void *address);
 union scalar scalar_conjugate(enum element type, union scalar value);
 bool scalar_is_zero(enum element type, union scalar value);
 
-/* The `index`th real number of an array in the type's precision. */
+/* These two access an array of real numbers that has the type's precision. */
 static inline double real_at(enum element type, const void *array, int64_t index) {
     return element_is_single(type) ? ((const float *)array)[index] : ((const double *)array)[index];
 }

@@ -17,17 +17,17 @@ static inline int64_t span_end(struct span span) {
     return span.start + span.count;
 }
 
-/* Empty if `end` is not after `start`. */
+/* The span is empty if `end` is not after `start`. */
 static inline struct span span_between(int64_t start, int64_t end) {
     return (struct span){start, max64(end - start, 0)};
 }
 
-/* Up to `count` of `span`, from `offset` into it. */
+/* Returns up to `count` indices of the span, starting `offset` into it. */
 static inline struct span span_slice(struct span span, int64_t offset, int64_t count) {
     return (struct span){span.start + offset, min64(count, span.count - offset)};
 }
 
-/* The `index`th of the span's slices of `count`, taking the last one first if `backwards`. */
+/* Cuts the span into slices of `count`, and returns one. `backwards` counts them from the end. */
 static inline struct span span_nth_slice(struct span span, int64_t count, int64_t index,
                                          bool backwards) {
     return span_slice(span, (backwards ? divide_up(span.count, count) - 1 - index : index) * count,
@@ -70,7 +70,7 @@ static inline bool rect_covers(struct rect outer, struct rect inner) {
     return rect_area(rect_overlap(outer, inner)) == rect_area(inner);
 }
 
-/* Where `rows` x `cols` of op(X) is stored in X. */
+/* Returns where the part `rows` x `cols` of op(X) is stored in X. */
 static inline struct rect rect_stored(char trans, struct span rows, struct span cols) {
     return trans == 'N' ? (struct rect){rows, cols} : (struct rect){cols, rows};
 }

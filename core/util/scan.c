@@ -4,12 +4,12 @@
 
 enum { BLOCK_BYTES = 256 };
 
-/* A 32-bit word that holds a sign and an exponent is all of a float, or a double's upper half. */
+/* Builds a 64-bit mask from `f32` for each of two floats, or `f64` for a double's upper half. */
 static uint64_t both_or_upper(enum element type, uint32_t f32, uint32_t f64) {
     return element_is_single(type) ? (uint64_t)f32 << 32 | f32 : (uint64_t)f64 << 32;
 }
 
-/* Those bits of any of the words. */
+/* Returns the bitwise OR of all the words, under the mask. */
 static inline uint64_t any_bits(const char *start, size_t bytes, uint64_t mask) {
     uint64_t any = 0, word;
     size_t at = 0;

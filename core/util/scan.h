@@ -1,9 +1,9 @@
-/* Looks through elements in memory, by their bits, so that no floating-point mode matters. */
+/* Scans elements by their bit patterns, so that the floating-point mode makes no difference. */
 #pragma once
 
 #include "core/util/element.h"
 
-/* The largest stored exponent: 0 for zeros and denormals, all ones for NaN and infinity. */
+/* Returns the largest biased exponent: 0 for zeros and denormals, all ones for NaN or infinity. */
 int elements_top_exponent(enum element type, const void *start, size_t bytes);
 
 static inline int exponent_of_infinity(enum element type) {
@@ -14,6 +14,6 @@ static inline bool elements_are_finite(enum element type, const void *start, siz
     return elements_top_exponent(type, start, bytes) < exponent_of_infinity(type);
 }
 
-/* Returns how many are not zero, and notes the positions of the first `capacity`. */
+/* Returns how many elements are not zero, and stores the positions of the first `capacity`. */
 size_t elements_find_nonzeros(enum element type, const void *start, size_t count,
                               int32_t *positions, size_t capacity);

@@ -1,3 +1,4 @@
+/* Writes warnings for the user. These functions are thread-safe. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,7 +7,7 @@
 /* Writes "blasx: ..." to stderr as one line. After a few dozen, the rest are dropped. */
 __attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
 
-/* The same, unless `warned` is set already. It is set afterwards. */
+/* Does the same unless `warned` is already set, and sets it. */
 __attribute__((format(printf, 2, 3))) void warn_once(atomic_bool *warned, const char *format, ...);
 
 int warn_count(void);

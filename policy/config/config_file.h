@@ -1,7 +1,10 @@
-/* The syntax of blasx.conf. */
+/* Parses the text of a blasx.conf. */
 #pragma once
 
 #include "policy/config/settings.h"
 
-/* `text`, which may be NULL, is cut up in place. `path` is for messages. */
+/*
+ * Adds the text's assignments to `settings`, and warns of bad lines. `text` may be NULL, and is
+ * modified in place. `path` is used only in messages.
+ */
 void config_text_read(struct settings *settings, enum layer layer, const char *path, char *text);

@@ -31,7 +31,7 @@ static bool parse_off(const char *text, struct value *value) {
     return same_word(text, "off");
 }
 
-/* Never is 0. */
+/* The word "never" gives a duration of 0. */
 static bool parse_duration(const char *text, struct value *value) {
     static const struct {
         const char *name;
@@ -64,7 +64,7 @@ static bool parse_engine(const char *text, struct value *value) {
     return same_word(text, "cublasxt");
 }
 
-/* 0.25, .25 or 25%. */
+/* Accepts forms such as 0.25, .25 and 25%. */
 static bool parse_share(const char *text, struct value *value) {
     struct number number;
     if (!number_read(&text, &number))
@@ -105,7 +105,7 @@ static bool parse_gpus(const char *text, struct value *value) {
     return false;
 }
 
-/* 0 for an unknown unit. */
+/* Returns 0 for an unknown unit. */
 static int64_t bytes_per_unit(const char *unit) {
     static const char prefixes[] = "kKmMgGtT";
     if (!*unit || same_word(unit, "B"))
@@ -184,7 +184,7 @@ enum key key_named(const char *name) {
     return key;
 }
 
-/* Other programs' words for off and on. Neither is ever taken for the name of a file. */
+/* Translates other programs' words for off and on, so that none is taken for a file's name. */
 static const char *usual_word(enum key key, const char *text) {
     static const char *const pairs[][2] = {
         {"off", "on"}, {"no", "yes"}, {"false", "true"}, {"0", "1"}};

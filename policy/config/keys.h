@@ -31,7 +31,10 @@ enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 
 enum keep { KEEP_AUTO, KEEP_OFF };
 
-/* All zero for a key's default (`auto`, `all`, `off`); otherwise the key fills in its own field. */
+/*
+ * A parsed value. It is all zero for a key's default, such as `auto`, `all` or `off`. Otherwise
+ * `is_set` is true, and the key's parser has filled in the field that suits it.
+ */
 struct value {
     bool is_set;
     int64_t number;     /* a choice, a count, bytes or nanoseconds */
@@ -51,11 +54,11 @@ struct key_info {
 
 extern const struct key_info keys[KEY_COUNT];
 
-/* KEY_COUNT for an unknown name. */
+/* Returns KEY_COUNT for an unknown name. */
 enum key key_named(const char *name);
 
-/* False if `text` is not among the key's allowed values. */
+/* Returns false if `text` is not among the key's allowed values. */
 bool key_parse(enum key key, const char *text, struct value *value);
 
-/* Why key_parse refused the text. */
+/* Returns a message that says why key_parse refused the text. */
 const char *key_fault(const char *text);

@@ -107,7 +107,7 @@ static void read_layers(void) {
 const struct settings *settings_of_process(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!loaded) {
-        /* Outside the once: dladdr takes the loader's lock, which a waiting caller may hold. */
+        /* dladdr takes the loader's lock, which a thread waiting in pthread_once may hold. */
         Dl_info info;
         void *object;
         if (dladdr1(&once, &info, &object, RTLD_DL_LINKMAP))

@@ -1,4 +1,4 @@
-/* Numbers such as 12, 0.5, 0,5 and 1e-3, read without the locale or floating point. */
+/* Parses numbers such as 12, 0.5, 0,5 and 1e-3, without using the locale or floating point. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,12 +10,12 @@ struct number {
     int exponent;
 };
 
-/* Moves `text` past the number, and any blanks after it. */
+/* Parses a number, and moves `text` past it and any blanks. Returns false if there is none. */
 bool number_read(const char **text, struct number *number);
 
-/* Times `unit`, rounded up. False if that overflows. */
+/* Multiplies the number by `unit`, and rounds up. Returns false if that overflows. */
 bool number_scaled(struct number number, int64_t unit, int64_t *result);
 bool number_is_whole(struct number number);
 
-/* As in 4,096: the `mark` could part thousands, or be a decimal point. */
+/* Whether `mark` could be either a thousands separator or a decimal point, as in 4,096. */
 bool number_is_ambiguous(const char *text, char mark);

@@ -19,7 +19,7 @@ static void assign(const struct reader *reader, struct scope scope, enum key key
     settings_assign(reader->settings, LAYER_NVBLAS, scope, keys[key].name, text, reader->origin);
 }
 
-/* For a keyword that is `prefix` and then a routine. */
+/* Whether the keyword is `prefix` followed by a routine's name. If so, it sets `scope`. */
 static bool names_routine(char *keyword, const char *prefix, struct scope *scope) {
     char start[32];
     snprintf(start, strlen(prefix) + 1, "%s", keyword);

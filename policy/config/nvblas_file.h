@@ -1,7 +1,7 @@
-/* NVBLAS's own config file, read as the settings that mean the same here. */
+/* Parses NVBLAS's config file, and translates its keywords into our settings. */
 #pragma once
 
 #include "policy/config/settings.h"
 
-/* As config_text_read. */
+/* The arguments are as for config_text_read. */
 void nvblas_text_read(struct settings *settings, const char *path, char *text);

@@ -36,7 +36,7 @@ bool scope_named(const char *name, struct scope *scope) {
     return false;
 }
 
-/* Returns the rest of the name. */
+/* If the name starts with a routine, this sets `scope` and returns the rest of the name. */
 static const char *take_scope(const char *name, struct scope *scope) {
     int first_word = (int)strcspn(name, "_-.");
     char routine[MAX_ROUTINE_NAME];

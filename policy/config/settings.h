@@ -1,4 +1,4 @@
-/* Every assignment that any layer made, and which of them holds for a routine. */
+/* Stores the assignments from every layer, and finds the one that applies to a routine. */
 #pragma once
 
 #include <stdatomic.h>
@@ -33,22 +33,28 @@ struct settings {
 
 enum { MAX_ROUTINE_NAME = 16 };
 
-/* Between a scope and its name: "gemm", "dgemm", or for all routines "". */
+/*
+ * These convert between a scope and its name, such as "gemm" or "dgemm". scope_name gives "" for
+ * SCOPE_ALL, and scope_named returns false for anything but a routine.
+ */
 bool scope_named(const char *name, struct scope *scope);
 void scope_name(struct scope scope, char name[MAX_ROUTINE_NAME]);
 
-/* Steps through every scope that names a routine, starting from SCOPE_ALL. False after the last. */
+/* Steps from SCOPE_ALL through every scope that names a routine. Returns false after the last. */
 bool scope_next(struct scope *scope);
 bool scope_covers(struct scope scope, const struct call *call);
 
-/* A name such as dgemm_mode does, whatever section it stands in. */
+/* Whether the name starts with a routine, as dgemm_mode does. That overrides its section. */
 bool setting_names_scope(const char *name);
 
-/* Adds an assignment, or warns of what is wrong with it. Not thread-safe. */
+/* Adds an assignment, or warns of what is wrong with it. This is not thread-safe. */
 void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
                      const char *name, const char *text, const char *origin);
 
-/* The later layer wins; within a layer, the narrower scope; then the later line. Never NULL. */
+/*
+ * Returns the assignment that applies to the call. The later layer wins, then the narrower scope,
+ * then the later line. If there is none, it returns a zeroed setting, which means the default.
+ */
 struct setting *settings_find(const struct settings *settings, enum key key,
                               const struct call *call);
 
@@ -57,7 +63,7 @@ static inline const struct value *settings_value(const struct settings *settings
     return &settings_find(settings, key, call)->value;
 }
 
-/* For a value that proves bad in use: warns once, and uncovers the one that it overrode. */
+/* Disables a value that proved bad in use, and warns once. The one that it overrode applies. */
 void setting_reject(struct setting *setting, const char *why);
 
 void settings_free(struct settings *settings);

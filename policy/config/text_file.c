@@ -77,7 +77,7 @@ static const char *read_whole(int descriptor, char **text) {
 }
 
 char *text_file_read(const char *path, const char *named_by) {
-    /* Non-blocking, or a FIFO with no writer would hang the program. */
+    /* Without O_NONBLOCK, a FIFO with no writer would hang the program. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0 && !named_by && (errno == ENOENT || errno == ENOTDIR))
         return NULL;

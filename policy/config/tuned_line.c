@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The value stands twice, so that an edit shows. */
+/* The comment repeats the value, so that an edit to the value can be detected. */
 void tuned_line_format(char *line, size_t size, struct scope scope, int64_t threshold) {
     snprintf(line, size, "%c%s_min_size = %" PRId64 " # blasx tune: %" PRId64,
              element_letter(scope.type), operation_name(scope.op), threshold, threshold);

@@ -1,7 +1,9 @@
-/* A threshold that `blasx tune` wrote. Once edited, it is the user's own line. */
+/* Writes and recognises the lines that `blasx tune` adds. An edited one becomes the user's own. */
 #pragma once
 
 #include "policy/config/settings.h"
 
 void tuned_line_format(char *line, size_t size, struct scope scope, int64_t threshold);
+
+/* Whether the line is exactly as tuned_line_format wrote it. If so, `scope` is its routine. */
 bool tuned_line_is_intact(const char *line, struct scope *scope);

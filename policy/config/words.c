@@ -51,7 +51,7 @@ static size_t quote_length(const char *text) {
     return prefix_length(text, quotes, COUNT_OF(quotes));
 }
 
-/* Just past the quote that closes the one at `text`, which may be any curly one for another. */
+/* Returns the position after the closing quote, or NULL. Any curly quote can close another. */
 static char *past_quoted(char *text) {
     size_t length = quote_length(text);
     for (char *at = text + length; length && *at; at++)
@@ -82,7 +82,7 @@ void cut_comment(char *line) {
     }
 }
 
-/* How many letters must be added, removed or changed. */
+/* Returns the Levenshtein distance. */
 static size_t edit_distance(const char *typed, const char *word) {
     size_t row[LONGEST_WORD + 1], length = strlen(word);
     for (size_t j = 0; j <= length; j++)
