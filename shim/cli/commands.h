@@ -1,4 +1,7 @@
-/* Each takes the arguments after its name, NULL-terminated, and returns the exit status. */
+/*
+ * The subcommands of `blasx`. Each takes the NULL-terminated arguments that follow its name, and
+ * returns the exit status.
+ */
 #pragma once
 
 /* The last two are the shell's own conventions. */
@@ -11,5 +14,5 @@ int command_config(char **arguments);
 int command_explain(char **arguments);
 int command_tune(char **arguments);
 
-/* Says what is wrong, and how the command in hand is used. Returns EXIT_USAGE. */
+/* Prints the message and the current subcommand's usage, and returns EXIT_USAGE. */
 __attribute__((format(printf, 1, 2))) int usage_error(const char *format, ...);

@@ -1,3 +1,4 @@
+/* `blasx config` prints each setting and its origin, and checks that it can be used. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
@@ -26,7 +27,7 @@ static void print_setting(enum key key, struct scope scope, const struct setting
         printf("%-20s = %-12s # built in\n", name, keys[key].default_word);
 }
 
-/* No narrower scope covers a call whose operation or type is "any". */
+/* A call whose operation or type is "any" matches only assignments at least that broad. */
 static const struct setting *setting_in(const struct settings *settings, enum key key,
                                         struct scope scope) {
     return settings_find(settings, key, &(struct call){.op = scope.op, .type = scope.type});
@@ -38,7 +39,10 @@ static bool can_append_to(const char *path) {
     return access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(directory), W_OK) == 0);
 }
 
-/* What the library would find out only in use. With no GPU here, a list may be for another node. */
+/*
+ * Finds the faults that the library would find only when it used the value. A list of GPUs is not
+ * checked on a machine that has none, since it may be meant for another node.
+ */
 static void try_out(struct setting *setting) {
     const struct value *value = &setting->value;
     if (setting->key != KEY_CPU_BLAS && value->path && !can_append_to(value->path))

@@ -1,3 +1,6 @@
+/*
+ * `blasx doctor` checks the settings, the libraries, the kernel and the GPUs, and suggests fixes.
+ */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +26,7 @@ enum finding { GOOD, SLOWER, BROKEN };
 
 static bool is_broken;
 
-/* `fix` is shown unless all is well. */
+/* `fix` is shown unless the finding is GOOD. */
 __attribute__((format(printf, 3, 4))) static void say(enum finding finding, const char *fix,
                                                       const char *format, ...) {
     static const char *const marks[] = {"ok     ", "slower ", "BROKEN "};
@@ -136,7 +139,7 @@ static bool self_test(void) {
     return true;
 }
 
-/* Doubles the size for as long as that is quick, and reads what the engine has learnt. */
+/* Times dgemm at doubling sizes for as long as that is quick, then prints the measured rates. */
 static void measure_ceilings(void) {
     for (int64_t order = FIRST_TIMED_ORDER;; order *= 2) {
         struct call call = trial_new(OP_GEMM, TYPE_D, order);

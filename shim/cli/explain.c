@@ -1,3 +1,6 @@
+/*
+ * `blasx explain` shows the route, the plan and the predicted times of a call, without running it.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,7 +109,7 @@ static void explain(const struct call *call) {
         print_plan(group);
 }
 
-/* The sizes are the routine's own, in order. A last one that is left out repeats, but for nrhs. */
+/* The sizes are in the routine's own order. A missing nrhs is 1; others repeat the one before. */
 static void explain_solver(struct call routine, const int64_t *sizes, int count) {
     bool has_m = lapack_takes(&routine, ARG_m);
     routine.m = sizes[0];
@@ -143,7 +146,7 @@ int command_explain(char **arguments) {
         explain_solver(routine, sizes, count);
         return EXIT_SUCCESS;
     }
-    /* Two sizes are the routine's own: n and k where it has no m. */
+    /* Two sizes mean m and n, or n and k for a routine that has no m. */
     bool has_m = call_family(&routine) != FAMILY_TRIANGULAR;
     struct call call =
         trial_call(scope.op, scope.type, sizes[0],

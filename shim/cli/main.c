@@ -1,4 +1,4 @@
-/* The `blasx` command. */
+/* The entry point of the `blasx` command, which chooses the subcommand and prints usage. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* `blasx report` adds up trace files, and prints the table that a process prints at exit. */
 #include <errno.h>
 #include <inttypes.h>
 #include <search.h>
@@ -22,7 +23,7 @@ static int by_rank_and_pid(const void *a, const void *b) {
                                      : (left->pid > right->pid) - (left->pid < right->pid);
 }
 
-/* NULL if memory is short. */
+/* Returns NULL if memory is short. */
 static struct process *find_or_add(void **tree, int64_t rank, int64_t pid) {
     struct process *fresh = malloc(sizeof *fresh);
     if (fresh)
@@ -33,7 +34,7 @@ static struct process *find_or_add(void **tree, int64_t rank, int64_t pid) {
     return known ? *known : NULL; // NOLINT(clang-analyzer-unix.Malloc): the tree owns it
 }
 
-static void *ranks; /* each as one process, over all the files */
+static void *ranks; /* a tree with one struct process for each rank, summed over all files */
 
 /* A trace knows each process's age only up to its last call. */
 static bool add_to_process(void **processes, const struct traced_call *traced,

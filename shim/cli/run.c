@@ -1,3 +1,4 @@
+/* `blasx run` turns its options into BLASX_* variables, and runs a program with blasx preloaded. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -29,7 +30,7 @@ static bool preload_library(void) {
     return done;
 }
 
-/* Checks the setting, and passes it on as a variable. A bad one has been explained on return. */
+/* Checks the setting and exports it as a variable. If it is bad, this warns and returns false. */
 static bool pass_setting(const char *name, const char *value) {
     char variable[128], option[128];
     snprintf(option, sizeof option, "--%s", name);

@@ -8,7 +8,7 @@
 
 enum { ORDER = 96 };
 
-/* Vectors may differ in sign, so values speak for them. */
+/* Eigenvectors and singular vectors may differ in sign, so only the values are compared. */
 static const void *result_of(const struct call *call, size_t *reals) {
     const void *values = call->lapack ? call->lapack->at[ARG_values] : NULL;
     enum operand operand = call->matrices[OPERAND_C].data ? OPERAND_C : OPERAND_A;

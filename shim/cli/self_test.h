@@ -1,3 +1,4 @@
+/* Checks one routine's result on the GPUs against the CPU library's, for `blasx doctor`. */
 #pragma once
 
 #include "core/call/call.h"

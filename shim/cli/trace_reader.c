@@ -10,7 +10,7 @@
 
 #define LARGEST_NUMBER 4e18
 
-/* A string, or up to MAX_GPUS numbers. */
+/* A field's value is a string, or up to MAX_GPUS numbers. */
 struct field {
     const char *name, *text;
     double numbers[MAX_GPUS];
@@ -25,7 +25,7 @@ static bool take(char **at, char letter) {
     return true;
 }
 
-/* Escaped control characters are not wanted back, so they become '?'. */
+/* Escaped control characters become '?', so that a trace cannot drive the terminal. */
 static const char *take_string(char **at) {
     if (!take(at, '"'))
         return NULL;

@@ -1,4 +1,4 @@
-/* Reads a trace's line back. Fields that it does not know are passed over. */
+/* Parses one line of a trace. Unknown fields are ignored. */
 #pragma once
 
 #include "shim/report/trace.h"
@@ -9,5 +9,5 @@ struct traced_call {
     int64_t pid, rank;
 };
 
-/* Cuts the line up in place, and points into it. False if it is not a line of a trace. */
+/* Modifies the line, and leaves `traced` pointing into it. Returns false if it does not parse. */
 bool trace_read_line(char *line, struct traced_call *traced);

@@ -1,17 +1,20 @@
-/* Calls that the command makes up, to look at or to run on one route or the other. */
+/* Makes up BLAS calls for the subcommands to inspect, or to time on the CPU or on the GPUs. */
 #pragma once
 
 #include "shim/backend/device_group.h"
 #include "shim/cpu/library.h"
 
-/* Lower, on the left, not transposed, with beta = 0. Its matrices are distinct, but not there. */
+/*
+ * Describes a call that is lower, on the left and not transposed, with beta = 0. Its matrices have
+ * distinct addresses but no storage, so it must not be run.
+ */
 struct call trial_call(enum operation op, enum element type, int64_t m, int64_t n, int64_t k);
 
-/* A square one with random, well-conditioned matrices. Ends the command if memory is short. */
+/* Allocates a square call with random, well-conditioned matrices. Exits if memory is short. */
 struct call trial_new(enum operation op, enum element type, int64_t order);
 void trial_free(const struct call *call);
 
-/* The one that a program with no BLAS of its own would get. */
+/* Returns the CPU library that a program with no BLAS of its own would get. */
 struct cpu_library trial_library(const struct call *call);
 
 /* Each returns the seconds taken. If the GPUs fail, that is negative and `failure` is set. */
@@ -33,5 +36,5 @@ size_t trial_real_count(const struct call *call, enum operand operand);
 /* Starts CUDA. Returns 0 if there is no usable GPU. */
 int trial_count_gpus(void);
 
-/* Calls sparse_load or solver_load with the channel. */
+/* Acquires a channel and calls sparse_load or solver_load. Returns NULL, or what went wrong. */
 const char *trial_load(const char *(*load)(struct channel *channel));

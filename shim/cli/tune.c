@@ -1,3 +1,4 @@
+/* `blasx tune` finds the size at which the GPUs beat the CPU, for each level-3 routine. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ struct times {
     double cpu, gpu;
 };
 
-/* The best of a few, or of as many as there is time for. The GPU's is negative if it failed. */
+/* Returns the best times of a few runs, or fewer at the deadline. `gpu` is negative on failure. */
 static struct times time_both(struct scope scope, int64_t order, int64_t deadline_ns,
                               enum reason *failure) {
     struct call call = trial_new(scope.op, scope.type, order);
@@ -33,7 +34,7 @@ static struct times time_both(struct scope scope, int64_t order, int64_t deadlin
     return best;
 }
 
-/* The first size at which the GPU wins, if it does not lose again at the next. */
+/* Returns the first size at which the GPU wins and does not lose again at the next size. */
 static int64_t find_threshold(struct scope scope, double seconds) {
     int64_t deadline = policy_clock_ns() + ns_of(seconds), threshold = NO_THRESHOLD,
             order = FIRST_ORDER;

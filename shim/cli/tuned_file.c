@@ -12,7 +12,7 @@
 #include "policy/config/text_file.h"
 #include "policy/config/tuned_line.h"
 
-/* Copies all but our lines for the routines just tuned, and collects the lines that are theirs. */
+/* Copies each line to `out` unless a new result replaces it, and the user's own to `theirs`. */
 static void keep_lines(char *text, const char *ending, const struct thresholds *thresholds,
                        FILE *out, FILE *theirs) {
     for (char *line; (line = text_next_line(&text));) {
@@ -67,7 +67,7 @@ static void make_parents(char *path) {
     }
 }
 
-/* Through a new file beside it, so that a full disk or a crash loses nothing. */
+/* Writes a temporary file and renames it, so that a full disk or a crash loses nothing. */
 static bool replace(const char *path, char *text, const struct thresholds *thresholds) {
     char fresh[PATH_MAX + 16];
     snprintf(fresh, sizeof fresh, "%s.XXXXXX", path);

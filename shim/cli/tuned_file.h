@@ -1,4 +1,4 @@
-/* Puts measured thresholds in the user's file. A line that they wrote or changed is theirs. */
+/* Saves measured thresholds in the user's config file, keeping lines that they wrote or edited. */
 #pragma once
 
 #include "core/call/call.h"
@@ -9,5 +9,5 @@ struct thresholds {
     int64_t of[OPERATION_COUNT][TYPE_COUNT];
 };
 
-/* On failure, which it explains, the file is as it was. */
+/* On failure it prints the reason, leaves the file unchanged and returns false. */
 bool tuned_file_save(const char *path, const struct thresholds *thresholds);

@@ -12,7 +12,7 @@
 
 #include "core/call/call.h"
 
-/* Each item of a list brings its own leading comma. */
+/* Each item of a list expands with a leading comma, and LIST_OF removes the first comma. */
 #define WITHOUT_FIRST(first, ...) __VA_ARGS__
 #define LIST_OF(...) WITHOUT_FIRST(__VA_ARGS__)
 
@@ -51,7 +51,7 @@
 #define LENGTH_NAME_SCALAR(type, name)
 #define LENGTH_NAME_MATRIX(name)
 
-/* Calls the Fortran `routine` with the arguments of `call`, which must be the name in scope. */
+/* Calls the Fortran `routine` with the arguments in the variable `call`, which must be in scope. */
 #define FORTRAN_CALL(signature, routine)                  \
     ((void (*)(FORTRAN_PARAMETERS(signature)))(routine))( \
         LIST_OF(SIGNATURE_##signature(MEMBER, , ) SIGNATURE_##signature(ONE, , )))

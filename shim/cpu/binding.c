@@ -28,13 +28,13 @@ static void search_end(struct search *search) {
     dlerror(); /* our failed look-ups are not the program's */
 }
 
-/* blasx.jl points the 64-bit names of Julia's trampoline at us. */
+/* blasx.jl forwards the ILP64 names of Julia's trampoline to us, so binding to them would loop. */
 static bool may_lead_back(const struct search *search, const struct dso *owner) {
     return *search->symbol->spelling.suffix &&
            dso_find(&search->objects, dso_symbol(owner, "lbt_set_forward")) == owner;
 }
 
-/* A definition ahead of ours has had its turn; binding to it could pass the call round for ever. */
+/* An object loaded before ours may have forwarded this call to us, so binding to it could loop. */
 static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
     const struct dso *owner = dso_find(&search->objects, definition);
 
@@ -50,7 +50,7 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
     return true;
 }
 
-/* The loader's order: libraries that were global when the caller came, then its dependencies. */
+/* Follows the loader: libraries that were global when the caller loaded, then its dependencies. */
 static bool bind_as_loader_would(const struct search *search, const struct dso *caller,
                                  struct binding *binding) {
     void *next = dlsym(RTLD_NEXT, search->name);
@@ -66,10 +66,12 @@ static bool bind_as_loader_would(const struct search *search, const struct dso *
 }
 
 /*
- * The caller names no BLAS itself, or a tail call hid it. Whoever loaded it is the best guess, so
- * earlier objects come first, nearest first. Its integer width is then a guess too, and reading 32
- * bits is right for both widths, so a 32-bit library is preferred and a 64-bit one is converted to.
- * LAPACK also writes integers, so neither width is safe there, and the nearest library decides.
+ * This is for a caller that links no BLAS itself, or that a tail call has hidden. Whatever loaded
+ * it is the best guess, so earlier objects are tried first, nearest first.
+ *
+ * The caller's integer width is then a guess too. Reading 32 bits is right for both widths, so an
+ * LP64 library is preferred, and the arguments are widened for an ILP64 one. LAPACK also writes
+ * integers, so neither width is safe there, and the nearest library decides.
  */
 static bool bind_by_guess(const struct search *search, const struct dso *caller,
                           struct binding *binding) {
@@ -89,7 +91,7 @@ static bool bind_by_guess(const struct search *search, const struct dso *caller,
     return found;
 }
 
-/* Without memory for it, the binding is simply resolved again next time. */
+/* If memory is short, the binding is not stored, and the next call resolves it again. */
 static void publish(const struct search *search, const struct binding *binding) {
     const struct dso_list *objects = &search->objects;
     dso_keep_loaded(dso_find(objects, binding->forward));
@@ -116,7 +118,7 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
     bool found =
         bind_as_loader_would(&search, object, binding) || bind_by_guess(&search, object, binding);
 
-    /* Once unloaded, its addresses could pass to a plug-in with the other integer width. */
+    /* If the caller is unloaded, a plug-in with the other integer width could get its addresses. */
     bool name_tells_width = *symbol->spelling.prefix || *symbol->spelling.suffix;
     if (object && *object->path && binding->callers_start != 0 && !name_tells_width) {
         binding->caller_path = dso_path_is_checkable() ? strdup(object->path) : NULL;
@@ -129,7 +131,10 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
     return found;
 }
 
-/* The library may spell its names the caller's way, or plainly, or have gemm but not this one. */
+/*
+ * Tries the caller's spelling of the name, then the undecorated ones. Failing those, a library that
+ * has gemm is still accepted as a BLAS.
+ */
 static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *binding) {
     const struct spelling spellings[] = {
         symbol->spelling, {"", "", symbol->spelling.cblas}, {"", "", false}, {"", "", false}};

@@ -1,14 +1,14 @@
-/* Which library would have received this call without us? */
+/* Finds the CPU library that would have received a call if blasx were not loaded. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "shim/cpu/library.h"
 
-/* The answer for one exported symbol and one range of callers. Immutable once published. */
+/* The result for one exported symbol and one range of callers. It never changes once published. */
 struct binding {
     uintptr_t callers_start, callers_end;
-    const char *caller_path; /* set if a plug-in that differs could take over those addresses */
+    const char *caller_path; /* set if the caller could be unloaded and its addresses reused */
     void *forward;           /* takes the original arguments; if NULL, use cpu_run */
     bool ilp64;              /* the caller's integers have 64 bits */
     struct cpu_library library;
@@ -28,7 +28,7 @@ static inline bool binding_serves(const struct binding *binding, const void *cal
            (!binding->caller_path || dso_at_has_path(caller, binding->caller_path));
 }
 
-/* Lock-free. NULL until binding_resolve has remembered an answer for this caller. */
+/* Returns the binding that was published for this caller, or NULL. It takes no lock. */
 static inline const struct binding *binding_cached(struct symbol *symbol, const void *caller) {
     const struct binding *binding = atomic_load_explicit(&symbol->bindings, memory_order_acquire);
     while (binding && !binding_serves(binding, caller))
@@ -36,11 +36,12 @@ static inline const struct binding *binding_cached(struct symbol *symbol, const 
     return binding;
 }
 
-/* Searches the loaded libraries. False if none of them has the symbol. */
+/* Searches the loaded libraries and publishes the result. Returns false if none has the symbol. */
 bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *binding);
 
 /*
- * Completes a binding that did not resolve with the library at `path`, or for NULL with the
- * system's, which also makes up for its lack of LAPACK. Returns NULL, or why `path` is of no use.
+ * Completes and publishes a binding that binding_resolve could not. It opens the library at `path`,
+ * and uses the system's if `path` is NULL or lacks the LAPACK routine. Returns NULL, or why `path`
+ * cannot be used.
  */
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding);

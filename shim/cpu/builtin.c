@@ -25,7 +25,7 @@ static inline void store(enum element type, void *at, double complex value) {
     memcpy(at, &scalar, element_size(type));
 }
 
-/* Element (row, col) of op(matrix). */
+/* Returns element (row, col) of op(matrix). */
 static inline double complex load_op(enum element type, struct matrix matrix, char trans,
                                      int64_t row, int64_t col) {
     if (trans == 'N')
@@ -145,7 +145,7 @@ static void update_block(const struct call *call, struct rect out, double comple
     }
 }
 
-/* For a NULL product, only scales C. */
+/* If `product` is NULL, this only scales C. */
 static void add_to_output(const struct call *call, const struct product *product,
                           double complex beta) {
     for (int64_t j = 0; j < call->n; j += BLOCK) {
@@ -171,7 +171,7 @@ static double complex coefficient(const struct call *call, int64_t equation, int
                              : load_op(call->type, a, call->trans_a, unknown, equation);
 }
 
-/* trsm or trmm on one side. */
+/* Runs trsm or trmm for one right-hand side. */
 static void substitute(const struct call *call, int64_t side) {
     enum element type = call->type;
     bool solves = call->op == OP_TRSM, backwards = sided_runs_backwards(call);
@@ -191,7 +191,7 @@ static void substitute(const struct call *call, int64_t side) {
     }
 }
 
-/* Element (row, col) of op(A), at level 2. */
+/* Returns element (row, col) of op(A) in a level-2 call. */
 static double complex load_operator(const struct call *call, int64_t row, int64_t col) {
     bool is_symmetric = call->op == OP_SYMV || call->op == OP_HEMV;
     struct factor a = {call->matrices[OPERAND_A], call->trans_a,
@@ -222,7 +222,7 @@ static void solve_vector(const struct call *call) {
     }
 }
 
-/* Unlike gemm, an empty product leaves C as it is. */
+/* Unlike gemm, gemv leaves C unscaled when the product has no terms. */
 static void multiply_vector(const struct call *call) {
     enum element type = call->type;
     double complex alpha = load(type, &call->alpha), beta = load(type, &call->beta);

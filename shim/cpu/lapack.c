@@ -28,7 +28,7 @@ static void invoke_with(void *routine, const struct call *call, const struct lap
     cpu_lapack_invoke(routine, arguments);
 }
 
-/* An empty call shows how much of `info` the routine writes. */
+/* An empty call writes 0 to `info`, and the number of bytes that change gives the integer width. */
 void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation op,
                       enum element type) {
     library->solver = routine;
@@ -44,7 +44,7 @@ void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation
     library->ilp64 = empty.scalars[ARG_info] == 0;
 }
 
-/* Those that the library may read or write, and that matter to the caller. */
+/* Returns how many of an argument's integers must be copied to and from the library. */
 static int64_t integers_in(const struct call *call, enum argument name, bool computes) {
     if (name == ARG_pivots)
         return computes ? min64(call->m, call->n) : 0;
@@ -66,7 +66,7 @@ static void copy_integers(const struct lapack *from, const struct lapack *to, en
         lapack_store(to, name, i, lapack_element(from, name, i));
 }
 
-/* More workspace than 32 bits can count is of no use to such a library, and no harm. */
+/* A workspace length that overflows 32 bits is clamped. A size that is too large is refused. */
 static bool convert_argument(const struct call *call, struct lapack *converted, enum argument name,
                              bool computes) {
     bool is_scalar_input =
@@ -120,7 +120,7 @@ void cpu_lapack_run(const struct cpu_library *library, const struct call *call) 
     lapack_store(call->lapack, ARG_info, 0, -1);
 }
 
-/* An answer that overflowed, or was never given, asks for more than is documented. */
+/* If the library's answer overflowed or is missing, the documented minimum decides alone. */
 static int64_t length_from(double answer) {
     return answer >= 1 && answer < 0x1p62 ? (int64_t)answer : INT64_MAX;
 }

@@ -4,28 +4,28 @@
 #include "core/call/workspace.h"
 #include "shim/cpu/library.h"
 
-/* A routine ignores the arguments beyond its own. */
+/* Calls the routine with every entry of `arguments`. It ignores those beyond its own. */
 void cpu_lapack_invoke(void *routine, void *const arguments[MAX_LAPACK_ARGUMENTS]);
 
-/* Makes the routine the library's solver, and settles the width of its integers. */
+/* Sets the library's `solver`. If its integer width was a guess, this probes the routine for it. */
 void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation op,
                       enum element type);
 
-/* If it cannot, it warns, and `info` is negative. */
+/* Runs the call, converting integers as needed. If it cannot, it warns and sets `info` to -1. */
 void cpu_lapack_run(const struct cpu_library *library, const struct call *call);
 
-/* What the library answers to a workspace query. LAPACK promises it after a call as well. */
+/* The answer to a workspace query. LAPACK also leaves it in the workspaces after a real call. */
 struct workspace_answer {
     union scalar work, rwork;
     int64_t iwork;
 };
 
-/* For a valid call. False if the caller's workspace is too small. */
+/* Makes the workspace query for a valid call. Returns false if the caller gave too little. */
 bool cpu_lapack_ask(const struct cpu_library *library, const struct call *call,
                     struct workspace_answer *answer);
 
-/* Whether this thread is asking, so that the queries that come back are not the program's. */
+/* Whether this thread is in a query of ours, so that calls it leads to are not the program's. */
 bool cpu_lapack_is_asking(void);
 
-/* Ends a call that a GPU has done as the library would have. */
+/* After a GPU has done a call, this stores the workspace sizes and `info` as the library would. */
 void cpu_lapack_conclude(const struct call *call, const struct workspace_answer *answer);

@@ -15,8 +15,9 @@ bool is_own_code(const struct dso_list *objects, const void *address) {
 }
 
 /*
- * Plain names take 64-bit integers in some builds. This n is 3 to a library that reads 32 bits,
- * which then finds the 2; to one that reads 64 it is negative, and the answer is 0.
+ * Undecorated names take 64-bit integers in some builds, so this probes idamax. An LP64 library
+ * reads this n as 3, and finds the largest element. An ILP64 library reads it as negative, and
+ * returns 0.
  */
 static bool is_ilp64(const struct dso *object, struct spelling spelling, bool *is_guess) {
     if (*spelling.suffix || *spelling.prefix)

@@ -1,4 +1,4 @@
-/* A CPU BLAS, as far as we call it ourselves. */
+/* Describes a CPU BLAS library: its routines, their spelling and their integer width. */
 #pragma once
 
 #include "core/call/call.h"
@@ -13,7 +13,7 @@ struct spelling {
 /* The Fortran routines for one element type. Built-in loops stand in for any that are NULL. */
 struct cpu_library {
     void *routines[BLAS_OPERATION_COUNT];
-    void *solver;     /* the LAPACK routine that it was found by, if any */
+    void *solver;     /* the LAPACK routine that the binding is for, if any */
     const char *path; /* NULL if there is none */
     bool ilp64;       /* takes 64-bit integers */
     bool width_is_guess;

@@ -1,7 +1,7 @@
-/* The exported BLAS: each operation, in each of its types, in eight spellings. */
+/* Defines the exported BLAS symbols: each routine, in each of its types, in eight spellings. */
 #include "shim/entry/arguments.h"
 
-/* A call's m * n * k, from its raw arguments. */
+/* These compute a call's m * n * k from its raw arguments. */
 #define SIZE(integer, name) integer(binding->ilp64, name)
 #define VOLUME_gemm(I, is_left) volume_of(SIZE(I, m), SIZE(I, n), SIZE(I, k))
 #define VOLUME_gemmt(I, is_left) volume_of(SIZE(I, n), SIZE(I, n), SIZE(I, k))
@@ -15,13 +15,13 @@
 
 #define UNPACK(...) __VA_ARGS__
 
-/* CBLAS's arguments, with scalars that came by value passed on by address. */
+/* These list CBLAS's arguments, taking the address of any scalar that came by value. */
 #define READABLE_OPTION NAME_OPTION
 #define READABLE_SIZE NAME_SIZE
 #define READABLE_SCALAR(type, name) , _Generic((name), const void * : (name), default : &(name))
 #define READABLE_MATRIX NAME_MATRIX
 
-/* Set just before entering a general path, which has no parameter to spare. */
+/* Passes the return address to the general path, which has the same parameters as the export. */
 static _Thread_local const void *general_path_caller;
 
 /* A small untraced call goes straight to the library, so the general path is out of line. */

@@ -1,4 +1,4 @@
-/* The exported LAPACK: each row of the table, in each of its types, in four spellings. */
+/* Defines the exported LAPACK symbols: each routine, in each of its types, in four spellings. */
 #include "core/call/flop_count.h"
 #include "shim/cpu/lapack.h"
 #include "shim/entry/arguments.h"
@@ -18,7 +18,7 @@ static void run_general(struct symbol *symbol, const void *caller,
     dispatch_record(&request);
 }
 
-/* call_volume, from the raw arguments. Once it is inlined, it reads only the sizes. */
+/* Computes call_volume from the raw arguments. Once it is inlined, it reads only the sizes. */
 __attribute__((always_inline)) static inline int64_t volume_from(const struct lapack *lapack,
                                                                  bool only_reads_a) {
     int64_t n = lapack_integer(lapack, ARG_n);

@@ -1,4 +1,4 @@
-/* How long a LAPACK call takes on the machine's first card, copies included. */
+/* Predicts the time of a LAPACK call on the machine's first card, copies included. */
 #pragma once
 
 #include "core/call/call.h"

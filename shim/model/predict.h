@@ -22,9 +22,9 @@ static inline struct method with_resident(enum operand operand) {
     return (struct method){.cached = {.form = CACHED_DENSE, .operand = operand}};
 }
 
-/* For a call of any level. LAPACK runs on the machine's first card. */
+/* Takes any BLAS or LAPACK call. LAPACK runs on the machine's first card. */
 double predict_seconds(const struct call *call, const struct machine *machine,
                        struct method method);
 
-/* The time of making so many bytes resident on the machine's first card. */
+/* Returns the time to make this many bytes resident on the machine's first card. */
 double predict_upload_seconds(int64_t bytes, const struct machine *machine);

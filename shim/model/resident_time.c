@@ -8,7 +8,7 @@ enum { PANEL_OF_CHAIN = 512, FLOPS_PER_TERM = 8 };
 
 /* Converting to CSR is the host's work, so its rates are in no GPU's profile. */
 #define SCAN_SPEED 1.4 /* times the host's copy rate, since it only reads */
-/* For each nonzero. Transposing writes scattered ones all over the result. */
+/* These are for each nonzero. A transpose scatters unclustered nonzeros all over the result. */
 #define SECONDS_TO_ARRANGE 28e-9
 #define SECONDS_TO_SCATTER 18e-9
 

@@ -3,10 +3,10 @@
 #include <float.h>
 
 #include "core/call/flop_count.h"
-/* A queue's step in hand. The shared queue has only one, kept with the first card. */
+/* The step that a queue is running. All cards use the first card's entry for the shared queue. */
 struct activity {
     bool running, was_idle;
-    double delay; /* seconds until it moves */
+    double delay; /* seconds of launch latency that remain */
     double left;  /* bytes or operations */
     double rate;
 };
@@ -76,7 +76,7 @@ static double host_rate_for_each_own_copy(const struct simulation *simulation) {
     return (machine->host - shared) / larger(copies, 1);
 }
 
-/* Kernels share their card, uploads their link, and all copies the host. */
+/* Kernels share their card's speed, uploads share their link, and all copies share the host. */
 static void set_rates(struct simulation *simulation) {
     const struct machine *machine = simulation->machine;
     struct activity *shared = &simulation->activities[0][QUEUE_SHARED];

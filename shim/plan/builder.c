@@ -77,7 +77,7 @@ struct window ring_take(struct ring *ring, struct rect rect) {
     return window;
 }
 
-/* A write forgets what it covers: whatever would wait for that will wait for the write. */
+/* A write drops the accesses that it covers, since later steps will wait for the write instead. */
 static void wait_for_overlapping(struct accesses *earlier, const struct access *access, bool writes,
                                  size_t after[QUEUE_COUNT]) {
     size_t kept = 0;
@@ -92,7 +92,10 @@ static void wait_for_overlapping(struct accesses *earlier, const struct access *
     earlier->count = kept;
 }
 
-/* A repeated use replaces its forerunner. Only recent ones are tried, to keep planning linear. */
+/*
+ * An access replaces one on the same queue that it covers. Only recent ones are searched, so that
+ * planning takes linear time.
+ */
 static bool remember(struct accesses *accesses, struct access access) {
     for (size_t back = 1; back <= accesses->count && back <= RECENT_ACCESSES; back++) {
         struct access *earlier = &accesses->list[accesses->count - back];
@@ -126,7 +129,7 @@ static struct step *add_step(struct builder *builder, enum queue queue) {
     return &list[steps->count++];
 }
 
-/* Makes the queue's latest step wait for whatever conflicts with this use of the window. */
+/* Makes the queue's latest step wait for whatever conflicts with this use of the buffer. */
 static struct place add_access(struct builder *builder, enum queue queue, struct window window,
                                struct rect rect, bool writes) {
     struct steps *steps = &builder->plan->queues[queue];

@@ -1,7 +1,7 @@
 /*
- * A schedule states its copies and kernels as if they ran one after another. The builder works out
- * what each must wait for, from the parts of device buffers that it reads and writes. A step
- * with nothing to do is left out.
+ * Builds a plan from a schedule. The schedule states its copies and kernels as if they ran one
+ * after another, and the builder derives their dependencies from the parts of device buffers that
+ * each reads and writes. A step with nothing to do is left out.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct builder {
     bool in_group, failed;
 };
 
-/* `count` equal device buffers that are used in turn. */
+/* Describes a ring of `count` equal device buffers, which are used in turn. */
 struct ring_shape {
     int64_t rows, cols, count;
 };
@@ -27,7 +27,7 @@ struct ring {
     struct buffer *next;
 };
 
-/* A buffer that, for now, stands for the part of a host matrix that starts at (row, col). */
+/* A device buffer, and the (row, col) of the host matrix that its first element now stands for. */
 struct window {
     struct buffer *buffer;
     int64_t row, col;
@@ -40,17 +40,19 @@ static inline struct ring_shape ring_shape_for(struct rect largest, int64_t coun
 int64_t rings_bytes(enum element type, const struct ring_shape *shapes, size_t count);
 void rings_create(struct builder *builder, const struct ring_shape *shapes, size_t count,
                   struct ring *rings);
+
+/* Assigns the ring's next buffer to `rect`. The buffer then counts as empty. */
 struct window ring_take(struct ring *ring, struct rect rect);
 
-/* Leaves out whatever has gone into the window since it was taken. */
+/* Uploads the region, except for parts that have been uploaded since ring_next gave the buffer. */
 void builder_upload(struct builder *builder, struct window window, struct region region);
 
-/* The same, for what every GPU of the team asks for at this point. */
+/* Does the same, for a region that every GPU of the device group asks for at this point. */
 void builder_upload_shared(struct builder *builder, struct window window, struct region region);
 
 void builder_download(struct builder *builder, struct window window, struct region region);
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
                     const struct window windows[OPERAND_COUNT]);
 
-/* Frees the builder's own notes, not the plan. */
+/* Frees the builder's own records, but not the plan. */
 void builder_free(struct builder *builder);

@@ -11,7 +11,7 @@ static bool is_dense_left_solve(const struct call *call, struct cached_input cac
 int64_t cached_panel_width(const struct call *call, struct cached_input cached, int64_t tile) {
     int64_t sides = cached_sides(call, cached.operand),
             width = triangle_panel(call->type, sides, tile);
-    /* An analysis holds for one width, so solves keep to a few, however many sides there are. */
+    /* cuSPARSE's analysis of a solve is valid for one width, so only a few widths are used. */
     if (cached.form == CACHED_CSR && call->op == OP_TRSM)
         return tile || sides > NARROWEST_SPARSE_SOLVE ? width : NARROWEST_SPARSE_SOLVE;
     if (is_dense_left_solve(call, cached) && !tile && sides < MIN_JOINT_SOLVES)
@@ -79,7 +79,7 @@ bool schedule_cached(struct builder *builder, const struct call *call,
         if (call_reads_output(call))
             builder_upload(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
         if (is_dense_left_solve(call, cached) && width > sides.count)
-            piece.call.n = width; /* what the spare columns hold affects no other */
+            piece.call.n = width; /* the padding columns do not affect the others */
         builder_kernel(builder, queue, &piece, windows);
         builder_download(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
         queue = cached.form == CACHED_DENSE ? other_compute_queue(queue) : queue;

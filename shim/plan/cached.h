@@ -1,4 +1,7 @@
-/* Calls with one input already on the GPU. The rest stream past it, a panel for each kernel. */
+/*
+ * Schedules a call that has one input cached on the GPU. The other operands are streamed, one panel
+ * for each kernel.
+ */
 #pragma once
 
 #include "shim/plan/plan.h"
@@ -6,10 +9,10 @@
 /* cuBLAS solves for 2 to 63 columns more slowly than one by one, or than for 64. */
 enum { MAX_SINGLE_SOLVES = 4, MIN_JOINT_SOLVES = 64 };
 
-/* The columns of C, or on the right its rows, which are independent of each other. */
+/* Returns the number of right-hand sides: C's columns, or its rows if the input is on the right. */
 static inline int64_t cached_sides(const struct call *call, enum operand operand) {
     return call_acts_on_right(call, operand) ? call->m : call->n;
 }
 
-/* In sides, given room. */
+/* Returns the number of right-hand sides in a panel, if device memory is ample. */
 int64_t cached_panel_width(const struct call *call, struct cached_input cached, int64_t tile);

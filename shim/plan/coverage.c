@@ -11,7 +11,7 @@ static bool find_gap(const struct rect *covered, size_t count, struct rect wante
         struct rect hit = rect_overlap(covered[i], wanted);
         if (rect_is_empty(hit))
             continue;
-        /* Whole columns first, because they copy fastest. */
+        /* Whole columns come first, because they copy fastest. */
         const struct rect around[] = {
             {wanted.rows, span_between(wanted.cols.start, hit.cols.start)},
             {wanted.rows, span_between(span_end(hit.cols), span_end(wanted.cols))},

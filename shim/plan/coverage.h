@@ -1,4 +1,4 @@
-/* Which parts of a matrix a device buffer holds so far. */
+/* Tracks which parts of a matrix have been uploaded to a device buffer. */
 #pragma once
 
 #include <stddef.h>
@@ -10,8 +10,8 @@ struct coverage {
     size_t count, capacity;
 };
 
-/* Finds a rectangle of `wanted` that is not covered. False if all of it is. */
+/* Finds a rectangle of `wanted` that is not covered. Returns false if all of it is covered. */
 bool coverage_find_gap(const struct coverage *coverage, struct rect wanted, struct rect *gap);
 
-/* `gap` must not be covered yet. False if memory is short. */
+/* Marks `gap`, which must not be covered yet, as covered. Returns false if memory is short. */
 bool coverage_add(struct coverage *coverage, struct rect gap);

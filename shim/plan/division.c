@@ -7,7 +7,7 @@
 
 enum {
     GRAIN = 32,  /* parts that end on a multiple keep cuBLAS on its aligned kernels */
-    LONG_K = 16, /* times C's longer edge */
+    LONG_K = 16, /* k may be divided if it is this many times C's longer edge */
 
 };
 
@@ -16,7 +16,7 @@ enum {
 #define MAX_PARTIAL_BYTES (64 * MIB)
 #define SUM_BYTES_PER_SECOND 2e9
 
-/* The least that must move: to every GPU, and to and from just one of them. */
+/* The least traffic of a call: `shared` goes to every GPU, `up` and `down` to or from only one. */
 struct bytes {
     double shared, up, down;
 };
@@ -39,7 +39,7 @@ static struct bytes bytes_moved(const struct call *call, bool over_k, size_t gpu
                   : (struct bytes){shared, own, c};
 }
 
-/* Whole calls a second. */
+/* Returns how many such calls the card could do in a second by itself. */
 static double card_speed(const struct call *call, struct bytes bytes, const struct card *card) {
     return 1 / larger(call_flops(call) / card->flops, larger(bytes.up, bytes.down) / card->link);
 }
@@ -71,7 +71,7 @@ static int64_t extent_of(const struct call *call, bool over_k) {
     return over_k ? call->k : plan_extent(call);
 }
 
-/* In proportion to speed, but at least a panel each where there are enough. */
+/* Parts are in proportion to speed, but each gets at least a panel if there are enough. */
 static void cut_parts(struct division *division, const struct call *call,
                       const struct machine *machine, int64_t panel) {
     struct bytes bytes = bytes_moved(call, division->over_k, division->count);

@@ -8,7 +8,7 @@ struct schedule {
     struct gemm_layout layout;
     struct ring rings[GEMM_RING_COUNT];
     struct window windows[OPERAND_COUNT];
-    struct span stationary; /* the block in hand */
+    struct span stationary; /* the current block of the stationary input */
 };
 
 /* Uploads part of an input, into the next buffer of `ring` or for NULL into the one in use. */
@@ -16,7 +16,7 @@ static void upload_input(struct schedule *schedule, struct ring *ring, enum oper
                          struct span along, struct span depth) {
     const struct gemm_roles *roles = &schedule->roles;
     bool is_one_matrix = !rect_is_empty(roles->both_inputs);
-    /* Each GPU of a team then needs all of it, so all ask for the same parts. */
+    /* Every GPU of a device group then needs the whole matrix, so all ask for the same parts. */
     if (is_one_matrix && input == roles->streamed_input && schedule->builder->in_group)
         along = (struct span){0, plan_extent(roles->call)};
     struct region region = {input, gemm_input_rect(roles, input, along, depth)};
@@ -28,7 +28,7 @@ static void upload_input(struct schedule *schedule, struct ring *ring, enum oper
         builder_upload(schedule->builder, schedule->windows[input], region);
 }
 
-/* As in a Gram matrix: the head's slab is part of the kept one, which has just gone up. */
+/* Whether the stationary slab just uploaded contains the head's slab, as in a Gram matrix. */
 static bool head_is_in_stationary_slab(const struct schedule *schedule, struct span head,
                                        struct span depth) {
     const struct gemm_roles *roles = &schedule->roles;
@@ -42,7 +42,7 @@ static void take_output(struct schedule *schedule, enum gemm_ring ring, struct s
         &schedule->rings[ring], gemm_output_rect(&schedule->roles, schedule->stationary, streamed));
 }
 
-/* One kernel, with C's upload before its first terms and its download after the last. */
+/* Adds one kernel, with C's upload before its first terms and C's download after its last. */
 static void multiply(struct schedule *schedule, enum queue queue, struct span streamed,
                      struct span depth) {
     const struct call *call = schedule->roles.call;
@@ -56,8 +56,8 @@ static void multiply(struct schedule *schedule, enum queue queue, struct span st
 }
 
 /*
- * Each half of the head keeps to one queue, so that it fills the card while the other winds down. A
- * step that moves C goes in panels, so that its copies and kernels overlap.
+ * Each half of the head has its own queue, so that one fills the card while the other's kernel
+ * drains. A step that uploads or downloads C is cut into panels, so that copies overlap kernels.
  */
 static void multiply_head(struct schedule *schedule, struct span head, struct span depth) {
     const struct call *call = schedule->roles.call;
@@ -83,7 +83,7 @@ static void add_head(struct schedule *schedule, struct span head) {
     if (schedule->layout.head_goes_whole)
         upload_input(schedule, &schedule->rings[HEAD_IN], roles->streamed_input, head, all);
 
-    /* With no head to work on meanwhile, the kept input goes up in one piece. */
+    /* With no head to compute meanwhile, the stationary input is uploaded in one piece. */
     int64_t slab = schedule->layout.head ? schedule->layout.depth : all.count;
     for (int64_t l = 0; l < all.count && !schedule->builder->failed; l += slab) {
         struct span depth = span_slice(all, l, slab);

@@ -18,7 +18,10 @@ enum {
 /* Smaller steps spend more time on launching and polling than on the link. */
 #define SMALLEST_STEP_BYTES (2 * MIB)
 
-/* Of a link, over its speed each way at once. Not of a team, which waits for its slowest. */
+/*
+ * A link is this much faster one way than when both directions are busy. A device group gets no
+ * such gain, since it waits for its slowest link.
+ */
 #define ONE_WAY_GAIN 1.08
 #define SHORT_RUNS_COST 1.4
 
@@ -190,7 +193,7 @@ static void consider_blocks(struct search *search, int64_t panel, int64_t depth)
     }
 }
 
-/* A step along `extent` that moves `elements_per_unit` for each unit of its length. */
+/* Returns the length of a step along `extent`. Each index of it moves `elements_per_unit`. */
 static int64_t step_length(const struct call *call, int64_t extent, int64_t longest,
                            int64_t elements_per_unit, bool cuts_rows) {
     int64_t usual = min64(extent / PANELS_PER_PASS, longest);
@@ -224,7 +227,9 @@ bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target
     for (;;) {
         consider_blocks(&search, panel, depth);
         bool helped = search.best.panel == panel && search.best.depth == depth;
-        /* Narrower steps leave room for larger blocks, but a tile that was asked for is kept. */
+        /*
+         * Narrower steps leave memory for larger blocks, but the user's `tile` is kept if it fits.
+         */
         if ((search.found && (!search.cramped || !helped || target->tile)) ||
             (panel == 1 && depth == 1))
             break;

@@ -1,4 +1,4 @@
-/* The speeds that plans are made for. They steer and predict; any values give a correct plan. */
+/* The speeds that a plan is made for. They affect only its time: any values give a correct plan. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 struct card {
     double flops; /* of the call's routine */
     double link;  /* bytes a second, each way */
-    bool is_peer; /* of each card before it, over something faster than its link */
+    bool is_peer; /* it reaches every earlier card over something faster than its link */
 };
 
 struct machine {
@@ -27,7 +27,7 @@ static inline bool machine_relays(const struct machine *machine) {
     return relays;
 }
 
-/* How many links' worth of speed a shared upload has. */
+/* Returns how many links carry a shared upload in parallel. */
 static inline double machine_links_per_upload(const struct machine *machine) {
     return machine_relays(machine) ? (double)machine->count : 1;
 }

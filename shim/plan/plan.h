@@ -1,11 +1,14 @@
-/* What one GPU copies and computes for its share of a call. Pure: nothing here touches a matrix. */
+/*
+ * A plan lists the copies and kernels that one GPU runs for its share of a call. Planning makes no
+ * CUDA call and touches no matrix.
+ */
 #pragma once
 
 #include "core/call/piece.h"
 #include "core/call/queue.h"
 #include "shim/plan/machine.h"
 
-/* No copy has more rows. A column then fits a staging slot, and every size fits cuBLAS's int. */
+/* No copy has more rows than this, so a column fits a staging slot and sizes fit cuBLAS's int. */
 #define PLAN_MAX_EDGE ((int64_t)1 << 16)
 
 /* Where a matrix starts in the GPU's arena, in bytes, and its leading dimension there. */
@@ -37,23 +40,24 @@ struct steps {
 };
 
 /*
- * Each element of the share is downloaded once, when final, in an order that suits cpu_finish.
- * Plans for one target and the same `widest` have the same regions in their shared queues.
+ * Each element of the share is downloaded once, when it is final, in an order that lets cpu_finish
+ * take over after a fault. Plans made for the same target and the same `widest` have the same
+ * regions in their shared queues.
  */
 struct plan {
     struct steps queues[QUEUE_COUNT];
     int64_t device_bytes, bytes_up;
-    int64_t panel_width; /* the sides that each panel's buffer has room for, if an input is kept */
+    int64_t panel_width; /* right-hand sides that a panel's buffer holds, if an input is cached */
 };
 
 enum cached_form { CACHED_NONE, CACHED_DENSE, CACHED_CSR };
 
-/* An input of a gemm or a sided call that is on the GPU already. Kernels give it no place. */
+/* An input of a gemm or a sided call that is on the GPU already. Kernels have no `place` for it. */
 struct cached_input {
     enum cached_form form;
     enum operand operand;
-    struct span outputs; /* the rows of C, or on the right its columns, that this GPU's part gives;
-                            empty for all */
+    /* The rows of C, or on the right its columns, that this GPU computes. Empty means all. */
+    struct span outputs;
 };
 
 struct plan_target {
@@ -65,33 +69,34 @@ struct plan_target {
 };
 
 /*
- * One GPU's part of plan_extent: columns or rows of C that depend on no others. Of a triangle, it
- * is that fraction of each panel.
+ * One GPU's part of plan_extent: columns or rows of C that depend on no others. If C is triangular,
+ * the GPU gets the same fraction of each panel.
  */
 struct share {
     struct span part;
-    int64_t widest; /* of the team's parts */
+    int64_t widest; /* the largest part in the device group */
 };
 
-/* Streaming along columns copies C in longer runs, so it is also chosen in a close case. */
+/* Panels of columns copy in longer runs, so rows are streamed only if m is well above n. */
 static inline bool gemm_streams_rows(const struct call *call) {
     return 2 * call->m > 3 * call->n;
 }
 
+/* Returns the length of the dimension of C that is divided among GPUs. */
 int64_t plan_extent(const struct call *call);
 
-/* What a part of the extent stands for in a gemm's C. */
+/* Returns the part of a gemm's C that corresponds to a part of plan_extent. */
 struct rect plan_gemm_rect(const struct call *call, struct span part);
 
 static inline struct share plan_whole(const struct call *call) {
     return (struct share){{0, plan_extent(call)}, plan_extent(call)};
 }
 
-/* Of a buffer on the GPU. cuBLAS's fastest kernels need aligned columns. */
+/* Returns a device buffer's leading dimension. cuBLAS's fastest kernels need aligned columns. */
 int64_t plan_padded_rows(enum element type, int64_t rows);
 
 void plan_free(struct plan *plan);
 
-/* The queue's step at `index`, if there is one and the steps that are `done` let it start. */
+/* Returns the queue's step at `index`, or NULL if there is none or it must still wait. */
 const struct step *plan_ready_step(const struct plan *plan, enum queue queue, size_t index,
                                    const size_t done[QUEUE_COUNT]);

@@ -25,7 +25,7 @@ struct gpu_profile {
     double link;             /* bytes a second, each way */
     double memory_bandwidth; /* bytes a second */
 
-    /* A gemm takes as long as if its narrow edge, and its k, were larger by this much. */
+    /* A gemm takes as long as if its narrow edge, and its k, were larger by these amounts. */
     double panel_overhead, depth_overhead;
     double trsm_depth;      /* solving with a diagonal block takes as long as a gemm of this k */
     double kernel_slowdown; /* of a series of panels, against one large kernel */

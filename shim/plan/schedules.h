@@ -1,4 +1,7 @@
-/* The order of work for each operation. False if none fits the target's memory. */
+/*
+ * Declares the schedule for each family of routines, and what they share. A schedule adds a call's
+ * steps to a builder, and returns false if no layout fits the target's memory.
+ */
 #pragma once
 
 #include "shim/plan/builder.h"
@@ -13,25 +16,26 @@ static inline int64_t long_run(enum element type) {
     return 4096 / (int64_t)element_size(type);
 }
 
-/* The panel width for a triangle of this order: the tile if one is set. */
+/* Returns the panel width for a triangle of this order, which is `tile` if that is set. */
 static inline int64_t triangle_panel(enum element type, int64_t order, int64_t tile) {
     return tile ? tile
                 : min64(round_up(divide_up(order, MIN_PANELS), NARROWEST_PANEL), long_run(type));
 }
 
-/* Two overlapped activities of `steps` steps each: the longer, plus one step of the shorter. */
+/* Two pipelined activities take the time of the longer, plus one step of the shorter. */
 static inline double overlapped(double a, double b, double steps) {
     return larger(a, b) + smaller(a, b) / larger(steps, 1);
 }
 
-/* Independent panels alternate, so that one fills the card while the other winds down. */
+/* Independent panels alternate queues, so that one kernel fills the card while another drains. */
 static inline enum queue other_compute_queue(enum queue queue) {
     return queue == QUEUE_COMPUTE_0 ? QUEUE_COMPUTE_1 : QUEUE_COMPUTE_0;
 }
 
 /*
- * A team's layout is made for its widest share. Each GPU then takes as many blocks as that one, in
- * proportion, so that all need the shared uploads in the same order. A block may be empty.
+ * A device group's layout is made for its widest share. Every GPU takes the same number of blocks,
+ * scaled to its own share, so that all need the shared uploads in the same order. A block may be
+ * empty.
  */
 static inline int64_t share_scaled(struct share share, int64_t width) {
     return scale_up(width, share.part.count, share.widest);

@@ -1,7 +1,8 @@
 /*
- * trsm, trmm, symm and hemm. The input that A acts on stays on the GPU, a block of sides at a time,
- * while C is computed and downloaded panel by panel. Every kernel spans all the sides of a block,
- * where cuBLAS's triangular kernels are at their fastest.
+ * Schedules trsm, trmm, symm and hemm. The matrix that A is applied to stays on the GPU, one block
+ * of right-hand sides at a time, while C is computed and downloaded panel by panel. Each panel
+ * needs a diagonal block of A and the "strip" of A beside it. Every kernel spans all the right-hand
+ * sides of a block, because cuBLAS's triangular kernels are slow on few.
  */
 #include "shim/plan/schedules.h"
 
@@ -12,7 +13,7 @@ enum {
     MIN_SIDES = 1024,
     WIDEST_SOLVE = 1024,
     SHALLOWEST_PART = 2048, /* of a strip; a shallower one saves less than its launch costs */
-    RINGS_SHARE = 4,        /* when memory is short, A gets this fraction of it */
+    RINGS_SHARE = 4,        /* when memory is short, A's rings get at most 1 / this of it */
 };
 
 enum sided_ring { INPUT, OUTPUT, STRIP, MIRRORED_STRIP, DIAGONAL, SIDED_RING_COUNT };
@@ -22,7 +23,7 @@ struct layout {
     int64_t depth;      /* mixed indices that one update reads */
     int64_t sides;      /* in one block */
     int64_t inputs;     /* blocks on the GPU at a time */
-    bool keep_triangle; /* all of it stays, in STRIP's one buffer */
+    bool keep_triangle; /* all of A stays on the GPU, in STRIP's one buffer */
 };
 
 struct schedule {
@@ -61,7 +62,9 @@ static bool fits(const struct call *call, const struct layout *layout, int64_t m
     return rings_bytes(call->type, shapes, SIDED_RING_COUNT) <= memory;
 }
 
-/* On the left a panel is some rows, and a large solve is bound by copying such short runs. */
+/*
+ * On the left, a panel is a few rows. Copying such short runs limits a large solve, so it doubles.
+ */
 static int64_t panel_for(const struct call *call, int64_t tile) {
     int64_t panel = triangle_panel(call->type, call->k, tile);
     bool can_double = !tile && call->op == OP_TRSM && call->side == 'L' &&
@@ -69,7 +72,7 @@ static int64_t panel_for(const struct call *call, int64_t tile) {
     return can_double ? 2 * panel : panel;
 }
 
-/* trsm updates with one part of a strip while the next goes up, unless that shortens runs. */
+/* trsm updates with one part of a strip while the next is uploaded, unless that shortens runs. */
 static int64_t strip_part(const struct call *call, int64_t panel) {
     if (call->op != OP_TRSM || call_sums_down_columns(call, OPERAND_A))
         return call->k;
@@ -77,8 +80,9 @@ static int64_t strip_part(const struct call *call, int64_t panel) {
 }
 
 /*
- * With room to spare, the sides are split only for the sake of overlap. trsm overlaps within a
- * block if it has enough panels; the others need a block's whole input for their first panel.
+ * With ample memory, the right-hand sides are split into blocks only so that copies overlap
+ * kernels. trsm overlaps them within a block if it has enough panels. The other routines need a
+ * block's whole input for their first panel.
  */
 static struct layout ample_memory_layout(const struct call *call, int64_t sides, int64_t tile) {
     int64_t panel = min64(panel_for(call, tile), call->k);
@@ -99,7 +103,7 @@ static struct layout ample_memory_layout(const struct call *call, int64_t sides,
     };
 }
 
-/* Short of memory, the triangle is streamed once for each block, so blocks should be few. */
+/* When memory is short, A is streamed once for each block, so blocks should be few. */
 static bool choose_layout(const struct call *call, int64_t sides, const struct plan_target *target,
                           struct layout *layout) {
     *layout = ample_memory_layout(call, sides, target->tile);

@@ -1,13 +1,14 @@
 /*
- * syrk, herk, syr2k, her2k and gemmt. C goes in panels of columns, shortest first, so that each
- * needs only one more panel of the inputs. A panel is a plain gemm, square on the diagonal and all:
- * the surplus half of that square is never copied to C.
+ * Schedules syrk, herk, syr2k, her2k and gemmt. C is computed in panels of columns, shortest first,
+ * so that each needs only one more panel of the inputs. A panel is a plain gemm that includes the
+ * whole diagonal square, whose unwanted half is never copied to C.
  *
- * Panels alone would leave the GPU idle at first, and are often short runs of the inputs. So there
- * the first half of k goes in thin steps over all of C, the "opening".
+ * Panels alone would leave the GPU idle at first, and the inputs' panels often have short columns,
+ * which copy slowly. In that case a prologue computes the first half of k in thin steps over all of
+ * C.
  *
- * A long k goes in slabs, with C kept meanwhile. When memory is short, C goes in blocks.
- * A team shares the inputs, and divides the rows of each panel.
+ * A long k is cut into slabs, while C stays on the GPU. When memory is short, C is cut into blocks.
+ * The GPUs of a device group share the inputs, and divide the rows of each panel.
  */
 #include "shim/plan/schedules.h"
 
@@ -29,13 +30,13 @@ enum {
 struct layout {
     int64_t edge; /* of one square block */
     int64_t slab, panel;
-    int64_t opening; /* the k of its deepest steps, or 0 */
+    int64_t opening; /* the k of the prologue's deepest step, or 0 if there is no prologue */
 };
 
 struct schedule {
     struct builder *builder;
     const struct call *call;
-    struct span part; /* of the order */
+    struct span part; /* this GPU's part of n */
     struct layout layout;
     struct ring rings[TRIANGULAR_RING_COUNT];
     struct window factors[FACTOR_COUNT], output;
@@ -51,7 +52,7 @@ static struct region factor_region(const struct call *call, int factor, struct r
     return piece_of_product(call, factor / 2, block, slab).regions[factor % 2];
 }
 
-/* The earlier factor that holds all of this one, as A does for its transpose; or else itself. */
+/* Returns an earlier factor that contains this one, as A does its transpose, or else this one. */
 static int factor_source(const struct call *call, int factor, struct rect block, struct span slab) {
     static const int order[] = {LEFT_0, LEFT_1, RIGHT_0, RIGHT_1};
     struct region wanted = factor_region(call, factor, block, slab);
@@ -76,7 +77,7 @@ static void ring_shapes(const struct schedule *schedule,
         one_block ? min64(divide_up(call->k, layout->slab), SLAB_BUFFERS) : SLAB_BUFFERS;
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
         shapes[factor] = (struct ring_shape){0};
-        /* A lone block holds its whole diagonal, so a rank-k update finds its right in its left. */
+        /* With a single block, a rank-k update's right factor reuses a left factor's buffer. */
         bool borrowed = one_block && factor % 2 && call->op != OP_GEMMT;
         if (factor / 2 < call_product_count(call) && !borrowed)
             shapes[factor] = ring_shape_for(
@@ -100,7 +101,7 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
                              ? target->tile
                              : SMALLEST_SLAB_BYTES / (int64_t)element_size(call->type) / edge;
     layout->panel = triangle_panel(call->type, edge, target->tile);
-    /* Equal slabs, because C goes down only during the last. */
+    /* The slabs are equal, because only the last one overlaps C's download. */
     int64_t slabs = max64(call->k / max64(edge, least_slab), divide_up(call->k, PLAN_MAX_EDGE));
     layout->slab = min64(round_up(divide_up(call->k, slabs), SLAB_ALIGNMENT), call->k);
     for (;;) {
@@ -126,14 +127,14 @@ static int64_t opening_step(const struct call *call, const struct layout *layout
                : 0;
 }
 
-/* Where `index` of the order falls among the panel's rows: a whole number of squares in. */
+/* Scales an `index` of n to an offset among the panel's rows, rounded to whole squares. */
 static int64_t rows_before(const struct schedule *schedule, struct span rows, int64_t index) {
     int64_t square = schedule->layout.panel;
     int64_t halves = scale_up(2 * divide_up(rows.count, square), index, schedule->call->n);
     return min64(halves / 2 * square, rows.count);
 }
 
-/* Some of the `rows`, counted from the diagonal's end, so that its square is never cut. */
+/* Returns some of the `rows`, counted from the diagonal so that its square is never cut. */
 static struct span rows_from_diagonal(const struct call *call, struct span rows, int64_t start,
                                       int64_t end) {
     return call->uplo == 'L' ? span_between(rows.start + start, rows.start + end)
@@ -202,7 +203,9 @@ static void add_block(struct schedule *schedule, struct rect block) {
         int64_t opened = 0;
         take_factors(schedule, block, slab);
         while (opened < OPENING_STEPS * layout->opening) {
-            /* They start thin and double, since the GPU is idle until the first is up. */
+            /*
+             * The steps start thin and double, since the GPU is idle until the first has arrived.
+             */
             struct span terms = {opened, clamp64(opened, layout->panel, layout->opening)};
             upload_factors(schedule, block, terms);
             add_panels(schedule, block, terms);

@@ -9,7 +9,7 @@
 #include "core/util/warn.h"
 #include "shim/report/summary.h"
 
-/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+/* The mutex checks for errors, so a signal handler that interrupts its holder cannot deadlock. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct summary summary;
 static const char *destination;
@@ -48,7 +48,7 @@ static void write_report(void) {
     caller_state_restore(&state);
 }
 
-/* A destructor, so that it counts the calls that exit handlers make. */
+/* This is a destructor so that the report includes the calls that exit handlers make. */
 __attribute__((destructor)) static void report_at_exit(void) {
     if (pthread_mutex_lock(&lock) != 0)
         return;

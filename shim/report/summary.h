@@ -1,4 +1,4 @@
-/* Adds calls up, and prints the report's table. Not thread-safe. */
+/* Adds calls up, and prints the report's table. The caller provides any locking. */
 #pragma once
 
 #include "shim/report/text.h"
@@ -26,5 +26,5 @@ struct summary {
 void summary_add(struct summary *summary, const struct call *call,
                  const struct trace_record *record);
 
-/* SUMMARY_BYTES is always enough. */
+/* Appends the report to `text`. A buffer of SUMMARY_BYTES is always large enough. */
 void summary_print(const struct summary *summary, struct text *text);

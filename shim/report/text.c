@@ -27,7 +27,7 @@ void text_append(struct text *text, const char *format, ...) {
     va_end(arguments);
 }
 
-/* The bytes of the UTF-8 character at `at`, or 0 if there is no valid one. */
+/* Returns the length of the UTF-8 character at `at`, or 0 if it is not valid. */
 static int character_length(const unsigned char *at) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     int length = __builtin_clz(~((uint32_t)*at << 24));
@@ -69,7 +69,7 @@ static bool is_stream(const char *path) {
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-/* Opened each time: programs close descriptors that are not theirs, and fork. */
+/* The file is opened for each write, since programs fork, and close descriptors of ours. */
 static int open_for_text(const char *pattern, int access) {
     char buffer[PATH_MAX];
     struct text path = {buffer, sizeof buffer, 0};
@@ -90,7 +90,7 @@ static int open_for_text(const char *pattern, int access) {
         return -1;
     }
     path.buffer[path.length] = '\0';
-    /* Non-blocking only for the open, which would wait for a FIFO's reader. */
+    /* O_NONBLOCK is only for the open, which would otherwise wait for a FIFO's reader. */
     int descriptor =
         open(path.buffer, access | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (descriptor >= 0)
@@ -115,14 +115,14 @@ static bool starts_alike(int descriptor, const struct text *text) {
     return length >= 0 && memcmp(found, text->buffer, (size_t)length) == 0;
 }
 
-/* Whoever holds the lock is writing one just as recent, and may be stopped, so nobody waits. */
+/* This never waits for the lock: its holder is writing text just as recent, and may be stopped. */
 static int replace_contents(int descriptor, const struct text *text) {
     if (flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return 0;
     int error = !starts_alike(descriptor, text) ? EEXIST
                 : ftruncate(descriptor, 0) != 0 ? errno
                                                 : write_all(descriptor, text);
-    flock(descriptor, LOCK_UN); /* closing would not do, had the program forked meanwhile */
+    flock(descriptor, LOCK_UN); /* a child forked meanwhile would keep it after our close */
     return error;
 }
 

@@ -11,17 +11,18 @@ struct text {
 
 __attribute__((format(printf, 2, 3))) void text_append(struct text *text, const char *format, ...);
 
-/* As a JSON string, which is also safe for a terminal. Of a long one, only the end. */
+/* Appends a JSON string, which is also safe for a terminal. A long string loses its start. */
 void text_append_quoted(struct text *text, const char *string);
 
 /*
- * Appends to `path`, or for NULL to stderr. %p is the process id and %r the rank; a rank's file
- * that has neither gets the rank added. Returns 0 or an errno value.
+ * Appends the text to the file at `path`, or to stderr if that is NULL. In the path, %p is the
+ * process id and %r is the rank. In a parallel job, a file name with neither gets the rank as a
+ * suffix. Returns 0 or an errno value.
  */
 int text_write(const struct text *text, const char *path);
 
 /*
- * The same, but in place of what a file holds. That must start with the text's first 16 bytes, or
- * it is someone else's, and the error is EEXIST.
+ * Does the same, but replaces the file's contents. To protect files that are not ours, it fails
+ * with EEXIST unless the file is empty or starts with the same 16 bytes as the text.
  */
 int text_replace(const struct text *text, const char *path);

@@ -9,7 +9,7 @@
 
 enum { MAX_EVENT_BYTES = 256, NS_PER_US = 1000 };
 
-/* In the order in which data passes through them, which is how viewers are to sort them. */
+/* Viewers sort the tracks by `place`, which is the order in which data passes through them. */
 static const struct {
     const char *name;
     int place;
@@ -24,7 +24,7 @@ static void append_microseconds(struct text *text, const char *name, int64_t ns)
     text_append(text, ",\"%s\":%" PRId64 ".%03" PRId64, name, ns / NS_PER_US, ns % NS_PER_US);
 }
 
-/* Follows the event's name and place. */
+/* Appends the times and sizes that end an event, after its name and track. */
 static void append_extent(struct text *text, const struct interval *interval, int64_t origin_ns) {
     append_microseconds(text, "ts", interval->start_ns - origin_ns);
     append_microseconds(text, "dur", interval->end_ns - interval->start_ns);

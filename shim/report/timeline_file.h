@@ -1,4 +1,4 @@
-/* One call's timeline, in Chrome's trace format. */
+/* Writes one call's timeline in Chrome's trace format. */
 #pragma once
 
 #include "core/stats/timeline.h"

@@ -1,4 +1,4 @@
-/* One JSON line for each call. */
+/* Writes the trace, which has one JSON line for each call. */
 #pragma once
 
 #include "core/call/call.h"
@@ -12,15 +12,15 @@ struct trace_record {
     enum reason reason;
     int64_t elapsed_ns;
     int64_t process_ns;     /* at the call's end */
-    int64_t cpu_ns, gpu_ns; /* the cost model's, or 0 */
+    int64_t cpu_ns, gpu_ns; /* the predicted times, or 0 */
     const char *cpu_library;
     struct call_stats stats;
     struct cache_stats cache_stats; /* since the last record */
 };
 
 /*
- * Appends to `path` as text_write does. With `transposed`, m and n
- * are swapped back to what the caller passed. Returns 0 or an errno value.
+ * Appends the call's line to `path`, as text_write does. If `transposed`, m and n are swapped back
+ * to what the caller passed. Returns 0 or an errno value.
  */
 int trace_write(const char *path, const struct call *call, bool transposed,
                 const struct trace_record *record);
