@@ -52,6 +52,6 @@ static double level_3_floor(const struct call *call, struct cpu_rating rating) {
 double cpu_floor_seconds(const struct call *call, struct cpu_rating rating) {
     if (call_is_lapack(call))
         return lapack_floor(call, rating);
-    struct call work = call_as_level_3(call);
-    return level_3_floor(&work, rating);
+    struct call level_3 = call_as_level_3(call);
+    return level_3_floor(&level_3, rating);
 }

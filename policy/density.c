@@ -6,8 +6,8 @@ enum {
     MAX_COLUMNS = 32,
     MIN_COLUMNS = 4,
     COLUMNS_PER_SAMPLE = 64,
-    RUN = 512,   /* elements scanned between checks of the limit */
-    CHANCE = 16, /* nonzeros allowed over the limit, for sampling error */
+    SCAN_LENGTH = 512, /* elements scanned between checks of the limit */
+    SLACK = 16,        /* nonzeros allowed over the limit, for sampling error */
 };
 
 #define MIN_AUTO_BYTES (8 * MIB) /* a smaller operand's upload is cheaper than compressing it */
@@ -17,15 +17,15 @@ struct tally {
     int64_t nonzeros, clustered;
 };
 
-static void tally_column(const struct call *call, enum operand operand, int64_t col, int64_t most,
-                         struct tally *tally) {
+static void tally_column(const struct call *call, enum operand operand, int64_t col,
+                         int64_t max_nonzeros, struct tally *tally) {
     struct span rows = sparse_rows_read(call, operand, col);
-    for (int64_t i = 0; i < rows.count && tally->nonzeros <= most; i += RUN) {
-        struct span run = span_slice(rows, i, RUN);
-        int32_t positions[RUN];
+    for (int64_t i = 0; i < rows.count && tally->nonzeros <= max_nonzeros; i += SCAN_LENGTH) {
+        struct span run = span_slice(rows, i, SCAN_LENGTH);
+        int32_t positions[SCAN_LENGTH];
         size_t found = elements_find_nonzeros(
             call->type, matrix_at(call->matrices[operand], call->type, run.start, col),
-            (size_t)run.count, positions, RUN);
+            (size_t)run.count, positions, SCAN_LENGTH);
         tally->nonzeros += (int64_t)found;
         for (size_t j = 1; j < found; j++)
             tally->clustered += positions[j] == positions[j - 1] + 1;
@@ -40,12 +40,13 @@ static struct sparsity sample(const struct call *call, enum operand operand, dou
     struct rect rect = call_operand_rect(call, operand);
     int64_t count = min64(clamp64(rect.cols.count / COLUMNS_PER_SAMPLE, MIN_COLUMNS, MAX_COLUMNS),
                           rect.cols.count);
-    int64_t stretch = rect.cols.count / count, elements = count * rect.rows.count;
-    int64_t most = (int64_t)(limit * (double)elements) + CHANCE;
+    int64_t interval = rect.cols.count / count, elements = count * rect.rows.count;
+    int64_t max_nonzeros = (int64_t)(limit * (double)elements) + SLACK;
     struct tally tally = {0, 0};
-    for (int64_t i = 0; i < count && tally.nonzeros <= most; i++)
-        tally_column(call, operand, i * stretch + (i * 2654435761 >> 8) % stretch, most, &tally);
-    return (struct sparsity){.found = tally.nonzeros <= most,
+    for (int64_t i = 0; i < count && tally.nonzeros <= max_nonzeros; i++)
+        tally_column(call, operand, i * interval + (i * 2654435761 >> 8) % interval, max_nonzeros,
+                     &tally);
+    return (struct sparsity){.found = tally.nonzeros <= max_nonzeros,
                              .operand = operand,
                              .density = (double)tally.nonzeros / (double)elements,
                              .clustered =
@@ -53,7 +54,7 @@ static struct sparsity sample(const struct call *call, enum operand operand, dou
 }
 
 /* The longest run of nonzeros beside the diagonal is a lower bound on the dependency chain. */
-static int64_t shortest_chain(const struct call *call) {
+static int64_t chain_lower_bound(const struct call *call) {
     int64_t longest = 1, run = 1, below = call->uplo == 'L';
     for (int64_t i = 0; i + 1 < call->k; i++) {
         const void *element =
@@ -85,6 +86,6 @@ struct sparsity density_sample(const struct settings *settings, const struct cal
             best = found;
     }
     best.limit = limit;
-    best.chain = best.found && call->op == OP_TRSM ? shortest_chain(call) : 0;
+    best.chain = best.found && call->op == OP_TRSM ? chain_lower_bound(call) : 0;
     return best;
 }

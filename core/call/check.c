@@ -10,7 +10,7 @@ static const char *allowed_transposes(const struct call *call) {
     return call_is_hermitian(call) ? "NC" : "NT";
 }
 
-static bool has_valid_step(const struct call *call, enum operand operand) {
+static bool has_valid_stride(const struct call *call, enum operand operand) {
     if (call_family(call) == FAMILY_VECTOR && operand != OPERAND_A)
         return call->matrices[operand].ld != 0;
     return call->matrices[operand].ld >= max64(call_operand_rect(call, operand).rows.count, 1);
@@ -32,7 +32,7 @@ static int first_false(const bool *valid, size_t count) {
 #define VALID_OPTION(name) option_is_among(call->name, ALLOWED_##name),
 #define VALID_SIZE(name) call->name >= 0,
 #define VALID_SCALAR(type, name) true,
-#define VALID_MATRIX(name) true, has_valid_step(call, OPERAND_##name),
+#define VALID_MATRIX(name) true, has_valid_stride(call, OPERAND_##name),
 
 #define DEFINE_CHECK(signature)                                  \
     static int check_##signature(const struct call *call) {      \

@@ -68,14 +68,14 @@ struct rect sided_rect(const struct call *call, struct span mixed, struct span s
 }
 
 /* Whether the stored triangle couples each mixed index with lower ones, or else with higher. */
-static bool stored_part_looks_down(const struct call *call) {
+static bool depends_on_lower_indices(const struct call *call) {
     bool transposed = call_is_in_place(call) && call->trans_a != 'N';
     return ((call->uplo == 'L') != transposed) == (call->side == 'L');
 }
 
 /* trsm must solve the indices that an index depends on first; trmm must overwrite them last. */
 bool sided_runs_backwards(const struct call *call) {
-    return call_is_in_place(call) && stored_part_looks_down(call) == (call->op == OP_TRMM);
+    return call_is_in_place(call) && depends_on_lower_indices(call) == (call->op == OP_TRMM);
 }
 
 struct sided_walk {
@@ -119,14 +119,14 @@ void sided_pieces(const struct call *call, struct rect out, int64_t depth, piece
     struct sided_walk walk = {call, out, depth, visit, context, false};
     struct span mixed = sided_mixed(call, out);
     struct span lower = {0, mixed.start}, higher = span_between(span_end(mixed), call->k);
-    bool down = stored_part_looks_down(call);
+    bool uses_lower = depends_on_lower_indices(call);
 
     if (call->op != OP_TRSM)
         visit_diagonal(&walk);
-    visit_updates(&walk, down ? lower : higher,
+    visit_updates(&walk, uses_lower ? lower : higher,
                   (char)(call_is_in_place(call) ? call->trans_a : 'N'));
     if (call->op == OP_TRSM)
         visit_diagonal(&walk);
     if (!call_is_in_place(call))
-        visit_updates(&walk, down ? higher : lower, call_mirroring(call));
+        visit_updates(&walk, uses_lower ? higher : lower, call_mirroring(call));
 }

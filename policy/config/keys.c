@@ -185,7 +185,7 @@ enum key key_named(const char *name) {
 }
 
 /* Translates other programs' words for off and on, so that none is taken for a file's name. */
-static const char *usual_word(enum key key, const char *text) {
+static const char *canonical_word(enum key key, const char *text) {
     static const char *const pairs[][2] = {
         {"off", "on"}, {"no", "yes"}, {"false", "true"}, {"0", "1"}};
     bool is_on_by_default = keys[key].parse == parse_off;
@@ -200,7 +200,7 @@ static const char *usual_word(enum key key, const char *text) {
 }
 
 bool key_parse(enum key key, const char *text, struct value *value) {
-    text = usual_word(key, text);
+    text = canonical_word(key, text);
     *value = (struct value){.is_set = !same_word(text, keys[key].default_word)};
     return !value->is_set || (*text && keys[key].parse(text, value));
 }

@@ -37,7 +37,7 @@ bool scope_named(const char *name, struct scope *scope) {
 }
 
 /* If the name starts with a routine, this sets `scope` and returns the rest of the name. */
-static const char *take_scope(const char *name, struct scope *scope) {
+static const char *strip_scope(const char *name, struct scope *scope) {
     int first_word = (int)strcspn(name, "_-.");
     char routine[MAX_ROUTINE_NAME];
     snprintf(routine, sizeof routine, "%.*s", first_word, name);
@@ -45,7 +45,7 @@ static const char *take_scope(const char *name, struct scope *scope) {
 }
 
 bool setting_names_scope(const char *name) {
-    return take_scope(name, &SCOPE_ALL) != name;
+    return strip_scope(name, &SCOPE_ALL) != name;
 }
 
 static struct nearest nearest_name(const char *name, bool is_variable) {
@@ -90,7 +90,7 @@ static void warn_of_value(enum key key, const char *text, const char *origin, co
 
 void settings_assign(struct settings *settings, enum layer layer, struct scope scope,
                      const char *name, const char *text, const char *origin) {
-    enum key key = key_named(take_scope(name, &scope));
+    enum key key = key_named(strip_scope(name, &scope));
     if (key == KEY_COUNT) {
         warn_of_unknown_key(layer, name, text, origin);
         return;
@@ -120,7 +120,7 @@ bool scope_covers(struct scope scope, const struct call *call) {
            (scope.type == TYPE_COUNT || scope.type == call->type);
 }
 
-static int rank_of(const struct setting *setting) {
+static int precedence_of(const struct setting *setting) {
     return 3 * (int)setting->layer + (setting->scope.op != OPERATION_COUNT) +
            (setting->scope.type != TYPE_COUNT);
 }
@@ -131,7 +131,7 @@ struct setting *settings_find(const struct settings *settings, enum key key,
     struct setting *best = NULL;
     for (struct setting *setting = settings->latest; setting; setting = setting->earlier)
         if (setting->key == key && scope_covers(setting->scope, call) && !setting->rejected &&
-            (!best || rank_of(setting) > rank_of(best)))
+            (!best || precedence_of(setting) > precedence_of(best)))
             best = setting;
     return best ? best : &built_in;
 }

@@ -43,7 +43,7 @@ static bool can_append_to(const char *path) {
  * Finds the faults that the library would find only when it used the value. A list of GPUs is not
  * checked on a machine that has none, since it may be meant for another node.
  */
-static void try_out(struct setting *setting) {
+static void reject_if_unusable(struct setting *setting) {
     const struct value *value = &setting->value;
     if (setting->key != KEY_CPU_BLAS && value->path && !can_append_to(value->path))
         setting_reject(setting, strerror(errno));
@@ -59,7 +59,7 @@ int command_config(char **arguments) {
     (void)arguments;
     const struct settings *settings = settings_of_process();
     for (struct setting *setting = settings->latest; setting; setting = setting->earlier)
-        try_out(setting);
+        reject_if_unusable(setting);
     for (enum key key = 0; key < KEY_COUNT; key++) {
         struct scope scope = SCOPE_ALL;
         do {

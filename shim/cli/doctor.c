@@ -27,8 +27,8 @@ enum finding { GOOD, SLOWER, BROKEN };
 static bool is_broken;
 
 /* `fix` is shown unless the finding is GOOD. */
-__attribute__((format(printf, 3, 4))) static void say(enum finding finding, const char *fix,
-                                                      const char *format, ...) {
+__attribute__((format(printf, 3, 4))) static void
+print_finding(enum finding finding, const char *fix, const char *format, ...) {
     static const char *const marks[] = {"ok     ", "slower ", "BROKEN "};
     va_list arguments;
     va_start(arguments, format);
@@ -47,18 +47,19 @@ static bool has_lapack(void) {
 
 static void check_host(const struct call *call) {
     settings_of_process();
-    say(warn_count() ? BROKEN : GOOD, "mend the lines that the warnings above name.",
-        "Settings: %d problems", warn_count());
+    print_finding(warn_count() ? BROKEN : GOOD, "mend the lines that the warnings above name.",
+                  "Settings: %d problems", warn_count());
     const char *library = trial_library(call).path;
-    say(library ? GOOD : SLOWER, "install OpenBLAS (apt install libopenblas0), or set cpu_blas.",
-        "CPU library for programs that have none: %s", library ? library : "none");
+    print_finding(library ? GOOD : SLOWER,
+                  "install OpenBLAS (apt install libopenblas0), or set cpu_blas.",
+                  "CPU library for programs that have none: %s", library ? library : "none");
     if (!has_lapack())
-        say(SLOWER, "install OpenBLAS (apt install libopenblas0).",
-            "No LAPACK for programs that have none, so the solvers are not tested");
+        print_finding(SLOWER, "install OpenBLAS (apt install libopenblas0).",
+                      "No LAPACK for programs that have none, so the solvers are not tested");
     long threads = copy_threads_planned(gpu_settings_for(call).threads);
-    say(threads >= MIN_THREADS ? GOOD : SLOWER,
-        "give the process more CPUs; one thread copies about 5 GB/s.", "Staging threads: %ld",
-        threads);
+    print_finding(threads >= MIN_THREADS ? GOOD : SLOWER,
+                  "give the process more CPUs; one thread copies about 5 GB/s.",
+                  "Staging threads: %ld", threads);
 }
 
 static void check_kernel(void) {
@@ -67,16 +68,17 @@ static void check_kernel(void) {
     bool has_huge_pages = file && fgets(modes, sizeof modes, file) && !strstr(modes, "[never]");
     if (file)
         fclose(file);
-    say(has_huge_pages ? GOOD : SLOWER,
-        "as root, echo madvise >/sys/kernel/mm/transparent_hugepage/enabled",
-        "Kernel: transparent huge pages are %s", has_huge_pages ? "on" : "off");
+    print_finding(has_huge_pages ? GOOD : SLOWER,
+                  "as root, echo madvise >/sys/kernel/mm/transparent_hugepage/enabled",
+                  "Kernel: transparent huge pages are %s", has_huge_pages ? "on" : "off");
     bool populates = prefault_is_supported();
-    say(populates ? GOOD : SLOWER, "use Linux 5.14 or later.",
-        "Kernel: fresh outputs %s be mapped ahead", populates ? "can" : "cannot");
+    print_finding(populates ? GOOD : SLOWER, "use Linux 5.14 or later.",
+                  "Kernel: fresh outputs %s be mapped ahead", populates ? "can" : "cannot");
     enum obstacle obstacle = monitor_open(true);
     struct obstacle_words words = obstacle_words(obstacle);
-    say(obstacle ? SLOWER : GOOD, words.fix, "Kernel: %s",
-        obstacle ? words.meaning : "memory can be watched, so it can be pinned and resident");
+    print_finding(obstacle ? SLOWER : GOOD, words.fix, "Kernel: %s",
+                  obstacle ? words.meaning
+                           : "memory can be watched, so it can be pinned and resident");
 }
 
 static const char *fix_for_no_gpu(struct cuda_files files, const char *problem) {
@@ -95,26 +97,28 @@ static bool check_gpus(const struct call *call) {
     struct trial_gpus gpus;
     const char *problem = trial_gather(call, &gpus);
     if (problem) {
-        say(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
+        print_finding(BROKEN, fix_for_no_gpu(cuda_loaded_files(), problem), "No GPU: %s", problem);
         return false;
     }
     const char *no_sparse = trial_load(sparse_load), *no_solver = trial_load(solver_load);
     struct cuda_files files = cuda_loaded_files();
-    say(GOOD, NULL, "Driver: %s", files.driver);
-    say(GOOD, NULL, "cuBLAS: %s", files.cublas);
-    say(no_sparse ? SLOWER : GOOD,
-        "install cuSPARSE beside cuBLAS, for the sake of mostly-zero matrices.", "cuSPARSE: %s",
-        no_sparse ? no_sparse : files.cusparse);
-    say(no_solver ? SLOWER : GOOD,
+    print_finding(GOOD, NULL, "Driver: %s", files.driver);
+    print_finding(GOOD, NULL, "cuBLAS: %s", files.cublas);
+    print_finding(no_sparse ? SLOWER : GOOD,
+                  "install cuSPARSE beside cuBLAS, for the sake of mostly-zero matrices.",
+                  "cuSPARSE: %s", no_sparse ? no_sparse : files.cusparse);
+    print_finding(
+        no_solver ? SLOWER : GOOD,
         "for the sake of LAPACK calls, install cuSOLVER beside cuBLAS, or unset that variable.",
         "cuSOLVER: %s", no_solver ? no_solver : files.cusolver);
     for (size_t i = 0; i < gpus.group.machine.count; i++) {
         struct worker *worker = gpus.group.workers[i];
         char name[96] = "";
         card_name(&worker->gpu, name, sizeof name);
-        say(GOOD, NULL, "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
-            worker->gpu.index, name, worker->device->rating.f32 / 1e12,
-            worker->device->rating.f64 / 1e12);
+        print_finding(GOOD, NULL,
+                      "GPU %d: %s, rated at %.1f TFLOP/s in single precision and %.1f in double",
+                      worker->gpu.index, name, worker->device->rating.f32 / 1e12,
+                      worker->device->rating.f64 / 1e12);
     }
     return true;
 }
@@ -128,14 +132,14 @@ static bool self_test(void) {
             continue;
         const char *problem = self_test_routine(scope.op, scope.type);
         if (problem) {
-            say(BROKEN, "see that the GPU has free memory and no errors (nvidia-smi -q).",
-                "Self-test: %c%s failed: %s", element_letter(scope.type), operation_name(scope.op),
-                problem);
+            print_finding(BROKEN, "see that the GPU has free memory and no errors (nvidia-smi -q).",
+                          "Self-test: %c%s failed: %s", element_letter(scope.type),
+                          operation_name(scope.op), problem);
             return false;
         }
         count++;
     }
-    say(GOOD, NULL, "Self-test: %d routines agree with the CPU", count);
+    print_finding(GOOD, NULL, "Self-test: %d routines agree with the CPU", count);
     return true;
 }
 
@@ -149,17 +153,19 @@ static void measure_ceilings(void) {
         trial_free(&call);
         struct trial_gpus gpus;
         if (seconds < 0 || trial_gather(&call, &gpus)) {
-            say(BROKEN, "see that the GPU has free memory.", "dgemm of order %ld failed: %s", order,
-                reason_meaning(failure));
+            print_finding(BROKEN, "see that the GPU has free memory.",
+                          "dgemm of order %ld failed: %s", order, reason_meaning(failure));
             return;
         }
         if (seconds < LONGEST_TIMED_SECONDS && order < LAST_TIMED_ORDER)
             continue;
-        say(GOOD, NULL,
+        print_finding(
+            GOOD, NULL,
             "Ceilings: dgemm %.2f TFLOP/s on one GPU, its link %.1f GB/s, staging %.1f GB/s",
             gpus.group.machine.cards[0].flops / 1e12, gpus.group.machine.cards[0].link / 1e9,
             gpus.group.machine.host / 1e9);
-        say(GOOD, NULL, "dgemm of order %ld, copies included: %.1f ms", order, seconds * 1e3);
+        print_finding(GOOD, NULL, "dgemm of order %ld, copies included: %.1f ms", order,
+                      seconds * 1e3);
         return;
     }
 }

@@ -57,7 +57,7 @@ static void print_plan(struct device_group *group) {
     group_free_plans(group);
 }
 
-static void print_solver(const struct call *call, const struct device_group *group) {
+static void print_lapack(const struct call *call, const struct device_group *group) {
     struct flop_count flop_count = flop_count_of(call);
     printf("GPU %-18d 100%%: %.3f GB up, cuSOLVER, %.3f GB down\n", group->workers[0]->gpu.index,
            flop_count.bytes_in / 1e9, flop_count.bytes_out / 1e9);
@@ -104,13 +104,13 @@ static void explain(const struct call *call) {
                1e3 * later.costs.of[PATH_GPU]);
     print_resident(call);
     if (call_is_lapack(call))
-        print_solver(call, group);
+        print_lapack(call, group);
     else
         print_plan(group);
 }
 
 /* The sizes are in the routine's own order. A missing nrhs is 1; others repeat the one before. */
-static void explain_solver(struct call routine, const int64_t *sizes, int count) {
+static void explain_lapack(struct call routine, const int64_t *sizes, int count) {
     bool has_m = lapack_takes(&routine, ARG_m);
     routine.m = sizes[0];
     routine.n = sizes[has_m && count > 1];
@@ -143,7 +143,7 @@ int command_explain(char **arguments) {
         return usage_error("explain needs the call's sizes");
     struct call routine = {.op = scope.op, .type = scope.type};
     if (call_is_lapack(&routine)) {
-        explain_solver(routine, sizes, count);
+        explain_lapack(routine, sizes, count);
         return EXIT_SUCCESS;
     }
     /* Two sizes mean m and n, or n and k for a routine that has no m. */

@@ -52,10 +52,10 @@ static bool add_to_process(void **processes, const struct traced_call *traced,
     return true;
 }
 
-static void print_rank(const void *node, VISIT guard, int depth) {
+static void print_rank(const void *node, VISIT visit, int depth) {
     const struct process *rank = *(struct process *const *)node;
     (void)depth;
-    if ((guard == postorder || guard == leaf) && rank->rank >= 0)
+    if ((visit == postorder || visit == leaf) && rank->rank >= 0)
         printf("Rank %" PRId64 ": %.3f s in calls, %.3f of them on GPUs.\n", rank->rank,
                rank->seconds, rank->gpu_seconds);
 }

@@ -17,7 +17,7 @@ struct field {
     size_t count;
 };
 
-static bool take(char **at, char letter) {
+static bool accept_char(char **at, char letter) {
     *at += skip_blanks(*at) - *at;
     if (**at != letter)
         return false;
@@ -26,8 +26,8 @@ static bool take(char **at, char letter) {
 }
 
 /* Escaped control characters become '?', so that a trace cannot drive the terminal. */
-static const char *take_string(char **at) {
-    if (!take(at, '"'))
+static const char *parse_string(char **at) {
+    if (!accept_char(at, '"'))
         return NULL;
     char *start = *at, *out = start;
     for (; **at && **at != '"'; ++*at) {
@@ -37,13 +37,13 @@ static const char *take_string(char **at) {
         if (escaped && **at == 'u')
             *at += strnlen(*at + 1, 4);
     }
-    if (!take(at, '"'))
+    if (!accept_char(at, '"'))
         return NULL;
     *out = '\0';
     return start;
 }
 
-static bool take_number(char **at, struct field *field) {
+static bool parse_number(char **at, struct field *field) {
     char *start = *at;
     double number = strtod(start, at);
     if (*at == start || !(number > -LARGEST_NUMBER && number < LARGEST_NUMBER) ||
@@ -53,17 +53,17 @@ static bool take_number(char **at, struct field *field) {
     return true;
 }
 
-static bool take_field(char **at, struct field *field) {
-    *field = (struct field){.name = take_string(at)};
-    if (!field->name || !take(at, ':'))
+static bool parse_field(char **at, struct field *field) {
+    *field = (struct field){.name = parse_string(at)};
+    if (!field->name || !accept_char(at, ':'))
         return false;
     if (*skip_blanks(*at) == '"')
-        return (field->text = take_string(at)) != NULL;
-    if (!take(at, '['))
-        return take_number(at, field);
-    while (take_number(at, field) && take(at, ','))
+        return (field->text = parse_string(at)) != NULL;
+    if (!accept_char(at, '['))
+        return parse_number(at, field);
+    while (parse_number(at, field) && accept_char(at, ','))
         continue;
-    return take(at, ']');
+    return accept_char(at, ']');
 }
 
 static void store_text(const struct field *field, struct traced_call *traced) {
@@ -135,14 +135,14 @@ static void store_numbers(const struct field *field, struct traced_call *traced)
 bool trace_read_line(char *line, struct traced_call *traced) {
     *traced = (struct traced_call){
         .call.type = TYPE_COUNT, .rank = NO_RANK, .record = {.route = ROUTE_COUNT}};
-    if (!take(&line, '{'))
+    if (!accept_char(&line, '{'))
         return false;
     do {
         struct field field;
-        if (!take_field(&line, &field))
+        if (!parse_field(&line, &field))
             return false;
         (field.text ? store_text : store_numbers)(&field, traced);
-    } while (take(&line, ','));
-    return take(&line, '}') && traced->call.type != TYPE_COUNT &&
+    } while (accept_char(&line, ','));
+    return accept_char(&line, '}') && traced->call.type != TYPE_COUNT &&
            traced->record.route != ROUTE_COUNT && traced->record.reason != REASON_NONE;
 }

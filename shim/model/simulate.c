@@ -101,8 +101,7 @@ static double seconds_to_change(const struct activity *activity) {
     return activity->delay > 0 ? activity->delay : activity->left / activity->rate;
 }
 
-static void pass_time(struct simulation *simulation, size_t card, enum queue queue,
-                      double seconds) {
+static void advance(struct simulation *simulation, size_t card, enum queue queue, double seconds) {
     struct activity *activity = &simulation->activities[card][queue];
     if (!is_moving(activity)) {
         activity->delay -= seconds;
@@ -132,7 +131,7 @@ double simulate_plans(const struct plan *plans, enum element type, const struct 
             return now;
         for (size_t i = 0; i < machine->count; i++)
             for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-                pass_time(&simulation, i, queue, seconds);
+                advance(&simulation, i, queue, seconds);
         now += seconds;
     }
 }

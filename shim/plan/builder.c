@@ -68,35 +68,35 @@ void rings_create(struct builder *builder, const struct ring_shape *shapes, size
         rings[i] = ring_create(builder, shapes[i]);
 }
 
-struct window ring_take(struct ring *ring, struct rect rect) {
-    struct window window = {ring->next, rect.rows.start, rect.cols.start};
+struct buffer_ref ring_next(struct ring *ring, struct rect rect) {
+    struct buffer_ref ref = {ring->next, rect.rows.start, rect.cols.start};
     if (ring->next) {
         ring->next->uploaded.count = 0;
         ring->next = ring->next->next_in_ring;
     }
-    return window;
+    return ref;
 }
 
 /* A write drops the accesses that it covers, since later steps will wait for the write instead. */
 static void wait_for_overlapping(struct accesses *earlier, const struct access *access, bool writes,
                                  size_t after[QUEUE_COUNT]) {
-    size_t kept = 0;
+    size_t remaining = 0;
     for (size_t i = 0; i < earlier->count; i++) {
         struct access other = earlier->list[i];
         if (other.queue != access->queue && other.steps_to_finish > after[other.queue] &&
             !rect_is_empty(rect_overlap(other.rect, access->rect)))
             after[other.queue] = other.steps_to_finish;
         if (!writes || !rect_covers(access->rect, other.rect))
-            earlier->list[kept++] = other;
+            earlier->list[remaining++] = other;
     }
-    earlier->count = kept;
+    earlier->count = remaining;
 }
 
 /*
  * An access replaces one on the same queue that it covers. Only recent ones are searched, so that
  * planning takes linear time.
  */
-static bool remember(struct accesses *accesses, struct access access) {
+static bool record_access(struct accesses *accesses, struct access access) {
     for (size_t back = 1; back <= accesses->count && back <= RECENT_ACCESSES; back++) {
         struct access *earlier = &accesses->list[accesses->count - back];
         if (earlier->queue == access.queue && rect_covers(access.rect, earlier->rect)) {
@@ -130,25 +130,25 @@ static struct step *add_step(struct builder *builder, enum queue queue) {
 }
 
 /* Makes the queue's latest step wait for whatever conflicts with this use of the buffer. */
-static struct place add_access(struct builder *builder, enum queue queue, struct window window,
+static struct place add_access(struct builder *builder, enum queue queue, struct buffer_ref ref,
                                struct rect rect, bool writes) {
     struct steps *steps = &builder->plan->queues[queue];
     size_t *after = steps->list[steps->count - 1].after;
-    struct buffer *buffer = window.buffer;
-    rect.rows.start -= window.row;
-    rect.cols.start -= window.col;
+    struct buffer *buffer = ref.buffer;
+    rect.rows.start -= ref.row;
+    rect.cols.start -= ref.col;
     struct access access = {rect, queue, steps->count};
     wait_for_overlapping(&buffer->writes, &access, writes, after);
     if (writes)
         wait_for_overlapping(&buffer->reads, &access, writes, after);
-    builder->failed |= !remember(writes ? &buffer->writes : &buffer->reads, access);
+    builder->failed |= !record_access(writes ? &buffer->writes : &buffer->reads, access);
 
     int64_t first = rect.cols.start * buffer->place.ld + rect.rows.start;
     return (struct place){buffer->place.offset + first * (int64_t)element_size(builder->type),
                           buffer->place.ld};
 }
 
-static void add_transfer(struct builder *builder, enum queue queue, struct window window,
+static void add_transfer(struct builder *builder, enum queue queue, struct buffer_ref ref,
                          struct region region) {
     struct span rows = region.rect.rows;
     if (queue != QUEUE_DOWNLOAD)
@@ -158,35 +158,35 @@ static void add_transfer(struct builder *builder, enum queue queue, struct windo
         region.rect.rows = span_slice(rows, i, PLAN_MAX_EDGE);
         if (step)
             step->transfer = (struct transfer){
-                region, add_access(builder, queue, window, region.rect, queue != QUEUE_DOWNLOAD)};
+                region, add_access(builder, queue, ref, region.rect, queue != QUEUE_DOWNLOAD)};
     }
 }
 
-static void upload_gaps(struct builder *builder, enum queue queue, struct window window,
+static void upload_gaps(struct builder *builder, enum queue queue, struct buffer_ref ref,
                         struct region region) {
     struct rect gap;
     while (!builder->failed && !rect_is_empty(region.rect) &&
-           coverage_find_gap(&window.buffer->uploaded, region.rect, &gap)) {
-        add_transfer(builder, queue, window, (struct region){region.operand, gap});
-        builder->failed |= !coverage_add(&window.buffer->uploaded, gap);
+           coverage_find_gap(&ref.buffer->uploaded, region.rect, &gap)) {
+        add_transfer(builder, queue, ref, (struct region){region.operand, gap});
+        builder->failed |= !coverage_add(&ref.buffer->uploaded, gap);
     }
 }
 
-void builder_upload(struct builder *builder, struct window window, struct region region) {
-    upload_gaps(builder, QUEUE_UPLOAD, window, region);
+void builder_upload(struct builder *builder, struct buffer_ref ref, struct region region) {
+    upload_gaps(builder, QUEUE_UPLOAD, ref, region);
 }
 
-void builder_upload_shared(struct builder *builder, struct window window, struct region region) {
-    upload_gaps(builder, builder->in_group ? QUEUE_SHARED : QUEUE_UPLOAD, window, region);
+void builder_upload_shared(struct builder *builder, struct buffer_ref ref, struct region region) {
+    upload_gaps(builder, builder->in_group ? QUEUE_SHARED : QUEUE_UPLOAD, ref, region);
 }
 
-void builder_download(struct builder *builder, struct window window, struct region region) {
+void builder_download(struct builder *builder, struct buffer_ref ref, struct region region) {
     if (!rect_is_empty(region.rect))
-        add_transfer(builder, QUEUE_DOWNLOAD, window, region);
+        add_transfer(builder, QUEUE_DOWNLOAD, ref, region);
 }
 
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
-                    const struct window windows[OPERAND_COUNT]) {
+                    const struct buffer_ref refs[OPERAND_COUNT]) {
     struct step *step =
         rect_is_empty(piece->regions[OPERAND_C].rect) ? NULL : add_step(builder, queue);
     if (!step)
@@ -194,7 +194,7 @@ void builder_kernel(struct builder *builder, enum queue queue, const struct piec
     step->kernel = (struct kernel){.call = piece->call};
     for (enum operand role = 0; role < OPERAND_COUNT; role++)
         if (!rect_is_empty(piece->regions[role].rect))
-            step->kernel.places[role] = add_access(builder, queue, windows[role],
+            step->kernel.places[role] = add_access(builder, queue, refs[role],
                                                    piece->regions[role].rect, role == OPERAND_C);
 }
 

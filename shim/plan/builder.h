@@ -28,7 +28,7 @@ struct ring {
 };
 
 /* A device buffer, and the (row, col) of the host matrix that its first element now stands for. */
-struct window {
+struct buffer_ref {
     struct buffer *buffer;
     int64_t row, col;
 };
@@ -42,17 +42,17 @@ void rings_create(struct builder *builder, const struct ring_shape *shapes, size
                   struct ring *rings);
 
 /* Assigns the ring's next buffer to `rect`. The buffer then counts as empty. */
-struct window ring_take(struct ring *ring, struct rect rect);
+struct buffer_ref ring_next(struct ring *ring, struct rect rect);
 
 /* Uploads the region, except for parts that have been uploaded since ring_next gave the buffer. */
-void builder_upload(struct builder *builder, struct window window, struct region region);
+void builder_upload(struct builder *builder, struct buffer_ref ref, struct region region);
 
 /* Does the same, for a region that every GPU of the device group asks for at this point. */
-void builder_upload_shared(struct builder *builder, struct window window, struct region region);
+void builder_upload_shared(struct builder *builder, struct buffer_ref ref, struct region region);
 
-void builder_download(struct builder *builder, struct window window, struct region region);
+void builder_download(struct builder *builder, struct buffer_ref ref, struct region region);
 void builder_kernel(struct builder *builder, enum queue queue, const struct piece *piece,
-                    const struct window windows[OPERAND_COUNT]);
+                    const struct buffer_ref refs[OPERAND_COUNT]);
 
 /* Frees the builder's own records, but not the plan. */
 void builder_free(struct builder *builder);

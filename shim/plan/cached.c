@@ -21,8 +21,8 @@ int64_t cached_panel_width(const struct call *call, struct cached_input cached, 
     return divide_up(sides, divide_up(sides, width));
 }
 
-static void take_piece(void *taken, const struct piece *piece) {
-    *(struct piece *)taken = *piece;
+static void store_piece(void *result, const struct piece *piece) {
+    *(struct piece *)result = *piece;
 }
 
 static struct piece panel_piece(const struct call *call, struct cached_input cached,
@@ -34,7 +34,7 @@ static struct piece panel_piece(const struct call *call, struct cached_input cac
         *(on_right ? &out.cols : &out.rows) = cached.outputs;
     struct piece piece = {0};
     if (call_family(call) == FAMILY_SIDED)
-        sided_pieces(call, out, call->k, take_piece, &piece);
+        sided_pieces(call, out, call->k, store_piece, &piece);
     else
         piece = piece_of_call(call, out, (struct span){0, call->k});
     piece.regions[cached.operand].rect = (struct rect){{0, 0}, {0, 0}};
@@ -72,16 +72,16 @@ bool schedule_cached(struct builder *builder, const struct call *call,
     enum queue queue = QUEUE_COMPUTE_0;
     for (int64_t j = 0; j < sides.count && !builder->failed; j += width) {
         struct piece piece = panel_piece(call, cached, span_slice(sides, j, width));
-        struct window windows[OPERAND_COUNT];
+        struct buffer_ref refs[OPERAND_COUNT];
         for (enum operand role = 0; role < OPERAND_COUNT; role++)
-            windows[role] = ring_take(&rings[role], piece.regions[role].rect);
-        builder_upload(builder, windows[streamed], piece.regions[streamed]);
+            refs[role] = ring_next(&rings[role], piece.regions[role].rect);
+        builder_upload(builder, refs[streamed], piece.regions[streamed]);
         if (call_reads_output(call))
-            builder_upload(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
+            builder_upload(builder, refs[OPERAND_C], piece.regions[OPERAND_C]);
         if (is_dense_left_solve(call, cached) && width > sides.count)
             piece.call.n = width; /* the padding columns do not affect the others */
-        builder_kernel(builder, queue, &piece, windows);
-        builder_download(builder, windows[OPERAND_C], piece.regions[OPERAND_C]);
+        builder_kernel(builder, queue, &piece, refs);
+        builder_download(builder, refs[OPERAND_C], piece.regions[OPERAND_C]);
         queue = cached.form == CACHED_DENSE ? other_compute_queue(queue) : queue;
     }
     return true;

@@ -7,7 +7,7 @@ struct schedule {
     struct gemm_roles roles;
     struct gemm_layout layout;
     struct ring rings[GEMM_RING_COUNT];
-    struct window windows[OPERAND_COUNT];
+    struct buffer_ref refs[OPERAND_COUNT];
     struct span stationary; /* the current block of the stationary input */
 };
 
@@ -21,11 +21,11 @@ static void upload_input(struct schedule *schedule, struct ring *ring, enum oper
         along = (struct span){0, plan_extent(roles->call)};
     struct region region = {input, gemm_input_rect(roles, input, along, depth)};
     if (ring && !is_one_matrix)
-        schedule->windows[input] = ring_take(ring, region.rect);
+        schedule->refs[input] = ring_next(ring, region.rect);
     if (is_one_matrix || input == roles->stationary_input)
-        builder_upload_shared(schedule->builder, schedule->windows[input], region);
+        builder_upload_shared(schedule->builder, schedule->refs[input], region);
     else
-        builder_upload(schedule->builder, schedule->windows[input], region);
+        builder_upload(schedule->builder, schedule->refs[input], region);
 }
 
 /* Whether the stationary slab just uploaded contains the head's slab, as in a Gram matrix. */
@@ -37,8 +37,9 @@ static bool head_is_in_stationary_slab(const struct schedule *schedule, struct s
                        gemm_input_rect(roles, roles->streamed_input, head, depth));
 }
 
-static void take_output(struct schedule *schedule, enum gemm_ring ring, struct span streamed) {
-    schedule->windows[OPERAND_C] = ring_take(
+static void next_output_buffer(struct schedule *schedule, enum gemm_ring ring,
+                               struct span streamed) {
+    schedule->refs[OPERAND_C] = ring_next(
         &schedule->rings[ring], gemm_output_rect(&schedule->roles, schedule->stationary, streamed));
 }
 
@@ -49,10 +50,10 @@ static void multiply(struct schedule *schedule, enum queue queue, struct span st
     struct rect out = gemm_output_rect(&schedule->roles, schedule->stationary, streamed);
     struct piece piece = piece_of_product(call, 0, out, depth);
     if (depth.start == 0 && call_reads_output(call))
-        builder_upload(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
-    builder_kernel(schedule->builder, queue, &piece, schedule->windows);
+        builder_upload(schedule->builder, schedule->refs[OPERAND_C], piece.regions[OPERAND_C]);
+    builder_kernel(schedule->builder, queue, &piece, schedule->refs);
     if (span_end(depth) == call->k)
-        builder_download(schedule->builder, schedule->windows[OPERAND_C], piece.regions[OPERAND_C]);
+        builder_download(schedule->builder, schedule->refs[OPERAND_C], piece.regions[OPERAND_C]);
 }
 
 /*
@@ -74,12 +75,12 @@ static void add_head(struct schedule *schedule, struct span head) {
     struct span all = {0, roles->call->k};
     struct ring *stationary_ring = &schedule->rings[STATIONARY_IN];
     if (gemm_has_tail(&schedule->layout) && rect_is_empty(roles->both_inputs)) {
-        schedule->windows[roles->stationary_input] =
-            ring_take(stationary_ring,
+        schedule->refs[roles->stationary_input] =
+            ring_next(stationary_ring,
                       gemm_input_rect(roles, roles->stationary_input, schedule->stationary, all));
         stationary_ring = NULL;
     }
-    take_output(schedule, HEAD_OUT, head);
+    next_output_buffer(schedule, HEAD_OUT, head);
     if (schedule->layout.head_goes_whole)
         upload_input(schedule, &schedule->rings[HEAD_IN], roles->streamed_input, head, all);
 
@@ -92,7 +93,7 @@ static void add_head(struct schedule *schedule, struct span head) {
         if (schedule->layout.head == 0)
             continue;
         if (head_is_in_stationary_slab(schedule, head, depth))
-            schedule->windows[roles->streamed_input] = schedule->windows[roles->stationary_input];
+            schedule->refs[roles->streamed_input] = schedule->refs[roles->stationary_input];
         else if (!schedule->layout.head_goes_whole)
             upload_input(schedule, &schedule->rings[HEAD_IN], roles->streamed_input, head, depth);
         multiply_head(schedule, head, depth);
@@ -112,7 +113,7 @@ static void add_tail(struct schedule *schedule, struct span tail) {
         struct span panel = span_slice(tail, j, width);
         upload_input(schedule, &schedule->rings[TAIL_IN], schedule->roles.streamed_input, panel,
                      all);
-        take_output(schedule, TAIL_OUT, panel);
+        next_output_buffer(schedule, TAIL_OUT, panel);
         multiply(schedule, queue, panel, all);
         queue = other_compute_queue(queue);
     }
@@ -130,8 +131,8 @@ bool schedule_gemm(struct builder *builder, const struct call *call, struct shar
     gemm_ring_shapes(roles, layout, shapes);
     rings_create(builder, shapes, GEMM_RING_COUNT, schedule.rings);
     if (!rect_is_empty(roles->both_inputs))
-        schedule.windows[OPERAND_A] = schedule.windows[OPERAND_B] =
-            ring_take(&schedule.rings[STATIONARY_IN], roles->both_inputs);
+        schedule.refs[OPERAND_A] = schedule.refs[OPERAND_B] =
+            ring_next(&schedule.rings[STATIONARY_IN], roles->both_inputs);
 
     for (int64_t i = 0; i < roles->stationary; i += layout->stationary_block) {
         schedule.stationary =

@@ -137,7 +137,7 @@ struct search {
     const struct plan_target *target;
     struct gemm_layout best;
     double best_seconds;
-    bool found, cramped;
+    bool found, is_memory_limited;
 };
 
 static void consider(struct search *search, struct gemm_layout layout) {
@@ -147,7 +147,7 @@ static void consider(struct search *search, struct gemm_layout layout) {
     struct ring_shape shapes[GEMM_RING_COUNT];
     gemm_ring_shapes(search->roles, &layout, shapes);
     if (rings_bytes(search->roles->call->type, shapes, GEMM_RING_COUNT) > search->target->memory) {
-        search->cramped = true;
+        search->is_memory_limited = true;
         return;
     }
     double seconds = estimate_seconds(search->roles, &layout, search->target);
@@ -188,7 +188,7 @@ static void consider_blocks(struct search *search, int64_t panel, int64_t depth)
                            .panel = panel,
                            .depth = depth,
                            .look_ahead = min64(LOOK_AHEAD_BYTES, search->target->memory / 8)});
-        if (block <= panel || (search->found && !search->cramped))
+        if (block <= panel || (search->found && !search->is_memory_limited))
             return;
     }
 }
@@ -230,7 +230,7 @@ bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target
         /*
          * Narrower steps leave memory for larger blocks, but the user's `tile` is kept if it fits.
          */
-        if ((search.found && (!search.cramped || !helped || target->tile)) ||
+        if ((search.found && (!search.is_memory_limited || !helped || target->tile)) ||
             (panel == 1 && depth == 1))
             break;
         panel = divide_up(panel, 2);

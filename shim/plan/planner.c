@@ -33,7 +33,7 @@ bool plan_upload(enum element type, struct region region, struct plan *plan) {
     struct ring_shape shape = ring_shape_for(region.rect, 1);
     struct ring ring;
     rings_create(&builder, &shape, 1, &ring);
-    builder_upload(&builder, ring_take(&ring, region.rect), region);
+    builder_upload(&builder, ring_next(&ring, region.rect), region);
     return finish(&builder, true);
 }
 

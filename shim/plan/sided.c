@@ -31,7 +31,7 @@ struct schedule {
     const struct call *call;
     struct layout layout;
     struct ring rings[SIDED_RING_COUNT];
-    struct window input, output, triangle;
+    struct buffer_ref input, output, triangle;
     enum queue queue;
 };
 
@@ -134,21 +134,21 @@ static void add_kernel(void *context, const struct piece *piece) {
     struct ring *ring = &schedule->rings[piece->call.op != OP_GEMM ? DIAGONAL
                                          : mirrored                ? MIRRORED_STRIP
                                                                    : STRIP];
-    struct window windows[OPERAND_COUNT] = {[OPERAND_C] = schedule->output};
+    struct buffer_ref refs[OPERAND_COUNT] = {[OPERAND_C] = schedule->output};
     for (enum operand role = OPERAND_A; role < OPERAND_C; role++) {
         struct region region = piece->regions[role];
         if (rect_is_empty(region.rect))
             continue;
         if (region.operand == OPERAND_A) {
-            windows[role] =
-                schedule->layout.keep_triangle ? schedule->triangle : ring_take(ring, region.rect);
-            builder_upload_shared(schedule->builder, windows[role], region);
+            refs[role] =
+                schedule->layout.keep_triangle ? schedule->triangle : ring_next(ring, region.rect);
+            builder_upload_shared(schedule->builder, refs[role], region);
         } else {
-            windows[role] = schedule->input;
-            builder_upload(schedule->builder, windows[role], region);
+            refs[role] = schedule->input;
+            builder_upload(schedule->builder, refs[role], region);
         }
     }
-    builder_kernel(schedule->builder, schedule->queue, piece, windows);
+    builder_kernel(schedule->builder, schedule->queue, piece, refs);
 }
 
 static void add_panel(struct schedule *schedule, struct rect out) {
@@ -156,7 +156,7 @@ static void add_panel(struct schedule *schedule, struct rect out) {
     struct region region = {OPERAND_C, out};
     schedule->output = schedule->input;
     if (!call_is_in_place(call)) {
-        schedule->output = ring_take(&schedule->rings[OUTPUT], out);
+        schedule->output = ring_next(&schedule->rings[OUTPUT], out);
         schedule->queue = other_compute_queue(schedule->queue);
     }
     if (call_reads_output(call))
@@ -169,7 +169,7 @@ static void add_block(struct schedule *schedule, struct span sides) {
     const struct call *call = schedule->call;
     struct span all = {0, call->k};
     int64_t width = schedule->layout.panel;
-    schedule->input = ring_take(&schedule->rings[INPUT], sided_rect(call, all, sides));
+    schedule->input = ring_next(&schedule->rings[INPUT], sided_rect(call, all, sides));
     for (int64_t i = 0; i * width < call->k && !schedule->builder->failed; i++)
         add_panel(
             schedule,
@@ -185,7 +185,7 @@ bool schedule_sided(struct builder *builder, const struct call *call, struct sha
     ring_shapes(call, &schedule.layout, shapes);
     rings_create(builder, shapes, SIDED_RING_COUNT, schedule.rings);
     if (schedule.layout.keep_triangle)
-        schedule.triangle = ring_take(&schedule.rings[STRIP], call_operand_rect(call, OPERAND_A));
+        schedule.triangle = ring_next(&schedule.rings[STRIP], call_operand_rect(call, OPERAND_A));
 
     for (int64_t j = 0; j < share.widest && !builder->failed; j += schedule.layout.sides)
         add_block(&schedule, share_block(share, j, schedule.layout.sides));

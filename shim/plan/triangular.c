@@ -12,7 +12,7 @@
  */
 #include "shim/plan/schedules.h"
 
-enum { SLAB_BUFFERS = 3, SHALLOWEST_SLAB = 64, SLAB_ALIGNMENT = 4, OPENING_STEPS = 4 };
+enum { SLAB_BUFFERS = 3, SHALLOWEST_SLAB = 64, SLAB_ALIGNMENT = 4, PROLOGUE_STEPS = 4 };
 
 #define SMALLEST_SLAB_BYTES (16 * MIB)
 
@@ -30,7 +30,7 @@ enum {
 struct layout {
     int64_t edge; /* of one square block */
     int64_t slab, panel;
-    int64_t opening; /* the k of the prologue's deepest step, or 0 if there is no prologue */
+    int64_t prologue_depth; /* the k of the prologue's deepest step, or 0 if there is no prologue */
 };
 
 struct schedule {
@@ -39,7 +39,7 @@ struct schedule {
     struct span part; /* this GPU's part of n */
     struct layout layout;
     struct ring rings[TRIANGULAR_RING_COUNT];
-    struct window factors[FACTOR_COUNT], output;
+    struct buffer_ref factors[FACTOR_COUNT], output;
     enum queue queue;
 };
 
@@ -117,12 +117,12 @@ static bool choose_layout(struct schedule *schedule, const struct plan_target *t
     }
 }
 
-static int64_t opening_step(const struct call *call, const struct layout *layout) {
-    int64_t step = round_up(call->k / 2 / OPENING_STEPS, SLAB_ALIGNMENT);
+static int64_t choose_prologue_depth(const struct call *call, const struct layout *layout) {
+    int64_t step = round_up(call->k / 2 / PROLOGUE_STEPS, SLAB_ALIGNMENT);
     bool panels_cut_rows = !call_sums_down_columns(call, OPERAND_A) &&
                            (call->op != OP_GEMMT || !call_sums_down_columns(call, OPERAND_B));
     return panels_cut_rows && layout->slab == call->k && step >= layout->panel &&
-                   step * (OPENING_STEPS + 1) <= call->k && layout->edge > layout->panel
+                   step * (PROLOGUE_STEPS + 1) <= call->k && layout->edge > layout->panel
                ? step
                : 0;
 }
@@ -161,22 +161,22 @@ static void add_panel(struct schedule *schedule, struct rect panel, struct span 
         builder_upload(schedule->builder, schedule->output, region);
     for (int product = 0; product < call_product_count(call); product++) {
         struct piece piece = piece_of_product(call, product, region.rect, slab);
-        const struct window *factors = &schedule->factors[product ? LEFT_1 : LEFT_0];
-        struct window windows[OPERAND_COUNT] = {factors[0], factors[1], schedule->output};
-        builder_kernel(schedule->builder, schedule->queue, &piece, windows);
+        const struct buffer_ref *factors = &schedule->factors[product ? LEFT_1 : LEFT_0];
+        struct buffer_ref refs[OPERAND_COUNT] = {factors[0], factors[1], schedule->output};
+        builder_kernel(schedule->builder, schedule->queue, &piece, refs);
     }
     if (span_end(slab) == call->k)
         builder_download(schedule->builder, schedule->output, region);
 }
 
-static void take_factors(struct schedule *schedule, struct rect block, struct span slab) {
+static void next_factor_buffers(struct schedule *schedule, struct rect block, struct span slab) {
     const struct call *call = schedule->call;
     int sources[FACTOR_COUNT], count = 2 * call_product_count(call);
     for (int factor = 0; factor < count; factor++) {
         sources[factor] = factor_source(call, factor, block, slab);
         if (sources[factor] == factor)
             schedule->factors[factor] =
-                ring_take(&schedule->rings[factor], factor_region(call, factor, block, slab).rect);
+                ring_next(&schedule->rings[factor], factor_region(call, factor, block, slab).rect);
     }
     for (int factor = 0; factor < count; factor++)
         schedule->factors[factor] = schedule->factors[sources[factor]];
@@ -197,21 +197,21 @@ static void add_panels(struct schedule *schedule, struct rect block, struct span
 static void add_block(struct schedule *schedule, struct rect block) {
     const struct call *call = schedule->call;
     const struct layout *layout = &schedule->layout;
-    schedule->output = ring_take(&schedule->rings[OUTPUT], block);
+    schedule->output = ring_next(&schedule->rings[OUTPUT], block);
     for (int64_t l = 0; l < call->k && !schedule->builder->failed; l += layout->slab) {
         struct span slab = span_slice((struct span){0, call->k}, l, layout->slab);
-        int64_t opened = 0;
-        take_factors(schedule, block, slab);
-        while (opened < OPENING_STEPS * layout->opening) {
+        int64_t done = 0;
+        next_factor_buffers(schedule, block, slab);
+        while (done < PROLOGUE_STEPS * layout->prologue_depth) {
             /*
              * The steps start thin and double, since the GPU is idle until the first has arrived.
              */
-            struct span terms = {opened, clamp64(opened, layout->panel, layout->opening)};
+            struct span terms = {done, clamp64(done, layout->panel, layout->prologue_depth)};
             upload_factors(schedule, block, terms);
             add_panels(schedule, block, terms);
-            opened = span_end(terms);
+            done = span_end(terms);
         }
-        add_panels(schedule, block, span_slice(slab, opened, slab.count));
+        add_panels(schedule, block, span_slice(slab, done, slab.count));
     }
 }
 
@@ -230,7 +230,7 @@ bool schedule_triangular(struct builder *builder, const struct call *call, struc
     struct schedule schedule = {.builder = builder, .call = call, .part = share.part};
     if (!choose_layout(&schedule, target))
         return false;
-    schedule.layout.opening = opening_step(call, &schedule.layout);
+    schedule.layout.prologue_depth = choose_prologue_depth(call, &schedule.layout);
     struct ring_shape shapes[TRIANGULAR_RING_COUNT];
     ring_shapes(&schedule, shapes);
     rings_create(builder, shapes, TRIANGULAR_RING_COUNT, schedule.rings);

@@ -13,16 +13,16 @@
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct summary summary;
 static const char *destination;
-static int64_t born_ns;
+static int64_t forked_ns;
 
 /* A child reports only its own calls. */
-static void start_afresh(void) {
+static void reset_in_child(void) {
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     memset(&summary, 0, sizeof summary);
-    born_ns = process_age_ns();
+    forked_ns = process_age_ns();
 }
 
-static const struct fork_hooks fork_hooks = {.in_child = start_afresh};
+static const struct fork_hooks fork_hooks = {.in_child = reset_in_child};
 
 void exit_report_add(const char *path, const struct call *call, const struct trace_record *record) {
     fork_register(FORK_REPORT, &fork_hooks);
@@ -38,7 +38,7 @@ static void write_report(void) {
     struct text text = {buffer, sizeof buffer, 0};
     struct caller_state state;
     caller_state_save(&state);
-    summary.process_seconds = seconds_of(process_age_ns() - born_ns);
+    summary.process_seconds = seconds_of(process_age_ns() - forked_ns);
     summary_print(&summary, &text);
     int error = text_write(&text, destination);
     if (error && destination) {

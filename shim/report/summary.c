@@ -53,7 +53,7 @@ void summary_add(struct summary *summary, const struct call *call,
         if (stats->gpus.indices[i] >= 0 && stats->gpus.indices[i] < SUMMARY_GPUS)
             summary->gpu_flops[stats->gpus.indices[i]] += term.flops * stats->shares[i] / MILLION;
     for (enum cache_event event = 0; event < CACHE_EVENT_COUNT; event++)
-        summary->reuses[event] += (double)record->cache_stats.counts[event];
+        summary->cache_counts[event] += (double)record->cache_stats.counts[event];
     summary->obstacles[record->cache_stats.obstacle] = true;
     summary->waited_seconds += seconds_of(stats->start_up_ns);
     summary->background_seconds += seconds_of(stats->background_ns);
@@ -101,18 +101,18 @@ static bool print_gpus(const struct summary *summary, struct text *text) {
     return total > 0;
 }
 
-static void print_reuse(struct text *text, const char *what, double hits, double misses,
-                        double invalidations) {
+static void print_cache_counts(struct text *text, const char *what, double hits, double misses,
+                               double invalidations) {
     if (hits + misses + invalidations > 0)
         text_append(text, "%s: %.0f hits, %.0f misses, %.0f invalidations.\n", what, hits, misses,
                     invalidations);
 }
 
-static void print_kept_memory(const struct summary *summary, struct text *text) {
-    const double *counts = summary->reuses;
-    print_reuse(text, "Pins", counts[PIN_HIT], counts[PIN_MISS], counts[PIN_INVALIDATION]);
-    print_reuse(text, "Resident copies", counts[RESIDENT_HIT], counts[RESIDENT_MISS],
-                counts[RESIDENT_INVALIDATION]);
+static void print_caches(const struct summary *summary, struct text *text) {
+    const double *counts = summary->cache_counts;
+    print_cache_counts(text, "Pins", counts[PIN_HIT], counts[PIN_MISS], counts[PIN_INVALIDATION]);
+    print_cache_counts(text, "Resident copies", counts[RESIDENT_HIT], counts[RESIDENT_MISS],
+                       counts[RESIDENT_INVALIDATION]);
     for (enum obstacle obstacle = OBSTACLE_NONE + 1; obstacle < OBSTACLE_COUNT; obstacle++) {
         struct obstacle_words words = obstacle_words(obstacle);
         if (summary->obstacles[obstacle])
@@ -147,12 +147,12 @@ static void print_gpu_potential(const struct summary *summary, struct text *text
 }
 
 void summary_print(const struct summary *summary, struct text *text) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), programs = plain ? uselocale(plain) : NULL;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), saved = plain ? uselocale(plain) : NULL;
     text_append(text, "blasx: %" PRId64 " calls took %.3f s of %.3f s\n", summary->all.calls,
                 summary->all.seconds + summary->waited_seconds, summary->process_seconds);
     print_table(summary, text);
     bool used_gpus = print_gpus(summary, text);
-    print_kept_memory(summary, text);
+    print_caches(summary, text);
     print_reasons(summary, text);
     for (size_t i = 0; i < SUMMARY_LIBRARIES && *summary->libraries[i]; i++) {
         text_append(text, "CPU library: ");
@@ -162,7 +162,7 @@ void summary_print(const struct summary *summary, struct text *text) {
     if (!used_gpus)
         print_gpu_potential(summary, text);
     if (plain) {
-        uselocale(programs);
+        uselocale(saved);
         freelocale(plain);
     }
 }

@@ -15,7 +15,7 @@ struct totals {
 struct summary {
     struct totals rows[OPERATION_COUNT][TYPE_COUNT][ROUTE_COUNT], on_cpu[REASON_COUNT], all;
     double gpu_flops[SUMMARY_GPUS];
-    double reuses[CACHE_EVENT_COUNT];
+    double cache_counts[CACHE_EVENT_COUNT];
     bool obstacles[OBSTACLE_COUNT];
     double waited_seconds, background_seconds; /* for start-up */
     double offloadable_seconds; /* on the CPU, in calls that a GPU should do faster */

@@ -48,7 +48,7 @@ static void append_names(struct text *text, const struct interval *interval, boo
                 interval->member + 1, tracks[interval->track].place, tracks[interval->track].name);
 }
 
-static void append_stretches(struct text *text, const struct timeline *timeline,
+static void append_intervals(struct text *text, const struct timeline *timeline,
                              int64_t origin_ns) {
     unsigned named[MAX_GPUS] = {0};
     for (size_t i = 0; i < timeline->count; i++) {
@@ -76,7 +76,7 @@ int timeline_write(const char *path, const struct call *call, int64_t start_ns, 
         &text,
         &(struct interval){.start_ns = start_ns, .end_ns = end_ns, .m = call->m, call->n, call->k},
         start_ns);
-    append_stretches(&text, timeline, start_ns);
+    append_intervals(&text, timeline, start_ns);
     text_append(&text, "\n]}\n");
     int error = text_replace(&text, path);
     free(text.buffer);

@@ -44,7 +44,7 @@ static void append_gpu_details(struct text *line, const struct call_stats *stats
         append_count(line, "nonzeros", stats->nonzeros);
 }
 
-static void append_reuse(struct text *line, const struct cache_stats *cache_stats) {
+static void append_cache_stats(struct text *line, const struct cache_stats *cache_stats) {
     for (enum cache_event event = 0; event < CACHE_EVENT_COUNT; event++)
         if (cache_stats->counts[event])
             append_count(line, cache_event_name(event), cache_stats->counts[event]);
@@ -72,7 +72,7 @@ static void format_line(struct text *line, const struct call *call, bool transpo
     text_append(line, "]");
     if (stats->gpus.count > 0)
         append_gpu_details(line, stats);
-    append_reuse(line, &record->cache_stats);
+    append_cache_stats(line, &record->cache_stats);
     append_any_seconds(line, "cpu_seconds", record->cpu_ns);
     append_any_seconds(line, "gpu_seconds", record->gpu_ns);
     append_any_seconds(line, "start_up_seconds", stats->start_up_ns);
