@@ -61,7 +61,8 @@
 #define SIGNATURE_trsm(P, T, U) \
     P##_OPTION(side) P##_OPTION(uplo) P##_OPTION(trans_a) P##_OPTION(diag) P##_SIZE(m) P##_SIZE(n) \
     P##_SCALAR(T, alpha) P##_MATRIX(A) P##_MATRIX(C)
-#define SIGNATURE_gemv(P, T, U) P##_OPTION(trans_a) P##_SIZE(m) P##_SIZE(n) PRODUCT_OPERANDS(P, T, U)
+#define SIGNATURE_gemv(P, T, U) \
+    P##_OPTION(trans_a) P##_SIZE(m) P##_SIZE(n) PRODUCT_OPERANDS(P, T, U)
 #define SIGNATURE_symv(P, T, U) P##_OPTION(uplo) P##_SIZE(n) PRODUCT_OPERANDS(P, T, U)
 #define SIGNATURE_trsv(P, T, U) \
     P##_OPTION(uplo) P##_OPTION(trans_a) P##_OPTION(diag) P##_SIZE(n) P##_MATRIX(A) P##_MATRIX(C)

@@ -50,7 +50,6 @@ static void fill_matrix(const struct call *call, struct matrix matrix, double sl
 }
 
 bool sample_call_fill(struct sample_call *sample) {
-
     struct call *call = &sample->call;
     void **at = sample->arguments.at;
     size_t bytes = (size_t)((call->n + SPARE_ROWS) * (call->n + SPARE_ROWS)) * SQUARES_PER_ARRAY *

@@ -34,7 +34,7 @@ static void write_line(const char *format, va_list arguments) {
             line[length] = '?';
     line[length++] = '\n';
 
-    /* Not stdio: the program may hold stderr's lock or have changed its orientation. */
+    /* Stdio is avoided: the program may hold stderr's lock or have changed its orientation. */
     ssize_t ignored = write(STDERR_FILENO, line, length);
     (void)ignored;
 }

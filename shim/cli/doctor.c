@@ -1,6 +1,4 @@
-/*
- * `blasx doctor` checks the settings, the libraries, the kernel and the GPUs, and suggests fixes.
- */
+/* `blasx doctor` checks the settings, libraries, kernel and GPUs, and suggests fixes. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,4 @@
-/*
- * `blasx explain` shows the route, the plan and the predicted times of a call, without running it.
- */
+/* `blasx explain` shows a call's route, plan and predicted times, without running it. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -90,7 +90,6 @@ static bool replace(const char *path, char *text, const struct thresholds *thres
 }
 
 bool tuned_file_save(const char *path, const struct thresholds *thresholds) {
-
     char *text = text_file_read(path, NULL);
     if (!text && access(path, F_OK) == 0) {
         fprintf(stderr, "blasx: %s could not be read, so it is left as it is\n", path);

@@ -62,7 +62,6 @@ static int64_t capacity_for(const struct call *call, enum argument name, bool co
 static void copy_integers(const struct lapack *from, const struct lapack *to, enum argument name,
                           int64_t count) {
     for (int64_t i = 0; i < count; i++)
-
         lapack_store(to, name, i, lapack_element(from, name, i));
 }
 

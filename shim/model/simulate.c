@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "core/call/flop_count.h"
+
 /* The step that a queue is running. All cards use the first card's entry for the shared queue. */
 struct activity {
     bool running, was_idle;

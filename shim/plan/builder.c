@@ -5,11 +5,7 @@
 #include "core/util/list.h"
 #include "shim/plan/coverage.h"
 
-enum {
-    BUFFER_ALIGNMENT = 256,
-
-    RECENT_ACCESSES = 64
-};
+enum { BUFFER_ALIGNMENT = 256, RECENT_ACCESSES = 64 };
 
 struct access {
     struct rect rect; /* within the buffer */

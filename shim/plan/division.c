@@ -8,7 +8,6 @@
 enum {
     GRAIN = 32,  /* parts that end on a multiple keep cuBLAS on its aligned kernels */
     LONG_K = 16, /* k may be divided if it is this many times C's longer edge */
-
 };
 
 #define WORTHWHILE_GAIN 1.05

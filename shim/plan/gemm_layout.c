@@ -23,6 +23,8 @@ enum {
  * such gain, since it waits for its slowest link.
  */
 #define ONE_WAY_GAIN 1.08
+
+/* Copying short runs takes this many times as long. */
 #define SHORT_RUNS_COST 1.4
 
 /* Lets the link run ahead while the GPU catches up on the head. */
@@ -213,7 +215,6 @@ bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target
     const struct call *call = roles->call;
     int64_t panel = target->tile, depth = target->tile;
     if (!target->tile) {
-
         panel = step_length(call, roles->streamed, WIDEST_PANEL, call->k + roles->stationary,
                             panels_cut_rows(roles));
         depth = step_length(call, call->k, DEEPEST_STEP, roles->stationary + roles->streamed,
@@ -227,9 +228,7 @@ bool gemm_choose_layout(const struct gemm_roles *roles, const struct plan_target
     for (;;) {
         consider_blocks(&search, panel, depth);
         bool helped = search.best.panel == panel && search.best.depth == depth;
-        /*
-         * Narrower steps leave memory for larger blocks, but the user's `tile` is kept if it fits.
-         */
+        /* Narrower steps leave memory for larger blocks, but a user's `tile` stays if it fits. */
         if ((search.found && (!search.is_memory_limited || !helped || target->tile)) ||
             (panel == 1 && depth == 1))
             break;

@@ -13,7 +13,7 @@ enum {
     MIN_SIDES = 1024,
     WIDEST_SOLVE = 1024,
     SHALLOWEST_PART = 2048, /* of a strip; a shallower one saves less than its launch costs */
-    RINGS_SHARE = 4,        /* when memory is short, A's rings get at most 1 / this of it */
+    RINGS_SHARE = 4,        /* when memory is short, A gets a quarter of it */
 };
 
 enum sided_ring { INPUT, OUTPUT, STRIP, MIRRORED_STRIP, DIAGONAL, SIDED_RING_COUNT };
@@ -62,9 +62,7 @@ static bool fits(const struct call *call, const struct layout *layout, int64_t m
     return rings_bytes(call->type, shapes, SIDED_RING_COUNT) <= memory;
 }
 
-/*
- * On the left, a panel is a few rows. Copying such short runs limits a large solve, so it doubles.
- */
+/* On the left a panel is a few rows, and copying such short runs limits a large solve. */
 static int64_t panel_for(const struct call *call, int64_t tile) {
     int64_t panel = triangle_panel(call->type, call->k, tile);
     bool can_double = !tile && call->op == OP_TRSM && call->side == 'L' &&

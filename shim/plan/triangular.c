@@ -203,9 +203,7 @@ static void add_block(struct schedule *schedule, struct rect block) {
         int64_t done = 0;
         next_factor_buffers(schedule, block, slab);
         while (done < PROLOGUE_STEPS * layout->prologue_depth) {
-            /*
-             * The steps start thin and double, since the GPU is idle until the first has arrived.
-             */
+            /* Steps start thin and double, since the GPU is idle until the first arrives. */
             struct span terms = {done, clamp64(done, layout->panel, layout->prologue_depth)};
             upload_factors(schedule, block, terms);
             add_panels(schedule, block, terms);
