@@ -13,7 +13,7 @@
 #include "shim/runtime/gpu_lock.h"
 #include "shim/runtime/init.h"
 
-/* In the order that they are tried. The last one for LAPACK, and for BLAS, never declines. */
+/* They are tried in this order. The last one for LAPACK, and the last for BLAS, never decline. */
 static const struct backend *const backends[] = {
     &cusolver_resident_backend, &cusolver_backend, &sparse_backend, &resident_backend,
     &cpu_share_backend,         &cublasxt_backend, &tiles_backend,

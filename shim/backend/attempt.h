@@ -3,5 +3,8 @@
 
 #include "shim/backend/backend.h"
 
-/* The call must be valid, have arithmetic to do, and be of level 3 or LAPACK. */
+/*
+ * The call must be valid, have arithmetic to do, and be of level 3 or LAPACK. Any thread that does
+ * not hold the GPU lock may call this.
+ */
 enum status attempt_run(struct attempt *attempt);

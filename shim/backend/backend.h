@@ -6,12 +6,12 @@
 #include "shim/backend/device_group.h"
 #include "shim/cache/reuse_tracker.h"
 
-/* What dispatch has found out and decided about a call, beyond the settings. */
+/* This is what dispatch has found out and decided about a call, beyond the settings. */
 struct gpu_request {
     struct sparsity sparsity;
     struct reuse reuse;     /* of an input that is to be resident, unless its id is 0 */
     bool only_if_resident;  /* because the CPU is faster otherwise */
-    double seconds_to_beat; /* unless this is 0, GPUs that are rated slower leave the call alone */
+    double seconds_to_beat; /* the GPUs refuse the call if they are rated slower; 0 for no limit */
     bool is_reported;       /* so the predicted time and the floor are wanted */
     struct timeline *timeline; /* to fill in, or NULL */
 };
@@ -23,7 +23,7 @@ enum status {
     STATUS_DONE,
 };
 
-/* One try at a call on the GPUs. The fields after `request` start as zero. */
+/* An attempt is one try at a call on the GPUs. The fields after `request` start as zero. */
 struct attempt {
     struct call call;
     struct gpu_settings settings;
@@ -38,15 +38,18 @@ struct attempt {
     struct rect *unfinished;
     size_t unfinished_count;
 
-    /* If this is not 0, nothing has run yet: the CPU should take so much of plan_extent. */
+    /* If this is not 0, nothing has run, and the CPU should take this many rows or columns of C. */
     int64_t cpu_extent;
 };
 
 struct backend {
     bool (*supports)(const struct attempt *attempt); /* cheap, and without CUDA */
 
-    /* The group has been gathered, but not opened. The caller releases it afterwards. */
+    /*
+     * This runs under the GPU lock and inside a context guard. The group has been gathered but not
+     * opened, and the caller releases it afterwards.
+     */
     enum status (*run)(struct attempt *attempt, struct device_group *group);
 
-    bool stages_inputs; /* rather than finding one on the GPU */
+    bool stages_inputs; /* it uploads every input, and uses none that is cached on a GPU */
 };

@@ -25,7 +25,7 @@ static bool is_weak_for(const struct call *call, const struct device_group *grou
     return weak;
 }
 
-/* The CPU never gets the whole call. */
+/* Returns how many rows or columns of C the CPU should compute, which is never all of them. */
 static int64_t extent_for_cpu(const struct device_group *group) {
     const struct call *call = group->call;
     int setting = group->settings->cpu_share;

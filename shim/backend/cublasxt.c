@@ -15,7 +15,10 @@ enum { SMALLEST_TILE = 1024, LARGEST_TILE = 4096, LONGEST_PITCH = INT32_MAX };
 
 static atomic_int failures;
 
-/* On a helper: its threads then take no signals, and the caller's current device stays as it is. */
+/*
+ * This runs on a helper, so that cuBLASXt's threads inherit blocked signals and the caller's
+ * current device does not change.
+ */
 static void run_job(void *argument) {
     struct xt_job *job = argument;
     struct context_guard guard;
@@ -28,7 +31,7 @@ static void run_job(void *argument) {
     context_guard_end(&guard);
 }
 
-/* It has no math modes, so it can neither leave the default one nor defend it. */
+/* cuBLASXt has no math modes, so it serves only native precision with an unaltered default. */
 static bool supports(const struct attempt *attempt) {
     const struct call *call = &attempt->call;
     const struct gpu_settings *settings = &attempt->settings;
@@ -67,13 +70,15 @@ static void recover(const struct xt_job *job) {
 static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     const struct gpu_settings *settings = &attempt->settings;
-    pin_cache_drop_all(group->channel); /* it would use them unchecked */
+    pin_cache_drop_all(group->channel); /* cuBLASXt would use our pins without checking them */
     int64_t tile = settings->tile
                        ? settings->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);
     struct call_stats stats = stats_for(group);
     struct xt_job job = {.call = call, .gpus = stats.gpus, .tile = (int)tile};
-    /* It does not say how far it got, so a failure needs all of C's input. */
+    /*
+     * cuBLASXt does not say how far it got, so recovering from a failure needs a copy of all of C.
+     */
     if (call_reads_output(call)) {
         job.copy_of_c = host_temp_new(call_operand_view(call, OPERAND_C), true);
         if (!job.copy_of_c.data)

@@ -7,8 +7,8 @@
 
 enum {
     MAX_STEPS = 400000,   /* bounds the plans' host memory; only a tiny tile or cap comes near it */
-    RELAY_SHARE = 8,      /* relay slots may take this fraction of a GPU's memory */
-    MIN_MEMORY_SHARE = 4, /* with under this fraction of the others' plan, a GPU holds them back */
+    RELAY_SHARE = 8,      /* relay slots may take 1/8 of a GPU's memory */
+    MIN_MEMORY_SHARE = 4, /* a GPU with under 1/4 of the others' memory is left out */
     RELAY_ALIGNMENT = 256,
 };
 
@@ -145,7 +145,7 @@ int64_t group_allowance(const struct device_group *group, size_t member) {
            worker->device->cached_bytes[ENTRY_CSR];
 }
 
-/* All plan for the least memory that any has, so that they share their uploads. */
+/* Every member plans for the least memory that any has, so that they can share their uploads. */
 static bool plan_members(struct device_group *group) {
     size_t count = group->division.count;
     bool connected = connect_members(group);

@@ -1,4 +1,7 @@
-/* The GPUs that work on one call, and their plans. */
+/*
+ * A device group is the GPUs that work on one call, with their plans. Use it only while holding its
+ * channel, and inside a context guard.
+ */
 #pragma once
 
 #include "shim/cache/matrix_cache.h"
@@ -12,9 +15,9 @@ struct device_group {
     struct worker *workers[MAX_GPUS];
     struct machine machine;
     struct division division;
-    bool uses_all;              /* whether or not each one pays */
-    struct cached_input cached; /* one in CSR form is on the only member */
-    struct resident *resident;  /* a dense one has a part on each member */
+    bool uses_all;              /* even GPUs that would not speed the call up */
+    struct cached_input cached; /* an input in CSR form is on the only member */
+    struct resident *resident;  /* a resident input has a part on each member */
     struct plan plans[MAX_GPUS];
     int64_t relay_slot_bytes; /* after each plan's buffers in the arena; 0 if nothing is relayed */
 };
@@ -29,7 +32,7 @@ void group_release(struct device_group *group);
 /* Opens the members. Any that fails has its error set. */
 bool group_open(struct device_group *group);
 
-/* How much device memory a member may use for its arena and resident copies. */
+/* Returns how much device memory a member may use for its arena and resident copies. */
 int64_t group_allowance(const struct device_group *group, size_t member);
 
 /* Recovers the workers that have an error, and leaves them out. Returns how many remain. */
@@ -44,7 +47,7 @@ bool group_prepare(struct device_group *group, enum reason *failure);
 /* Makes plans without opening anything. Memory counts as ample, unless it is capped in bytes. */
 bool group_draft(struct device_group *group);
 
-/* The machine that the members make up. */
+/* Returns the machine that the members make up. */
 struct machine group_machine(const struct device_group *group);
 
 void group_free_plans(struct device_group *group);

@@ -10,7 +10,7 @@
 #include "shim/pipeline/pipeline.h"
 #include "shim/plan/planner.h"
 
-/* What the steps of making a resident copy share. */
+/* The steps of making a resident copy share this state. */
 struct copy_in_progress {
     struct attempt *attempt;
     struct device_group *group;
@@ -19,7 +19,10 @@ struct copy_in_progress {
     struct resident *resident;
 };
 
-/* Writes through a pin leave no mark. One that is made later breaks the seal as it is made. */
+/*
+ * DMA through an existing pin does not mark a page as written, so our pins are dropped first and
+ * the program's rule the matrix out. A pin that is made later breaks the write guard.
+ */
 bool resident_protect(const struct attempt *attempt, const struct worker *worker) {
     struct reuse reuse = attempt->request.reuse;
     struct span bytes = view_addresses(call_operand_view(&attempt->call, reuse.operand));
@@ -41,7 +44,7 @@ static struct span columns_of(const struct copy_in_progress *copy, size_t member
                         scale_up(all, (int64_t)member + 1, count));
 }
 
-/* The fewest GPUs that can hold it, with the plans that upload it. */
+/* Chooses the fewest GPUs that can hold the matrix, and makes the plans that upload it. */
 static bool choose_members(const struct copy_in_progress *copy) {
     struct device_group *group = copy->group;
     int64_t most =
@@ -116,7 +119,7 @@ static struct resident *make_copy(struct copy_in_progress copy) {
     return NULL;
 }
 
-/* Puts the copy's GPUs first. False if this call may not use one of them. */
+/* Makes the copy's GPUs the members. Returns false if this call may not use one of them. */
 static bool use_gpus_of_copy(struct device_group *group, const struct resident *resident,
                              bool over_k) {
     size_t count = resident->entry.buffer_count;

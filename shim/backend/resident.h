@@ -5,7 +5,10 @@
 
 extern const struct backend resident_backend;
 
-/* Finds or makes the copy, and makes its GPUs the members. After false, only release the group. */
+/*
+ * Finds or makes the resident copy, and makes its GPUs the group's members. If this returns false,
+ * the group is fit only to be released.
+ */
 bool resident_obtain(struct attempt *attempt, struct device_group *group);
 
 /*

@@ -13,9 +13,11 @@
 
 enum { SHORT_CHAIN = 256, SPARE_NONZEROS = 4096 };
 
-#define SAMPLE_ERROR 2 /* by which the true density may exceed the sample's before we give up */
-#define MAX_SHARE_OF_DENSE_TIME 0.9 /* that route tends to beat its prediction */
-#define SUNK_COST 1.25 /* once the operand is compressed, turning back wastes about this much */
+#define SAMPLE_ERROR 2 /* we give up if the true density is this many times the sample's */
+#define MAX_SHARE_OF_DENSE_TIME 0.9 /* the dense route tends to beat its prediction */
+
+/* Once the operand is converted, the sparse route is kept unless it is this many times slower. */
+#define SUNK_COST 1.25
 
 struct choice {
     struct attempt *attempt;
@@ -51,7 +53,7 @@ static double predict_sparse(const struct choice *choice, const struct sparsity 
     return predict_seconds(group->call, &group->machine, method);
 }
 
-/* A density that the user set decides, unless a long chain would make the solve crawl. */
+/* If the user set a density limit it decides, unless a long dependency chain slows the solve. */
 static bool density_decides(const struct sparsity *sparsity) {
     return sparsity->limit > 0 && sparsity->chain <= SHORT_CHAIN;
 }
@@ -71,7 +73,7 @@ static bool can_load(struct channel *channel, const struct sparsity *sparsity) {
     return !missing;
 }
 
-/* The most nonzeros that are worth converting. */
+/* Returns the most nonzeros that are worth converting. */
 static int64_t max_nonzeros(const struct call *call, const struct sparsity *sample) {
     double area = (double)rect_area(call_operand_rect(call, sample->operand));
     return (int64_t)(sample->limit > 0 ? sample->limit * area + 0.5 / MILLION
@@ -95,7 +97,7 @@ static bool borrow_or_convert(const struct choice *choice, struct csr_operand *o
     return to_csr(&attempt->call, sample->operand, most, &operand->csr);
 }
 
-/* Returns NULL, or an entry that the caller has got. */
+/* Returns NULL, or an entry that the caller must put back. */
 static struct csr_entry *put_on_gpu(const struct choice *choice) {
     struct attempt *attempt = choice->attempt;
     const struct call *call = &attempt->call;
@@ -132,7 +134,7 @@ static bool supports(const struct attempt *attempt) {
     return max64(rect.rows.count, rect.cols.count) <= PLAN_MAX_EDGE;
 }
 
-/* The dense back ends start with no trace of this one. */
+/* Resets the attempt, so that the dense back ends see nothing of this one. */
 static enum status decline(struct attempt *attempt) {
     free(attempt->unfinished);
     *attempt = (struct attempt){attempt->call, attempt->settings, attempt->request,

@@ -12,11 +12,13 @@
 #include "shim/runtime/calibration.h"
 #include "shim/staging/host_temp.h"
 
+/* An operand is worth pinning if 1/4 of it could bypass staging. */
 enum { MIN_DIRECT_SHARE = 4 };
 
-#define MAX_ARITHMETIC_TO_PIN 1.5 /* times the link's time for every operand */
+/* Nothing is pinned if the arithmetic takes this many times as long as the transfers. */
+#define MAX_ARITHMETIC_TO_PIN 1.5
 
-/* Done beforehand, so that recovering from a fault needs no memory. */
+/* This list is made before the call runs, so that recovering from a fault needs no memory. */
 static bool list_unfinished(struct executor *executors, size_t count, struct attempt *attempt) {
     size_t downloads = 0;
     for (size_t i = 0; i < count; i++)
@@ -31,7 +33,7 @@ static bool list_unfinished(struct executor *executors, size_t count, struct att
     return attempt->unfinished != NULL;
 }
 
-/* Over k, each GPU writes a stand-in for C, so that a failure leaves C itself untouched. */
+/* If k is divided, each GPU writes a host temporary, so that a failure leaves C untouched. */
 static bool set_up_executors(struct device_group *group, struct gpu_sparse *sparse,
                              struct executor *executors) {
     bool has_memory = true;
@@ -70,7 +72,7 @@ static enum status collect_status(struct device_group *group, const struct execu
                                   struct attempt *attempt) {
     const struct division *division = &group->division;
     bool finished = true;
-    attempt->reason = REASON_EXITING; /* unless something else stopped a run */
+    attempt->reason = REASON_EXITING; /* unless something else stopped an executor */
     for (size_t i = 0; i < division->count; i++) {
         finished &= executor_has_written_all(&executors[i]);
         if (executor_met_non_finite(&executors[i]))
@@ -93,7 +95,7 @@ static bool crosses_link(const struct device_group *group, enum operand operand)
            (operand == OPERAND_A || call_has_b(group->call));
 }
 
-/* Marks the operands of which a fair part could bypass staging, going by the first GPU. */
+/* Marks the operands that are worth pinning, judging by the first GPU's plan. */
 static void find_worth_pinning(const struct device_group *group, const struct operands *first,
                                struct pin_request requests[OPERAND_COUNT]) {
     int64_t direct[OPERAND_COUNT] = {0};
@@ -111,7 +113,7 @@ static void find_worth_pinning(const struct device_group *group, const struct op
             direct[i] * MIN_DIRECT_SHARE >= rect_area(call_operand_rect(group->call, i));
 }
 
-/* The sparse route stages everything, to look for NaN. Pins gain little where arithmetic rules. */
+/* The sparse route uses no pins, since it must stage every input to scan it for NaN. */
 static struct pinned_operands get_pins(const struct device_group *group,
                                        const struct operands *first) {
     const struct call *call = group->call;
@@ -165,7 +167,9 @@ static enum status execute(struct attempt *attempt, struct device_group *group,
     return status;
 }
 
-/* The longer of the arithmetic and the busier direction, with every GPU's help. */
+/*
+ * Returns a lower bound on the time: the longer of the arithmetic and the link's busier direction.
+ */
 static double floor_seconds(const struct device_group *group, struct traffic traffic) {
     double flops = 0, links = 0;
     for (size_t i = 0; i < group->division.count; i++) {

@@ -1,4 +1,4 @@
-/* Our own engine for BLAS, which runs each GPU's plan through the pipeline. */
+/* The tile engine is our own back end for BLAS. It runs each GPU's plan through the pipeline. */
 #pragma once
 
 #include "shim/backend/backend.h"

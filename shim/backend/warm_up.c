@@ -13,7 +13,7 @@ enum { WARM_UP_ORDER = 512 };
 
 static _Atomic int64_t background_ns;
 
-/* A product of zeros, or a solve with a unit diagonal. Returns its memory. */
+/* Shrinks the call to a small one on zeros. Returns its memory, for the caller to free. */
 static void *set_up_blas(struct call *call) {
     call->m = min64(call->m, WARM_UP_ORDER);
     call->n = min64(call->n, WARM_UP_ORDER);
@@ -37,7 +37,7 @@ static void *set_up_solver(struct call *call, struct sample_call *sample_call) {
     return sample_call->arrays;
 }
 
-/* A small call has the libraries load what the routine needs. */
+/* Running a small call makes the CUDA libraries load the kernels that the routine needs. */
 static void *warm_up(void *argument) {
     struct attempt *attempt = argument;
     struct call *call = &attempt->call;

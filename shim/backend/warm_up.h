@@ -4,8 +4,11 @@
 #include "core/stats/reason.h"
 #include "shim/runtime/gpu_settings.h"
 
-/* Readies a GPU for calls like this one, unless that is under way. Returns why the call stays. */
+/*
+ * Starts to ready a GPU for calls like this one, unless that is under way. Returns the reason why
+ * this call stays on the CPU. Any thread may call it.
+ */
 enum reason warm_up_start(const struct call *call, struct gpu_settings settings);
 
-/* The start-up time spent so since this was last asked. */
+/* Returns the time spent on background start-up since this was last called. */
 int64_t warm_up_take_ns(void);

@@ -64,7 +64,7 @@ static void destroy(struct cache_entry *base) {
     free(entry->sparse.csr.block);
 }
 
-/* Takes the bytes out of what is `available`. */
+/* Subtracts the bytes from `*available`, and evicts resident matrices if the card is full. */
 static bool allocate(struct worker *worker, struct csr_entry *entry, size_t bytes,
                      int64_t *available, cuda_pointer *start) {
     *available -= (int64_t)bytes;
@@ -97,7 +97,7 @@ static bool upload(struct worker *worker, const struct gpu_sparse *sparse) {
     return true;
 }
 
-/* The analysis may touch the panel, so it ends before anything is uploaded there. */
+/* The analysis may touch the dense panel, so it must end before anything is uploaded there. */
 static bool make_ready(struct worker *worker, struct csr_entry *entry, int64_t available) {
     struct gpu *gpu = &worker->gpu;
     struct gpu_sparse *sparse = &entry->sparse;

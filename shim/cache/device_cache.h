@@ -1,7 +1,9 @@
 /*
- * What stays in device memory between calls: resident matrices and operands in CSR form. All the
- * entries are on one list, most recently used first. A call gets an entry and puts it back when it
- * ends, and an entry that a call has got is never evicted. Use this inside a context guard.
+ * The device cache holds what stays in device memory between calls: resident matrices and operands
+ * in CSR form. All the entries are on one list, most recently used first.
+ *
+ * A call gets an entry and puts it back when it ends, and an entry is never evicted while it is in
+ * use. Hold the GPU lock, and use this inside a context guard.
  */
 #pragma once
 
@@ -13,7 +15,7 @@ struct device_buffer {
     int64_t bytes;
 };
 
-/* It is the first member of a larger struct from malloc, and is freed with that. */
+/* An entry is the first member of a larger struct from malloc, and is freed with that struct. */
 struct cache_entry {
     enum entry_kind kind;
     void (*destroy)(struct cache_entry *entry); /* releases whatever else that struct holds */
@@ -23,7 +25,7 @@ struct cache_entry {
     struct cache_entry *next;
 };
 
-/* Adds an entry whose `kind` and `destroy` are set. The caller has then got it. */
+/* Adds an entry whose `kind` and `destroy` are set. The caller must put it back or discard it. */
 void device_cache_add(const struct channel *channel, struct cache_entry *entry);
 
 /* Gets the most recent entry of that kind that matches. Returns NULL if none does. */
@@ -37,16 +39,16 @@ void device_cache_put(struct cache_entry *entry);
 /* Puts back and frees an entry that could not be completed. */
 void device_cache_discard(const struct channel *channel, struct cache_entry *entry);
 
-/* Gives the entry one more buffer. On failure see the GPU's error. */
+/* Gives the entry one more buffer. A failure sets the GPU's error. */
 bool device_cache_allocate(struct worker *worker, struct cache_entry *entry, int64_t bytes,
                            cuda_pointer *start);
 
-/* How much of the worker's device is held by entries that calls have got. */
+/* Returns how many bytes of the worker's device are held by entries that are in use. */
 int64_t device_cache_bytes_in_use(const struct worker *worker);
 
 /*
- * Frees the least recently used entry on the worker's card, of the first kind that has one, going
- * no further than `last_kind`. Returns false if there is none.
+ * Frees the least recently used idle entry on the worker's card. The kinds are tried in order, up
+ * to `last_kind`. Returns false if there is none.
  */
 bool device_cache_evict(const struct worker *worker, enum entry_kind last_kind);
 
@@ -57,5 +59,5 @@ void device_cache_trim(const struct channel *channel, enum entry_kind kind, int 
 void device_cache_reap(const struct channel *channel, enum entry_kind kind,
                        bool (*is_stale)(const struct cache_entry *entry));
 
-/* For any thread. */
+/* Any thread may call this. */
 int device_cache_count(enum entry_kind kind);

@@ -1,4 +1,7 @@
-/* Resident matrices: copies on the GPUs of inputs that are write-protected on the host. */
+/*
+ * Caches resident matrices, which are copies on the GPUs of inputs that are write-protected on the
+ * host. The rules of device_cache.h apply.
+ */
 #pragma once
 
 #include "shim/cache/device_cache.h"
@@ -11,7 +14,7 @@ struct resident {
     struct span columns[MAX_GPUS];
 };
 
-/* Each returns NULL, or a copy that the caller has got. A new one has no parts. */
+/* Each returns NULL, or a copy that the caller must put back. A new copy has no parts yet. */
 struct resident *matrix_cache_get(const struct channel *channel, uint64_t reuse_id);
 struct resident *matrix_cache_add(const struct channel *channel, uint64_t reuse_id);
 

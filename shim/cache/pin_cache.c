@@ -12,7 +12,7 @@
 enum {
     PIN_COUNT = 128,
     MEMORY_SHARE = 4,
-    /* Registering costs what so many calls save. A large one overlaps its staging better. */
+    /* Registering costs what this many calls save. A large call hides more of its staging. */
     USES_TO_PIN = 4,
     USES_TO_PIN_IF_LARGE = 8,
     MAX_BACKOFF = 8,
@@ -21,7 +21,7 @@ enum {
 #define LARGE_BYTES (64 * MIB)
 #define SPARSE_PROBE_BYTES (256 * KIB)
 
-/* An address that recurs need not be the same memory, so it is watched before it is pinned. */
+/* An address that recurs need not be the same memory, so it is monitored before it is pinned. */
 struct pin {
     struct monitored monitored;
     cuda_context owner; /* NULL until it is registered */
@@ -34,7 +34,9 @@ struct pin {
 static struct pin pins[PIN_COUNT];
 static _Atomic int64_t pinned_bytes;
 static int64_t ticks;
-static bool has_leaked; /* a registration that could not be undone would pass for the program's */
+
+/* Set if a registration could not be undone. It would later be mistaken for the program's own. */
+static bool has_leaked;
 
 struct direct_tuner *pin_cache_tuner(const struct channel *channel) {
     static struct direct_tuner tuner;
@@ -62,7 +64,10 @@ static void release(struct pin *pin) {
     pin->uses = 0;
 }
 
-/* One that did not last as long again as it took to earn must wait twice as long next time. */
+/*
+ * Releases the pin. Unless it was used as often after it was registered as before, its memory must
+ * recur twice as often before it is pinned again.
+ */
 static void back_off(struct pin *pin) {
     bool has_repaid = pin->owner && pin->uses >= 2 * uses_to_pin(pin);
     pin->backoff = has_repaid ? 0 : (int)min64(pin->backoff + 1, MAX_BACKOFF);
@@ -108,7 +113,7 @@ static struct pin *registered_at(struct span bytes) {
     return NULL;
 }
 
-/* Of the registered ones, or else of the others. NULL if there is none. */
+/* Returns the least recently used pin that is, or is not, registered. Returns NULL if none is. */
 static struct pin *least_recent(bool registered) {
     struct pin *oldest = NULL;
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
@@ -176,7 +181,10 @@ static void count_use(const struct worker *worker, struct span bytes) {
     }
 }
 
-/* A page between two columns is not the call's, and may be on its way out with no more events. */
+/*
+ * A whole page between two columns does not belong to the call. It could be part-way through a
+ * discard whose event has already been reported, so such a matrix is never pinned.
+ */
 static bool holds_every_page(struct view view) {
     return view.cols == 1 ||
            (view.ld - view.rows) * (int64_t)element_size(view.type) < getpagesize();
@@ -191,7 +199,7 @@ static bool is_pinned_by_program(const struct worker *worker, struct span bytes)
     return span_covers(range, bytes);
 }
 
-/* Counts a use of the pin that holds the bytes, if the kernel confirms it. */
+/* Returns whether a pin of ours covers the bytes and is still valid, and counts the use. */
 static bool confirm(struct span bytes) {
     struct pin *pin = registered_at(bytes);
     if (!pin)
@@ -210,7 +218,7 @@ static bool any_is_monitored(void) {
     return any;
 }
 
-/* Returns whether the program has pinned it. */
+/* Counts a use, which may register the operand. Returns whether the program itself pinned it. */
 static bool prepare_operand(const struct worker *worker, struct view view, bool may_add) {
     struct span bytes = view_addresses(view);
     bool is_ours = confirm(bytes), is_programs = !is_ours && is_pinned_by_program(worker, bytes);
@@ -236,7 +244,7 @@ struct pinned_operands pin_cache_get(const struct worker *worker,
         pinned.is_pinned[i] =
             is_wanted[i] && prepare_operand(worker, requests[i].view, requests[i].may_register);
     }
-    /* Ours are looked up only now, since registering one may have merged or evicted another. */
+    /* Our pins are looked up only now, since registering one may have merged or evicted another. */
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
         if (is_wanted[i] && !pinned.is_pinned[i])
             pinned.pins[i] = registered_at(view_addresses(requests[i].view));
@@ -254,7 +262,10 @@ void pin_cache_put(const struct pinned_operands *pinned) {
             pinned->pins[i]->users--;
 }
 
-/* Asking costs as much as pinning, so every page is asked about only if there is another client. */
+/*
+ * Asking about every page costs as much as pinning, so we do that only if the program is known to
+ * use CUDA. Otherwise a sample of the pages is enough.
+ */
 bool program_has_pinned_any(const struct worker *worker, struct span bytes) {
     int64_t step = foreign_cuda_exists(worker->channel) ? getpagesize() : SPARSE_PROBE_BYTES;
     for (int64_t at = 0; at < bytes.count + step; at += step) {

@@ -1,7 +1,7 @@
 /*
  * Pins the program's own memory, for operands that recur, so that they need no staging. A pin that
  * outlives its memory would move the wrong bytes, so each is checked with the monitor before it is
- * used. Use this inside a context guard.
+ * used. Hold the GPU lock, and use this inside a context guard.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct pinned_operands pin_cache_get(const struct worker *worker,
 /* Call this once the transfers have ended. */
 void pin_cache_put(const struct pinned_operands *pinned);
 
-/* Whether CUDA could write any of the bytes on the program's behalf. */
+/* Returns whether the program has given any of the bytes to CUDA, which could write them unseen. */
 bool program_has_pinned_any(const struct worker *worker, struct span bytes);
 
 /* Drops the pins whose memory has gone, and all of them if the program uses CUDA itself. */
@@ -36,8 +36,8 @@ void pin_cache_reap(const struct channel *channel);
 void pin_cache_drop(const struct channel *channel, struct span pages);
 void pin_cache_drop_all(const struct channel *channel);
 
-/* The timings that say whether small pinned inputs are better staged. */
+/* Returns the tuner that decides whether small pinned inputs are better staged. */
 struct direct_tuner *pin_cache_tuner(const struct channel *channel);
 
-/* For any thread. */
+/* Any thread may call this. */
 int64_t pin_cache_bytes(void);

@@ -20,7 +20,7 @@ enum {
     MAX_FORK_SLEEPS = 50000,
 };
 
-/* A fork copies every pinned page at once. */
+/* A fork copies every pinned page at once, so above this size the pins are dropped first. */
 #define MAX_PINNED_AT_FORK (64 * MIB)
 
 static _Atomic int64_t release_ns = INT64_MAX, next_round_ns;
@@ -47,7 +47,7 @@ static void release_all(struct channel *channel) {
     backup_store_release(&channel->backup_store);
 }
 
-/* A call in progress sees to these things itself. */
+/* If a call holds the channel, this does nothing, since that call reaps when it ends. */
 static void reap_between_calls(void) {
     struct context_guard guard;
     struct channel *channel = channel_try_acquire();
@@ -115,7 +115,7 @@ void reaper_after_call(struct channel *channel, int64_t idle_ns) {
         if (has_started)
             fork_register(FORK_PINS, &fork_hooks);
         else
-            pin_cache_drop_all(channel); /* nobody would see their memory go */
+            pin_cache_drop_all(channel); /* no thread would notice their memory being freed */
     }
     if (next_wake_ns() < next_round_ns) {
         wake_count++;

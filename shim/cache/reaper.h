@@ -1,8 +1,11 @@
-/* A thread that gives back, between calls, whatever is stale or has long been idle. */
+/*
+ * The reaper frees pins, resident copies and buffers that are stale or have long been idle. It runs
+ * around each call, and on a thread of its own between calls.
+ */
 #pragma once
 
 #include "shim/runtime/channel.h"
 
-/* Call these inside a context guard. `idle_ns` is 0 to keep buffers for ever. */
+/* Call these inside a context guard. Everything is freed after `idle_ns`, or with 0 never. */
 void reaper_before_call(struct channel *channel);
 void reaper_after_call(struct channel *channel, int64_t idle_ns);

@@ -2,7 +2,7 @@
 
 #include "shim/cache/device_cache.h"
 
-enum { SPARE_SHARE = 8 }; /* of a GPU's allowance, left for what streams past the copies */
+enum { SPARE_SHARE = 8 }; /* resident copies leave 1/8 of the allowance for the arena */
 
 bool reserve_arena(struct worker *worker, int64_t needed, int64_t *allowed) {
     struct gpu *gpu = &worker->gpu;
@@ -26,7 +26,7 @@ bool reserve_arena(struct worker *worker, int64_t needed, int64_t *allowed) {
 
 bool reserve_whole_arena(struct worker *worker, int64_t needed, int64_t allowance) {
     int64_t available, allowed = allowance - device_cache_bytes_in_use(worker);
-    /* Nothing should make way in vain. */
+    /* Nothing is evicted unless evicting everything would be enough. */
     if (needed > worker->arena.bytes &&
         (!arena_max_bytes(&worker->arena, &worker->gpu, &available) ||
          needed > available + worker->device->cached_bytes[ENTRY_MATRIX] +
@@ -49,7 +49,7 @@ bool resident_part_could_fit(struct worker *worker, int64_t bytes, int64_t allow
            bytes + bytes / SPARE_SHARE <= available + worker->device->cached_bytes[ENTRY_MATRIX];
 }
 
-/* The arena goes first, since it costs little to make again. */
+/* The arena is freed first, since it costs little to allocate again. */
 bool evict_for_resident_part(struct worker *worker, int64_t bytes, int64_t allowance) {
     int64_t available;
     do {

@@ -12,18 +12,20 @@
 enum { RECORD_COUNT = 256, SAMPLE_COUNT = 16 };
 
 #define PAYBACK_FACTOR 2
-#define UNREPAID_DECAY 0.02 /* of each missed saving, so that wasted copies cost about so much */
+
+/* This share of each missed saving is written off, so wasted copies cost about 2% of the time. */
+#define UNREPAID_DECAY 0.02
 #define GOLDEN_RATIO 0x9E3779B97F4A7C15
 
 struct record {
     struct view view;
     uint64_t id, sample, last_used;
     enum reuse_stage stage;
-    struct write_guard *guard; /* on one page, or once sealed on all */
+    struct write_guard *guard; /* on the probe's page, or on all once it is protected */
     double copy_cost, saved, saved_when_protected, backoff;
 };
 
-/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+/* It checks for errors, so a signal handler that interrupts the holder fails and does not hang. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static struct record records[RECORD_COUNT];
 static uint64_t ticks;
@@ -51,7 +53,7 @@ static void unlock_records(void) {
     pthread_mutex_unlock(&lock);
 }
 
-/* From both triangles, so that it is the same for both of an LU's factors. */
+/* Hashes elements from both triangles, so that the result is the same for both factors of an LU. */
 static uint64_t sample_of(struct view view) {
 
     uint64_t sample = 0;
@@ -66,7 +68,10 @@ static uint64_t sample_of(struct view view) {
     return sample;
 }
 
-/* After an attempt in vain, it must last twice as long as it just did before the next. */
+/*
+ * Sends the record back to REUSE_NEW. If guarding it did not pay, it must next stay unchanged for
+ * twice as long as it just did.
+ */
 static void restart(struct record *record) {
     bool was_protected = record->stage == REUSE_PROTECTED;
     if (was_protected &&
@@ -94,7 +99,10 @@ static bool same_view(const struct view *a, const struct view *b) {
            a->type == b->type && a->triangle.uplo == b->triangle.uplo;
 }
 
-/* A new one has no id yet, and takes the place of the least recent, sealed ones last. */
+/*
+ * Finds the view's record, or else makes one with no id yet. A new record replaces the least
+ * recently used one, and a protected one only if there is no other.
+ */
 static struct record *record_for(const struct view *view) {
     struct record *oldest = records;
     for (struct record *record = records; record < records + RECORD_COUNT; record++) {
@@ -175,7 +183,7 @@ void reuse_probe(uint64_t id) {
     unlock_records();
 }
 
-/* Pinning for DMA counts as a write, so only what was pinned before the seal need be looked for. */
+/* Pinning for DMA counts as a write, so only pins older than the guard need to be checked for. */
 static void protect_all(struct record *record) {
     struct write_guard *probe = record->guard;
     record->guard = write_guard_new(view_addresses(record->view));

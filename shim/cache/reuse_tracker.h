@@ -1,7 +1,11 @@
 /*
- * Which inputs recur unchanged. Sealing a matrix that is then rewritten is costly, so each must
- * pass cheaper tests first: a sample of it stays the same, and then one sealed page stays
- * unwritten. Only the seal on all of it is evidence of its contents. For any thread.
+ * Tracks which inputs recur unchanged, with a reuse record for each.
+ *
+ * Write-protecting a matrix that is then rewritten is costly, so each must pass cheaper tests
+ * first: a sample of its elements stays the same, and then one protected page, the probe, stays
+ * unwritten. Only a write guard on the whole matrix proves that its contents are unchanged.
+ *
+ * The tracker has its own lock, so any thread may use it.
  */
 #pragma once
 
@@ -10,12 +14,12 @@
 enum reuse_stage {
     REUSE_NEW,
     REUSE_SAME_SAMPLE, /* the sample has not changed */
-    REUSE_PROFITABLE,  /* for long enough that a copy would have paid; worth testing */
-    REUSE_PROBED,      /* it has passed the test; worth sealing */
+    REUSE_PROFITABLE,  /* it has recurred enough to pay for a copy, so is worth probing */
+    REUSE_PROBED,      /* the probe was not written, so it is worth protecting */
     REUSE_PROTECTED,   /* not a byte has changed since reuse_protect */
 };
 
-/* The id stands for one view of memory, and ends at the first sign of a change. 0 is none. */
+/* An id names one view of memory until the first sign that it has changed. The id 0 means none. */
 struct reuse {
     uint64_t id;
     enum reuse_stage stage;
@@ -23,25 +27,36 @@ struct reuse {
 };
 
 /*
- * What a resident copy of the operand holds. That is both triangles, so that one copy serves both
- * factors of an LU. Only a Hermitian matrix keeps to its triangle, with a real diagonal.
+ * Returns what a resident copy of the operand holds. That is both triangles, so that one copy
+ * serves both factors of an LU. Only a Hermitian matrix keeps to its triangle, with a real
+ * diagonal.
  */
 struct view reuse_view_of(const struct call *call, enum operand operand);
 
-/* Of a level-3 call. In seconds: what a resident copy would save it, and what making one costs. */
+/*
+ * Notes a use of the operand by a level-3 call. `saving` is the time that a resident copy would
+ * save this call, and `copy_cost` is the time to make one, both in seconds.
+ */
 struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
                         double copy_cost);
 
-/* These two are for the call that noted the habit. Sealing what is sealed is no error. */
+/*
+ * The first write-protects one page, and the second the whole of a probed matrix. The second
+ * returns whether the matrix is now protected. Only the call that noted the use may call them,
+ * since only then is the memory sure to exist.
+ */
 void reuse_probe(uint64_t id);
 bool reuse_protect(uint64_t id);
 
 bool reuse_is_protected(uint64_t id);
 bool reuse_any_protected(void);
 
-/* It must earn its place again, and more dearly if it has not repaid it. */
+/*
+ * These send a record, or every guarded one, back to REUSE_NEW. After reuse_reset, a matrix whose
+ * protection did not pay for itself must recur for longer before it is tried again.
+ */
 void reuse_reset(uint64_t id);
 void reuse_reset_all(void);
 
-/* Gives up on what has changed, so that the rest of a rewrite is not slowed. */
+/* Unprotects the matrices that have been written, so that the rest of a rewrite does not fault. */
 void reuse_rescan(void);

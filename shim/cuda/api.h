@@ -1,6 +1,7 @@
 /*
- * The part of CUDA that we use, declared here so that building needs no toolkit. It is the same in
- * CUDA 12 and 13. tests/unit/check_cuda_headers.c holds it to the real headers.
+ * Declares the part of the CUDA driver and cuBLAS that we use, so that building needs no toolkit.
+ * It is the same in CUDA 12 and 13. tests/unit/check_cuda_headers.c compares it with the real
+ * headers.
  */
 #pragma once
 
@@ -19,7 +20,7 @@ struct CUDA_MEMCPY3D_PEER_st;
 struct float2;
 struct double2;
 
-/* Each is NV_ plus its name in the toolkit. */
+/* X(name, value). Our enumerator for each is the toolkit's name with NV_ in front. */
 #define CUDA_CONSTANTS(X)                                            \
     X(CUDA_SUCCESS, 0)                                               \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
@@ -60,7 +61,7 @@ struct double2;
     X(CUDA_C_32F, 4)                                                 \
     X(CUDA_C_64F, 5)
 
-/* An older cuBLAS refuses these. */
+/* A cuBLAS older than 13 rejects these math modes. */
 #define CUDA_13_CONSTANTS(X) \
     X(CUBLAS_FP32_EMULATED_BF16X9_MATH, 4) X(CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8)
 
@@ -98,6 +99,7 @@ struct cuda_peer_copy {
     size_t width_bytes, height, depth;
 };
 
+/* X(name, parameter types). Every function returns a cuda_status. */
 #define DRIVER_FUNCTIONS(X)                                                   \
     X(cuInit, unsigned)                                                       \
     X(cuDriverGetVersion, int *)                                              \
@@ -170,7 +172,7 @@ struct cuda_peer_copy {
     CUBLAS_COMPLEX(F, X, hemm, OP_HEMM, SYMM)   \
     CUBLAS_ALL_TYPES(F, X, trmm, OP_TRMM, TRMM) \
     CUBLAS_ALL_TYPES(F, X, trsm, OP_TRSM, TRSM)
-/* cuBLAS's gemm and trsm turn to their level-2 kernels for one column, but its symm does not. */
+/* For one column, cuBLAS's gemm and trsm switch to level-2 kernels, but its symm does not. */
 #define CUBLAS_VECTOR_ROUTINES(F, X)            \
     CUBLAS_ALL_TYPES(F, X, symv, OP_SYMM, SYMV) \
     CUBLAS_COMPLEX(F, X, hemv, OP_HEMM, SYMV)

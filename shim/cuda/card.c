@@ -39,7 +39,7 @@ bool card_name(struct gpu *gpu, char *name, int size) {
 void card_add_nearby_cpus(const struct gpu *gpu, cpu_set_t *cpus) {
     char address[32], path[96];
     unsigned domain, bus, slot, function;
-    /* The kernel writes the same address in small letters. */
+    /* Linux spells the same address in lower case. */
     if (cuda.cuDeviceGetPCIBusId(address, sizeof address, gpu->card) != NV_CUDA_SUCCESS ||
         sscanf(address, "%x:%x:%x.%x", &domain, &bus, &slot, &function) != 4)
         return;

@@ -20,7 +20,7 @@ static bool read_at(const struct elf *elf, uint64_t offset, void *into, size_t b
     return pread(elf->descriptor, into, bytes, (off_t)offset) == (ssize_t)bytes;
 }
 
-/* Zeroed if it cannot be read. */
+/* Returns a zeroed header if the section cannot be read. */
 static ElfW(Shdr) section_of(const struct elf *elf, size_t index) {
     ElfW(Shdr) section;
     return read_at(elf, elf->header.e_shoff + index * sizeof section, &section, sizeof section)

@@ -1,4 +1,4 @@
-/* Our types, options and addresses, as CUDA's libraries take them. */
+/* Converts our element types, options and addresses to the forms that CUDA's libraries take. */
 #pragma once
 
 #include "core/util/element.h"

@@ -7,11 +7,11 @@
 #include "shim/cuda/kernels.h"
 #include "shim/cuda/loader.h"
 
-/* Saves a driver call for each operation while one GPU is at work. */
+/* Remembering this saves a driver call for each operation while only one GPU is working. */
 static _Thread_local cuda_context current_context;
 
 bool context_guard_begin(struct context_guard *guard) {
-    /* Relaxed, or our calls would spoil a graph that another of the program's threads captures. */
+    /* In a stricter mode, our calls would invalidate a graph that another thread is capturing. */
     guard->capture_mode = NV_CU_STREAM_CAPTURE_MODE_RELAXED;
     current_context = NULL;
     return cuda.cuCtxGetCurrent(&guard->context) == NV_CUDA_SUCCESS &&
@@ -44,7 +44,7 @@ static bool open_context(struct gpu *gpu) {
            DRIVER(gpu, cuCtxPopCurrent_v2, &popped);
 }
 
-/* cuSOLVER's keeps step with our context's default stream, in case the library strays onto that. */
+/* cuSOLVER's queue is a blocking stream, in case the library puts work on the default stream. */
 static bool open_queue(struct gpu *gpu, struct gpu_queue *queue) {
     unsigned flags = queue == &gpu->queues[QUEUE_COMPUTE_0] ? 0 : NV_CU_STREAM_NON_BLOCKING;
     if (!queue->stream && !DRIVER(gpu, cuStreamCreate, &queue->stream, flags))

@@ -1,6 +1,8 @@
 /*
- * One private context on one card, with its queues. Not thread-safe, and only to be used between
- * context_guard_begin and context_guard_end. A function that returns false has filled in `error`.
+ * A struct gpu holds a private CUDA context on one card, with its streams and library handles.
+ *
+ * It is not thread-safe, and may be used only inside a context guard. Unless its comment says
+ * otherwise, a function that returns false has filled in the GPU's `error`.
  */
 #pragma once
 
@@ -10,9 +12,10 @@
 #include "shim/cuda/codes.h"
 #include "shim/cuda/error.h"
 
-/* The most operations that may be unfinished in one queue. */
+/* At most this many operations may be unfinished in one queue, since each needs an event. */
 enum { GPU_QUEUE_DEPTH = 16 };
 
+/* A queue is a stream that records an event after each operation, so that it can be polled. */
 struct gpu_queue {
     cuda_stream stream;
     cuda_event events[GPU_QUEUE_DEPTH];
@@ -24,7 +27,7 @@ struct gpu {
     cuda_context context;
     struct gpu_queue queues[STREAM_COUNT];
     cublas_handle handles[COMPUTE_QUEUE_COUNT];
-    /* Made on first need, for the first compute queue. */
+    /* These are created on first use, and work on the first compute queue. */
     cusparse_handle sparse_handle;
     cusolver_handle solver_handle;
     cusolver_params solver_params;
@@ -34,14 +37,17 @@ struct gpu {
     struct gpu_error error;
 };
 
-/* `columns` runs of `column_bytes`: `pitch` apart on the device, `host_pitch` in pinned memory. */
+/*
+ * Describes a copy of `columns` runs of `column_bytes` each. The runs start `pitch` bytes apart on
+ * the device, and `host_pitch` bytes apart on the host, where the memory must be pinned.
+ */
 struct gpu_copy {
     void *host;
     cuda_pointer device;
     size_t pitch, host_pitch, column_bytes, columns;
 };
 
-/* The calling thread's own CUDA state, kept aside while we use the thread. */
+/* A context guard saves the thread's current context and capture mode, which are the program's. */
 struct context_guard {
     cuda_context context;
     unsigned capture_mode;
@@ -57,45 +63,55 @@ static inline struct matrix gpu_matrix(cuda_pointer start, int64_t ld) {
     return (struct matrix){pointer_to(start), ld};
 }
 
+/* Returns false if the driver is failing. The guard must then not be ended. */
 bool context_guard_begin(struct context_guard *guard);
 void context_guard_end(struct context_guard *guard);
 
-/* Whether a variable makes cuBLAS's default mode round to TF32, or emulate. */
+/* Returns whether the environment makes cuBLAS's default math mode use TF32 or emulation. */
 bool gpu_default_math_is_altered(void);
 
-/* After card_describe. Each makes whatever an earlier attempt left unmade. */
+/*
+ * The first creates the context, streams and handles, and must follow card_describe. The second
+ * adds the streams that only a group of GPUs needs. Either may be called again after a failure.
+ */
 bool gpu_open(struct gpu *gpu);
 bool gpu_open_group_queues(struct gpu *gpu);
 
-/* Lets it read the peer's memory. Once for each pair; a refusal is no error. */
+/* Enables peer access, once for each pair. A refusal returns false but sets no error. */
 bool gpu_connect(struct gpu *gpu, const struct gpu *peer);
 
 /* Clears the error and the queues' counts. The queues must be idle. */
 void gpu_reset(struct gpu *gpu);
 
-/* For the kernels that follow. Emulation that this cuBLAS lacks falls back on native. */
+/* Sets the math mode of later kernels. If this cuBLAS cannot emulate, they run natively. */
 bool gpu_set_precision(struct gpu *gpu, enum precision precision, enum element type);
 
 bool gpu_available_memory(struct gpu *gpu, int64_t *bytes);
 bool gpu_allocate(struct gpu *gpu, int64_t bytes, cuda_pointer *pointer);
 bool gpu_release(struct gpu *gpu, cuda_pointer pointer);
 
-/* For memory that the call in hand does not use, so that a failure is no fault of that call. */
+/* Frees memory and ignores any failure. It is for memory that the current call does not use. */
 void gpu_release_quietly(cuda_context context, cuda_pointer pointer);
 
-/* For every GPU, and for good. */
+/* Pins host memory for all GPUs, and for the rest of the process's life. */
 bool gpu_pin(struct gpu *gpu, void *host, size_t bytes);
 
-/* Each of these submits one operation. A peer's `source` is packed. A call is in device memory. */
+/*
+ * Each of these submits one operation to the queue, and does not wait for it. The columns at a
+ * peer's `source` must be contiguous. A launched call's matrices must be in device memory.
+ */
 bool gpu_copy(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy);
 bool gpu_copy_from_peer(struct gpu *gpu, enum queue queue, const struct gpu_copy *copy,
                         const struct gpu *peer, cuda_pointer source);
 bool gpu_launch(struct gpu *gpu, enum queue queue, const struct call *call);
 
-/* The queue's later operations wait for the other's unfinished one at `position`. */
+/* Makes the queue's later operations wait for the unfinished one at `position` in `other`. */
 bool gpu_queue_after(struct gpu *gpu, enum queue queue, enum queue other, size_t position);
 
-/* For this folder: before any call in its context, and after submitting an operation. */
+/*
+ * These three are for this folder only. The first two make a context current, which must precede
+ * any CUDA call in it. The third must follow each operation that is submitted.
+ */
 bool gpu_enter(struct gpu *gpu);
 bool context_enter(cuda_context context); /* records no error */
 bool gpu_mark_submitted(struct gpu *gpu, struct gpu_queue *queue);

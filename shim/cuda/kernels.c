@@ -10,7 +10,7 @@
 #define KERNEL_NAME(letter, routine) cublas##letter##routine##_v2
 #define XT_NAME(letter, routine) cublasXt##letter##routine
 
-/* Where each function's address is kept, or NULL if cuBLAS has no such function. */
+/* Each entry points to a member of `cuda`, or is NULL if cuBLAS has no such function. */
 typedef const void *const function_table[BLAS_OPERATION_COUNT][TYPE_COUNT];
 
 static function_table kernels = {CUBLAS_ROUTINES(ENTRY, KERNEL_NAME)};

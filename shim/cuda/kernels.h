@@ -1,15 +1,16 @@
+/* Turns a struct call into a call of the matching cuBLAS or cuBLASXt function. */
 #pragma once
 
 #include "core/call/call.h"
 #include "shim/cuda/api.h"
 
-/* Hands a gemm or a sided call, with its matrices in device memory, to cuBLAS. */
+/* Submits a gemm, symm, hemm, trmm or trsm whose matrices are in device memory. */
 cuda_status kernel_submit(cublas_handle handle, const struct call *call);
 
-/* C = op(A), in device memory. The operation does not matter. */
+/* Submits the copy C = op(A) in device memory. `call->op` is ignored. */
 cuda_status kernel_copy(cublas_handle handle, const struct call *call);
 
 bool kernel_exists_in_xt(const struct call *call);
 
-/* On host memory, and to the end. `input` is a copy of what C holds, for trmm to read. */
+/* Runs a call on host memory and waits for it. `input` is a copy of C, which trmm reads. */
 cuda_status kernel_run_in_xt(xt_handle handle, const struct call *call, struct matrix input);

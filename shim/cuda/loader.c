@@ -110,7 +110,7 @@ const char *cuda_load_cublas(void) {
     return import_all(library, imports, COUNT_OF(imports));
 }
 
-/* CUDA 12 and 13 give it the same name. */
+/* cuSPARSE has the same soname in CUDA 12 and 13. */
 const char *cuda_load_cusparse(void) {
     static const struct import imports[] = {CUSPARSE_FUNCTIONS(IMPORT)};
     void *library = cuda_open_library("libcusparse.so.12");
@@ -119,7 +119,7 @@ const char *cuda_load_cusparse(void) {
     return import_all(library, imports, COUNT_OF(imports));
 }
 
-/* Its number is one less than that of the cuBLAS that it needs. */
+/* cuSOLVER's major version is one less than that of the cuBLAS that it needs. */
 const char *cuda_load_cusolver(void) {
     static const struct import imports[] = {CUSOLVER_FUNCTIONS(IMPORT)};
     char name[32];

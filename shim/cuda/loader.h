@@ -1,4 +1,7 @@
-/* Opens the CUDA libraries on first need. */
+/*
+ * Opens the CUDA libraries on first use, and holds the table of their functions. Loading needs the
+ * GPU lock.
+ */
 #pragma once
 
 #include "shim/cuda/solver_api.h"
@@ -16,25 +19,29 @@ struct cuda_functions {
 
 extern struct cuda_functions cuda;
 
-/* The driver's name for a status. */
+/* Returns the driver's name for a status, such as "CUDA_ERROR_OUT_OF_MEMORY". */
 const char *cuda_status_name(cuda_status status);
 
 /*
- * Whether the program has loaded a CUDA runtime that nobody has started yet. Starting it would fix
- * CUDA_VISIBLE_DEVICES and bar forked children from CUDA, which is the program's to decide.
+ * Returns whether the program has loaded a CUDA runtime that nobody has started yet. Starting it
+ * would fix CUDA_VISIBLE_DEVICES and bar forked children from CUDA, which is for the program to
+ * decide. Any thread may ask.
  */
 bool cuda_awaits_program(void);
 
-/* Each returns NULL, or what is missing. cuBLAS is large, so it is loaded only if a GPU exists. */
+/*
+ * Each returns NULL on success, or else a message that lasts until the next load. Load the driver
+ * first and cuBLAS second. They are separate because cuBLAS is large, and useless without a GPU.
+ */
 const char *cuda_load_driver(int *device_count);
 const char *cuda_load_cublas(void);
 const char *cuda_load_cusparse(void);
 const char *cuda_load_cusolver(void);
 
-/* Whether someone else loaded the driver first, or has started a runtime on it. */
+/* Returns whether other code loaded the driver before us, or has started a runtime on it. */
 bool cuda_driver_is_shared(void);
 
-/* The files in use; NULL for any that is not loaded. */
+/* These are the paths of the libraries in use. One that is not loaded is NULL. */
 struct cuda_files {
     const char *driver, *cublas, *cusparse, *cusolver;
 };

@@ -1,4 +1,4 @@
-/* Names each offloaded call for a profiler, if one is attached. Only for the holder of the gate. */
+/* Marks each offloaded call as an NVTX range, if a profiler is attached. Hold the GPU lock. */
 #pragma once
 
 #include "core/call/call.h"

@@ -17,7 +17,7 @@ struct search {
     int newest, major;
 };
 
-/* With an empty root, wherever the loader looks. */
+/* With an empty root and directory, the loader searches its usual path. */
 static void look_in(struct search *search, const char *root, size_t length, const char *directory,
                     int flags) {
     for (int major = search->newest; major >= OLDEST_CUDA && !search->library; major--) {
@@ -82,8 +82,8 @@ static void look_beside_program(struct search *search) {
 }
 
 /*
- * The program's own environment comes before the system's. If it goes on to load PyTorch, the
- * loader gives that whichever copy we took.
+ * The program's own environment comes before the system's. If the program later loads PyTorch, the
+ * loader will give PyTorch whichever copy we opened.
  */
 void *cuda_open_cublas(int *major) {
     struct search search = {.newest = *major};

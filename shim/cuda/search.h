@@ -1,10 +1,13 @@
-/* Where CUDA's libraries are: in a toolkit, a conda environment or pip's wheels. */
+/* Finds CUDA's libraries in a toolkit, a conda environment or pip's wheels. */
 #pragma once
 
-/* The first that is found, no newer than `major`, which becomes its version. NULL if none is. */
+/*
+ * Opens the first cuBLAS found whose version is at most `*major`, and sets `*major` to that
+ * version. Returns NULL if there is none.
+ */
 void *cuda_open_cublas(int *major);
 
-/* Another of the toolkit's libraries, from beside that cuBLAS if it is there. NULL if missing. */
+/* Opens another CUDA library, preferring the one beside that cuBLAS. Returns NULL if missing. */
 void *cuda_open_library(const char *name);
 
 enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };

@@ -2,13 +2,13 @@
 
 #include "shim/cuda/kernels.h"
 
-/* With `workspace`, each routine below runs. Without, it says what it needs. */
+/* If `workspace` is set, each routine below runs. Otherwise it reports the workspace it needs. */
 struct submission {
     cusolver_handle handle;
     cusolver_params params;
     const struct solver_workspace *workspace;
     size_t device_bytes, host_bytes;
-    int elements; /* which is how a typed routine says it */
+    int elements; /* the typed routines report their workspace in elements */
 };
 
 #define VECTOR(view) data_type((view).type), (view).data
@@ -119,7 +119,10 @@ static bool submit(struct gpu *gpu, struct submission *s, const struct solver_ke
            cusolver_succeeded(&gpu->error, routines[kernel->routine].name, status);
 }
 
-/* A typed routine's count of its workspace may wrap round without a word. It is about A and B. */
+/*
+ * A typed routine counts its workspace in 32 bits, and may overflow silently. That workspace is
+ * about as large as A and B together.
+ */
 static bool could_overflow(const struct solver_kernel *k) {
     bool is_typed = k->routine == KERNEL_potri || k->routine == KERNEL_sytrf ||
                     k->routine == KERNEL_orgqr || k->routine == KERNEL_ormqr;

@@ -1,9 +1,12 @@
-/* cuSOLVER's routines, and the few others that solvers need, on the first compute queue. */
+/*
+ * Submits cuSOLVER's routines, and the copies that go with them, to the first compute queue. The
+ * rules of gpu.h apply.
+ */
 #pragma once
 
 #include "shim/cuda/gpu.h"
 
-/* X(routine). gesvdp is by polar decomposition, and gesvd by QR iteration; both need a tall A. */
+/* X(routine). gesvdp uses polar decomposition and gesvd QR iteration. Both need m >= n. */
 #define SOLVER_KERNELS(X) \
     X(getrf)              \
     X(getrs) X(potrf) X(potri) X(sytrf) X(geqrf) X(orgqr) X(ormqr) X(syevd) X(gesvdp) X(gesvd)
@@ -12,11 +15,11 @@
 struct solver_kernel {
     enum { SOLVER_KERNELS(KERNEL_ENUMERATOR) } routine;
     struct view a;
-    struct view list; /* pivots (of 64 bits, but for sytrf's), tau, or the values */
-    struct view b, v; /* right-hand sides or U; and V, or from gesvd its conjugate transpose */
+    struct view list; /* pivots (64-bit, except for sytrf), tau, or eigen- or singular values */
+    struct view b, v; /* b is the right-hand sides or U; v is V, or V^H from gesvd */
     char uplo, trans;
     bool vectors;
-    double *perturbation; /* by which gesvdp changed A */
+    double *perturbation; /* receives how much gesvdp perturbed A */
 };
 
 struct solver_workspace {
@@ -25,20 +28,25 @@ struct solver_workspace {
     void *host;
 };
 
-/* Also after a kernel has failed, since nothing says what state that leaves the handle in. */
+/*
+ * Creates the cuSOLVER handle. Call it again after a kernel fails, to replace the handle, whose
+ * state is then unspecified.
+ */
 bool gpu_solver_open(struct gpu *gpu);
 
-/* False with no error set means that the kernel is beyond cuSOLVER. Measuring enlarges `workspace`.
+/*
+ * The first enlarges the sizes in `workspace` to what the kernel needs, and the second submits the
+ * kernel. If either returns false with no error set, cuSOLVER does not support the kernel.
  */
 bool gpu_solver_measure(struct gpu *gpu, const struct solver_kernel *kernel,
                         struct solver_workspace *workspace);
 bool gpu_solver_submit(struct gpu *gpu, const struct solver_kernel *kernel,
                        const struct solver_workspace *workspace);
 
-/* `to` becomes op(from). */
+/* Submits the copy `to` = op(`from`). */
 bool gpu_view_copy(struct gpu *gpu, struct view from, char trans, struct view to);
 
-/* Also between its columns. */
+/* Zeroes the view, including the padding between its columns. */
 bool gpu_view_clear(struct gpu *gpu, struct view view);
 
 bool gpu_solver_wait(struct gpu *gpu);

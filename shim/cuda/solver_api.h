@@ -1,4 +1,4 @@
-/* The part of cuSOLVER that we use, declared as in api.h. */
+/* Declares the part of cuSOLVER that we use, in the same way as api.h. */
 #pragma once
 
 #include <stdint.h>
@@ -33,7 +33,7 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
 #define X_SYEVD(Q) X_HANDLE, unsigned, unsigned, int64_t, X_MATRIX(Q), X_VECTOR(Q), unsigned
 #define X_SVD(Q) int64_t, int64_t, X_MATRIX(Q), X_VECTOR(Q), X_MATRIX(Q), X_MATRIX(Q), unsigned
 
-/* The others have a function for each type T, and count in 32 bits. */
+/* The typed routines have a function for each type T, and take 32-bit sizes. */
 #define POTRI_SIZING(T) cusolver_handle, unsigned, int, T *, int, int *
 #define POTRI_RUNNING(T) cusolver_handle, unsigned, int, T *, int, T *, int, int *
 #define SYTRF_SIZING(T) cusolver_handle, int, T *, int, int *
@@ -46,7 +46,7 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
 #define ORMQR_RUNNING(T) ORMQR_REFLECTORS(T), T *, int, T *, int, int *
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* F(X, letter, routine, layout, T) for each type of each. */
+/* F(X, letter, routine, layout, T) for each type of a routine. */
 #define CUSOLVER_TYPES(F, X, real, complex, layout) \
     F(X, S, real, layout, float)                    \
     F(X, D, real, layout, double)                   \

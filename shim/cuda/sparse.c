@@ -32,7 +32,10 @@ static void destroy_dense(struct cusparseDnMatDescr **descriptor) {
     *descriptor = NULL;
 }
 
-/* On the right the whole equation is transposed, and a transpose is the same memory by rows. */
+/*
+ * cuSPARSE multiplies only from the left, so for an operand on the right we transpose the whole
+ * equation. A dense matrix is transposed by describing it as row-major.
+ */
 static bool describe_dense(struct gpu *gpu, bool is_on_right, const struct call *kernel,
                            enum operand operand, struct cusparseDnMatDescr **descriptor) {
     struct rect stored = call_operand_rect(kernel, operand),

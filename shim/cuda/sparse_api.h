@@ -1,4 +1,4 @@
-/* The part of cuSPARSE that we use, declared as in api.h. */
+/* Declares the part of cuSPARSE that we use, in the same way as api.h. */
 #pragma once
 
 #include <stdint.h>

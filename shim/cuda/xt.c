@@ -13,7 +13,7 @@ static void drain_primary_context(struct xt_job *job, int index) {
     cuda.cuDevicePrimaryCtxRelease_v2(card);
 }
 
-/* A handle that was kept would not survive the program's cudaDeviceReset. */
+/* Each call makes its own handle, since one that we kept would not survive a cudaDeviceReset. */
 void xt_run(struct xt_job *job) {
     xt_handle handle;
     if (!CUBLAS(job, cublasXtCreate, &handle))

@@ -1,4 +1,6 @@
-/* cuBLASXt, which works on host memory, with threads of its own, in the cards' primary contexts. */
+/*
+ * Runs a call in cuBLASXt, which takes host memory and uses its own threads and primary contexts.
+ */
 #pragma once
 
 #include "core/call/view.h"
@@ -7,11 +9,11 @@
 
 struct xt_job {
     const struct call *call;
-    struct gpu_list gpus; /* distinct */
+    struct gpu_list gpus; /* with no repeats */
     int tile;
     struct view copy_of_c;
     struct gpu_error error;
 };
 
-/* On failure C is spoilt, but nothing is still writing to it. */
+/* Runs the job to its end. After a failure C is undefined, but nothing is still writing to it. */
 void xt_run(struct xt_job *job);

@@ -12,6 +12,8 @@
 #include "shim/runtime/init.h"
 
 static struct timing_history history;
+
+/* The GPUs would have saved this much time so far, had CUDA been started. */
 static _Atomic int64_t forgone_ns;
 
 static struct start_up start_up_at(const struct call *call, enum readiness readiness) {
@@ -31,7 +33,9 @@ static struct routing route_staged(const struct call *call, bool rounds_to_neare
     if (!routing.decision.is_by_cost && !(always_predict && is_substantial))
         return routing;
 
-    /* Whether CUDA has started, and what it found, are history too. */
+    /*
+     * A reproducible route ignores the timing history, whether CUDA has started, and what it found.
+     */
     bool reproducible = setting_of(KEY_REPRODUCIBLE, call)->is_set;
 
     routing.floors = (struct costs){{cpu_floor_seconds(call, cpu_rating_of_process()),
@@ -48,7 +52,10 @@ static struct routing route_staged(const struct call *call, bool rounds_to_neare
     return routing;
 }
 
-/* Memory is watched only where a GPU could come of it. */
+/*
+ * Returns why a call stays on the CPU until its input is resident. This also decides whether to
+ * probe, since memory is monitored only where a GPU could be used.
+ */
 static enum reason reason_while_waiting(struct decision if_resident, enum readiness readiness) {
     if (readiness != CUDA_READY)
         return if_resident.offload ? REASON_NOT_RESIDENT : REASON_START_UP;

@@ -7,7 +7,7 @@
 struct routing {
     struct decision decision;
     struct costs floors, costs; /* zero unless they were needed */
-    bool wants_timing;          /* the timing history should hear how long the call took */
+    bool wants_timing;          /* the call's time should be added to the timing history */
     bool awaits_ratings;        /* the decision was made before the GPUs were known */
     double if_started_seconds;  /* the time on the GPUs, if only start-up keeps the call off them */
     struct reuse reuse;         /* of the input that should be resident, unless its id is 0 */
@@ -15,13 +15,15 @@ struct routing {
 };
 
 /*
- * This also notes which inputs recur, so it is called once for each call. With `always_predict`, it
- * fills in the costs even where the settings decide.
+ * Decides the route. This also notes which inputs recur, so call it once for each call. With
+ * `always_predict`, it fills in the costs even where the settings decide. It takes no GPU lock, and
+ * any thread may call it.
  */
 struct routing decide_route(const struct call *call, bool rounds_to_nearest, bool always_predict);
 
-/* The route of a call whose inputs are new, with CUDA in that state. This changes nothing. */
+/* Returns the route that a call with new inputs would take in that state. It changes nothing. */
 struct routing decide_preview(const struct call *call, enum readiness readiness);
 
+/* Adds the time that the call took on that path to the timing history. */
 void decide_learn(const struct call *call, const struct routing *routing, enum path path,
                   int64_t elapsed_ns);

@@ -14,9 +14,9 @@
 _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
 
 /*
- * The CBLAS call that this thread is forwarding. Some libraries serve it by calling the Fortran
- * routine, which is us again. An error handler may jump out and leave this behind, so an invalid
- * call is only ever matched with another invalid one.
+ * This is the CBLAS call that this thread is forwarding. Some libraries serve it by calling the
+ * Fortran routine, which we intercept again. An error handler may jump out and leave this set, so
+ * an invalid call is only ever matched with another invalid one.
  */
 static _Thread_local struct {
     const void *output;
@@ -106,7 +106,7 @@ enum dispatch_result dispatch_run(struct request *request) {
     return FORWARD_ORIGINAL;
 }
 
-/* A solver that gives up may do so at once, whatever its size. */
+/* A LAPACK call that fails may do so at once, so its time says nothing about its size. */
 static bool ended_normally(const struct call *call) {
     return !call_is_lapack(call) || lapack_integer(call->lapack, ARG_info) == 0;
 }
@@ -124,7 +124,10 @@ void dispatch_record(struct request *request) {
     if (request->routing.wants_timing && ended_normally(&request->call) &&
         !(record->route == ROUTE_SPARSE && useful_ns < record->gpu_ns))
         decide_learn(&request->call, &request->routing, request->path, useful_ns);
-    /* Matrices that a solver hands back tend to come in runs, and each costs both routes' time. */
+    /*
+     * A matrix that the GPU hands back to the CPU tends to be followed by others like it. So the
+     * GPU path is charged with the time of both.
+     */
     if (request->routing.wants_timing && call_is_lapack(&request->call) &&
         record->route == ROUTE_CPU && record->stats.traffic.up > 0)
         decide_learn(&request->call, &request->routing, PATH_GPU,

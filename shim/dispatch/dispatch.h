@@ -1,6 +1,8 @@
 /*
- * The life of one call: bind, run, record. The entry point forwards the original arguments itself,
- * between the last two. We hold nothing then, so the library's error handler may longjmp or throw.
+ * Takes one intercepted call through three steps: bind, run and record. Any thread may do so.
+ *
+ * The entry point itself forwards the original arguments to the CPU library, between the last two
+ * steps. We hold no lock or memory then, so the library's error handler may longjmp or throw.
  */
 #pragma once
 
@@ -8,7 +10,7 @@
 
 enum dispatch_result { FORWARD_ORIGINAL, FINISHED };
 
-/* For each routine, the call_volume below which a call needs neither a decision nor a record. */
+/* For each routine, a call_volume below this needs neither a decision nor a record. */
 extern _Atomic int64_t dispatch_skip_volume[OPERATION_COUNT][TYPE_COUNT];
 
 static inline bool dispatch_can_skip(enum operation op, enum element type, int64_t volume) {
@@ -16,6 +18,11 @@ static inline bool dispatch_can_skip(enum operation op, enum element type, int64
     return (uint64_t)volume < (uint64_t)limit;
 }
 
+/* Initialises the request, and finds the CPU library that the caller would have used without us. */
 void dispatch_bind(struct request *request, struct symbol *symbol, const void *caller);
+
+/* Routes `request->call`, and either finishes it or tells the entry point to forward it. */
 enum dispatch_result dispatch_run(struct request *request);
+
+/* Adds the finished call to the timing history, the trace and the report, as each requires. */
 void dispatch_record(struct request *request);

@@ -72,8 +72,7 @@ bool gpu_route_run(struct request *request) {
         assert(attempt.reason != REASON_NONE);
         record->reason = attempt.reason;
     }
-    /* A call that took two paths, or made a resident copy, does not show how fast either path is.
-     */
+    /* A call that took two paths, or made a resident copy, shows the speed of neither path. */
     request->routing.wants_timing &=
         status == STATUS_DONE ? attempt.resident != RESIDENT_MADE : status == STATUS_FAILED;
     return status != STATUS_FAILED;

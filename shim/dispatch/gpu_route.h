@@ -3,5 +3,5 @@
 
 #include "shim/dispatch/request.h"
 
-/* Notes in the request how it went. Returns false if the CPU must still do the whole call. */
+/* Records the outcome in the request. Returns false if the CPU must still do the whole call. */
 bool gpu_route_run(struct request *request);

@@ -1,5 +1,4 @@
-/* Sends what is known of a call to the trace, the report and the timeline that the settings name.
- */
+/* Writes a call to the trace, the report and the timeline, where the settings ask for them. */
 #pragma once
 
 #include "core/stats/timeline.h"

@@ -1,4 +1,4 @@
-/* One intercepted call, from its entry to its record in the trace. */
+/* A request holds the state of one intercepted call, from its entry to its record in the trace. */
 #pragma once
 
 #include "policy/config/layers.h"

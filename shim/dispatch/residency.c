@@ -31,7 +31,7 @@ static struct residency_candidate candidate_of(const struct call *call, enum ope
                                                struct timing_history *history,
                                                struct costs floors) {
     struct call level_3 = call_as_level_3(call);
-    /* The seal on a matrix that lies among the output would never hold. */
+    /* A write guard would never hold on a matrix whose address range overlaps the output's. */
     if (!residency_is_possible(call, operand) ||
         spans_meet(view_addresses(call_operand_view(&level_3, operand)),
                    view_addresses(call_operand_view(&level_3, OPERAND_C))))

@@ -1,4 +1,4 @@
-/* Which input of a call would be worth keeping on a GPU, if it recurs unchanged. */
+/* Finds which input of a call would be worth keeping on a GPU, if it recurs unchanged. */
 #pragma once
 
 #include "policy/history.h"
@@ -7,15 +7,15 @@
 struct residency_candidate {
     struct reuse reuse;    /* its id is 0 if there is none */
     double floor, seconds; /* of the call, with that input resident */
-    uint64_t to_probe;     /* a habit that has earned that: this one, or a better one that lags */
+    uint64_t to_probe;     /* the id of a record to probe: this one, or a faster one at a lower stage */
 };
 
-/* Whether the settings and the sizes allow it, wherever the matrix lies. */
+/* Returns whether the settings and the sizes let the operand be resident, whatever its address. */
 bool residency_is_possible(const struct call *call, enum operand operand);
 
 /*
- * Notes a use of each that would help, and returns the one that has come furthest. With no
- * `history`, the call is bound for the GPUs, and only their ratings count.
+ * Notes a use of each input that would be faster if resident, and returns the one at the later
+ * stage. `history` is NULL if the call must go to the GPUs, and then only their ratings count.
  */
 struct residency_candidate residency_best_candidate(const struct call *call,
                                                     struct timing_history *history,

@@ -6,7 +6,7 @@ _Static_assert(PLAN_MAX_EDGE * 2 * sizeof(double) <= STAGING_SLOT_BYTES,
                "a column must fit a slot");
 
 enum {
-    DIRECT_CHUNK_BYTES = 32 << 20, /* the link rests for some microseconds between two copies */
+    DIRECT_CHUNK_BYTES = 32 << 20, /* the link idles for microseconds between copies */
     RUN_BYTES_TO_BEAT_ONE_THREAD = 256,
     RUN_BYTES_AT_FULL_SPEED = 32 << 10,
 };
@@ -24,13 +24,16 @@ struct chunk *chunk_at(const struct chunks *chunks, size_t number) {
     return &chunks->pool->by_slot[chunks->first_slot + number % chunks->slots];
 }
 
-/* The link is slow on short runs, so the more threads could pack them, the longer they must be. */
+/*
+ * The link is slow on short columns. The more threads there are to pack them, the longer they must
+ * be for a direct copy to win.
+ */
 static size_t shortest_direct_run(void) {
     int64_t threads = copy_threads_count() + 1;
     return (size_t)min64(RUN_BYTES_TO_BEAT_ONE_THREAD * threads * threads, RUN_BYTES_AT_FULL_SPEED);
 }
 
-/* The link cannot leave out a triangle. A failed download must not spoil an input. */
+/* A DMA copy cannot skip a triangle, and a direct download that failed would corrupt an input. */
 bool transfer_could_go_direct(const struct operands *operands, struct region region,
                               bool into_matrix) {
     if (into_matrix && operands->output_is_input)
@@ -55,7 +58,7 @@ struct chunk *chunks_start_next(struct chunks *chunks) {
                                          : STAGING_SLOT_BYTES * (int64_t)chunks->slot_width) /
         (region.rect.rows.count * (int64_t)element_size(view.type));
     int64_t left = region.rect.cols.count - chunks->columns_started;
-    /* Equal chunks, because a small last one would use the link poorly. */
+    /* The chunks are made equal, because a small last one would use the link poorly. */
     int64_t count = divide_up(left, divide_up(left, fit));
 
     struct chunk *chunk = chunk_at(chunks, chunks->started++);

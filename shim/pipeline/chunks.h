@@ -1,11 +1,11 @@
-/* Cuts a queue's transfers into chunks, and gives each a staging slot. */
+/* Cuts a queue's transfers into chunks, and gives each chunk a slot of the staging ring. */
 #pragma once
 
 #include "shim/plan/plan.h"
 #include "shim/staging/copy_threads.h"
 #include "shim/staging/ring.h"
 
-/* The host's side of a plan's transfers. */
+/* These are the host matrices that a plan's transfers read and write. */
 struct operands {
     struct view views[OPERAND_COUNT];
     bool is_pinned[OPERAND_COUNT];
@@ -13,29 +13,32 @@ struct operands {
     bool columns_backwards; /* trmm must overwrite no column that it still needs */
 };
 
-/* For a level-3 call. None is marked as pinned. */
+/* Returns the operands of a level-3 call, with none marked as pinned. */
 struct operands operands_of(const struct call *call);
 
-/* Whole columns of one transfer. */
+/* A chunk is some whole columns of one transfer, and crosses the link in one copy. */
 struct chunk {
     struct copy_job job;
     size_t step;
     int64_t skipped_columns; /* of that step, to its left */
     bool ends_step;
-    bool is_direct;          /* the link takes it from, or to, the program's own memory */
-    const struct gpu *relay; /* the GPU that fetches it for the team, if any */
+    bool is_direct;          /* it bypasses the ring, since the program's memory is pinned */
+    const struct gpu *relay; /* the GPU that fetches it for the group, if any */
     cuda_pointer relay_slot;
     size_t relay_position;
 };
 
-/* A chunk for each slot of the ring. It starts as zero, but for the ring. */
+/* The pool has a chunk for each slot of the ring. It starts zeroed, except for `ring`. */
 struct chunk_pool {
     const struct staging_ring *ring;
     struct chunk by_slot[STAGING_SLOT_COUNT];
     struct copy_counters copies;
 };
 
-/* Chunks pass in order through two stages: staging and then the link, or the reverse. */
+/*
+ * This tracks one queue's chunks, which pass through two stages in order. An upload is staged and
+ * then crosses the link, and a download does the reverse.
+ */
 struct chunks {
     struct chunk_pool *pool;
     const struct operands *operands;
@@ -43,27 +46,28 @@ struct chunks {
     size_t first_slot, slots;
     size_t slot_width; /* how many of the ring's slots make one of its own */
     bool into_matrix, streams_into_slots;
-    bool fits_slot;  /* even a direct chunk must, because it is relayed through a slot on a GPU */
-    bool stages_all; /* even what is pinned */
+    bool fits_slot;  /* a direct chunk must fit a slot too, since a GPU relays it */
+    bool stages_all; /* even pinned operands are staged */
     size_t started, in_second_stage, retired; /* counts of chunks */
     size_t next_step;
     int64_t columns_started; /* of that step */
 };
 
-/* Whether the transfer would bypass staging, were its operand pinned. */
+/* Returns whether the transfer would bypass staging if its operand were pinned. */
 bool transfer_could_go_direct(const struct operands *operands, struct region region,
                               bool into_matrix);
 
+/* Chunks are numbered in the order in which they start. A retired chunk's slot is reused. */
 struct chunk *chunk_at(const struct chunks *chunks, size_t number);
 
-/* NULL if no step is left, or no slot is free. */
+/* Starts the next chunk and returns it. Returns NULL if no step is left or no slot is free. */
 struct chunk *chunks_start_next(struct chunks *chunks);
 
-/* Has the staging threads do their part, if they have one. */
+/* Gives the chunk's host copy to the staging threads, unless the chunk is direct. */
 void chunk_stage(const struct chunks *chunks, struct chunk *chunk);
 
-/* Between the host and the chunk's columns of `place` in that arena. */
+/* Describes the copy between the host and the chunk's columns of `place` in that arena. */
 struct gpu_copy chunk_link_copy(const struct chunk *chunk, cuda_pointer arena, struct place place);
 
-/* Waits until no staging thread is in the program's memory. */
+/* Waits until no staging thread is touching the program's memory. */
 void chunks_wait_for_copies(struct chunk_pool *pool);

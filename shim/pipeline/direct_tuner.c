@@ -5,7 +5,7 @@
 #include "core/util/arith.h"
 
 enum {
-    CALLS_PER_ROUND = 128, /* so the slower way costs about 1% */
+    CALLS_PER_ROUND = 128, /* so the slower method costs about 1% */
     MIN_THREADS = 4,       /* fewer copy more slowly than the link at its worst */
 };
 

@@ -1,7 +1,8 @@
 /*
- * Chooses between sending pinned inputs directly and staging them anyway. The link is slow to read
- * from the cores' caches, and only a timing shows whether a small input is cached. So both ways are
- * timed at the start of each round of like calls, and the faster serves the rest of the round.
+ * Chooses between uploading pinned inputs directly and staging them anyway. The link is slow to
+ * read from the cores' caches, and only a timing shows whether a small input is cached. So both
+ * methods are timed at the start of each round of similar calls, and the faster serves the rest of
+ * the round. A tuner is not thread-safe.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 enum {
     DIRECT_TRIAL_COUNT = 16,
-    DIRECT_TIMINGS = 3, /* of each way, in a round */
+    DIRECT_TIMINGS = 3, /* of each method, in a round */
 };
 
 struct direct_trial {
@@ -21,19 +22,21 @@ struct direct_trial {
     int64_t elapsed_ns[2 * DIRECT_TIMINGS]; /* direct, and then staged */
 };
 
-/* It starts as zero. */
+/* A tuner starts zeroed. */
 struct direct_tuner {
     struct direct_trial trials[DIRECT_TRIAL_COUNT];
     size_t added;
 };
 
-/* The trial for calls like this one. It is NULL where staging cannot win; the other two accept
- * that. */
+/*
+ * Returns the trial for calls like this one, or NULL where staging cannot win. The next two
+ * functions accept NULL.
+ */
 struct direct_trial *direct_trial_for(struct direct_tuner *tuner, const struct call *call,
                                       const bool is_pinned[OPERAND_COUNT], int64_t bytes_up,
                                       int64_t staging_threads);
 
 bool direct_is_chosen(const struct direct_trial *trial);
 
-/* Records a call that went the chosen way. */
+/* Records the time of a call that used the method that direct_is_chosen gave. */
 void direct_trial_add(struct direct_trial *trial, int64_t elapsed_ns);

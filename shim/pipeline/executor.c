@@ -25,8 +25,8 @@ struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena) {
 }
 
 /*
- * A step may join its queue once the GPU has been given all that it waits for, so that it starts
- * without a round trip through this thread.
+ * A step may be queued once every step that it depends on has been submitted. The stream then waits
+ * for their events, so the step starts without a round trip through this thread.
  */
 static const struct step *queueable_step(const struct executor *executor, enum queue queue,
                                          size_t index) {
@@ -72,7 +72,7 @@ bool executor_advance_kernels(struct executor *executor, enum queue which) {
         return false;
     executor->steps_done[which] = queue->finished;
 
-    /* One launch at a time: each takes long enough for the link to run dry. */
+    /* Only one kernel is launched in each poll, since the link could fall idle during several. */
     const struct step *step = queueable_step(executor, which, queue->submitted);
     if (!step || queue->submitted - queue->finished == GPU_QUEUE_DEPTH ||
         !queue_waits_of(executor, which, step))
@@ -81,7 +81,7 @@ bool executor_advance_kernels(struct executor *executor, enum queue which) {
     return true;
 }
 
-/* From here on the chunk cannot fail, so it counts as written. */
+/* The chunk has reached the host and can no longer fail, so it counts as written to C. */
 static void commit_chunk(struct executor *executor, struct chunk *chunk) {
     if (executor->unfinished) {
         struct span *cols = &executor->unfinished[chunk->step].cols;

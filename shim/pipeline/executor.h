@@ -1,4 +1,7 @@
-/* One GPU's part in a call, as it goes: its kernels and its downloads. */
+/*
+ * An executor tracks one GPU's progress through its plan, and submits its kernels and downloads.
+ * The caller sets the fields up to `scans_downloads`, and zeroes the rest.
+ */
 #pragma once
 
 #include "core/util/scan.h"
@@ -18,14 +21,14 @@ struct executor {
     struct matrix resident;    /* if that is dense */
     struct gpu_sparse *sparse; /* or if it is sparse */
 
-    bool stages_uploads;                 /* even of what is pinned */
-    bool scans_uploads, scans_downloads; /* for exponents; a NaN or an infinity then stops it */
+    bool stages_uploads;                 /* even from pinned operands */
+    bool scans_uploads, scans_downloads; /* an exponent scan; NaN or infinity stops the executor */
     atomic_int top_exponent;
     bool was_computing;
     struct chunks down;
     size_t steps_done[QUEUE_COUNT];
-    size_t uploads_sent;                 /* steps */
-    size_t upload_ends[GPU_QUEUE_DEPTH]; /* the last chunk of each of the latest */
+    size_t uploads_sent;                 /* the upload steps submitted so far */
+    size_t upload_ends[GPU_QUEUE_DEPTH]; /* the last chunk's number, for each recent upload */
     struct traffic traffic;
     struct activity kernels;
     int64_t stalled_ns;
@@ -48,7 +51,7 @@ static inline const struct step *executor_ready_step(const struct executor *exec
     return plan_ready_step(executor->plan, queue, index, executor->steps_done);
 }
 
-/* Whether the queue holds a step that is not merely waiting there for another. */
+/* Returns whether the queue is running a step, and not just waiting for another queue. */
 static inline bool executor_is_at_work(const struct executor *executor, enum queue queue) {
     return gpu_is_busy(executor->gpu, queue) &&
            executor_ready_step(executor, queue, executor->steps_done[queue]);
@@ -59,8 +62,10 @@ static inline bool executor_is_computing(const struct executor *executor) {
            executor_is_at_work(executor, QUEUE_COMPUTE_1);
 }
 
+/* Returns the kernel's call, with its matrices at their addresses in the arena. */
 struct call kernel_in_arena(const struct kernel *kernel, cuda_pointer arena);
 
+/* An executor that has failed has no steps left. */
 bool executor_has_steps_left(const struct executor *executor);
 
 /* Each starts whatever can start, without waiting, and returns whether anything did. */

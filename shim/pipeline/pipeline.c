@@ -8,11 +8,13 @@
 
 enum {
     MAX_SLOTS_PER_QUEUE = 8,
-    SPIN_NS = 2000000, /* after so long a wait, a nap's delay is small beside it */
+    SPIN_NS = 2000000, /* after so long a wait, a sleep's delay is small beside it */
     SLEEP_NS = 20000,
     WAIT_NS_PER_COPY_THREAD = 10000,
-    /* The link is slow to read a slot from a core's cache. Only a longer upload gets far enough
-       ahead of it. */
+    /*
+     * Uploads up to this size are staged with streaming stores, since the link is slow to read from
+     * a core's cache. In a longer one, staging gets far enough ahead of the link.
+     */
     MAX_STREAMED_BYTES = 48 << 20,
 };
 
@@ -32,7 +34,7 @@ static size_t slots_per_queue(size_t executors) {
                          (STAGING_SLOT_COUNT - SHARED_SLOTS) / max64(2 * (int64_t)executors, 1));
 }
 
-/* Longer copies use the link better, but a team has no room for them. */
+/* Longer copies use the link better, but the ring is too small to give them to several GPUs. */
 static size_t slot_width(size_t executors) {
     return executors == 1 ? 2 : 1;
 }
@@ -42,7 +44,7 @@ size_t pipeline_slots(size_t executors) {
            (executors > 1 ? SHARED_SLOTS : 0);
 }
 
-/* A survey reads the slot again, and so wants it in the cache. */
+/* An exponent scan reads the slot again, and so wants it in the cache. */
 static bool should_stream_into_slots(const struct executor *executor) {
     return !executor->scans_uploads && executor->plan->bytes_up <= MAX_STREAMED_BYTES;
 }
@@ -77,7 +79,10 @@ static void assign_slots(struct pipeline *pipeline, int64_t relay_slot_bytes) {
                                        relay_slot_bytes};
 }
 
-/* The more staging threads there are, the less our help is worth beside a late start of a step. */
+/*
+ * Helping to copy may delay the next step. So the more staging threads there are, the longer this
+ * thread waits before it helps them.
+ */
 static void idle(int64_t *idle_since) {
     int64_t now = clock_ns();
     if (!*idle_since)
@@ -111,7 +116,7 @@ static bool has_steps_left(const struct pipeline *pipeline) {
     return left;
 }
 
-/* Charges the time since the last look to whatever has not been seen to finish. */
+/* Charges the time since the last poll to whatever has not been seen to finish. */
 static void account_interval(const struct pipeline *pipeline, struct utilisation *utilisation,
                              int64_t ns) {
     utilisation->elapsed_ns += ns;
@@ -193,7 +198,7 @@ void pipeline_execute(struct channel *channel, struct executor *executors, size_
 
     utilisation->host.amount = (double)pipeline.pool.copies.bytes;
     for (size_t i = 0; i < count; i++) {
-        /* All before any is given up, since one may still be reading another's memory. */
+        /* Every GPU is drained before any is recovered, since a peer may be reading its memory. */
         if (!executor_is_alive(&executors[i]) || executor_has_steps_left(&executors[i]))
             gpu_drain(executors[i].gpu);
         add_up(&executors[i], i, traffic, utilisation);

@@ -1,7 +1,7 @@
 /*
- * Carries out plans. One thread makes every CUDA call: it polls the queues and submits each
- * step once the GPU has what it waits for. A staged result reaches C only after the GPU has vouched
- * for it, and the staging threads need know nothing of CUDA.
+ * Carries out plans. One thread makes every CUDA call: it polls the queues, and submits each step
+ * once the steps that it depends on allow. A staged result is copied to C only after its download
+ * has succeeded, so a GPU's failure cannot corrupt an input.
  */
 #pragma once
 
@@ -10,10 +10,14 @@
 
 enum { SHARED_SLOTS = 16 };
 
-/* The staging slots that so many runs use. */
+/* Returns how many slots of the ring must be pinned for that many executors. */
 size_t pipeline_slots(size_t executors);
 
-/* A run that fails stops, with its GPU's error set. All stop if they hold up exit. */
+/*
+ * Runs the executors to the end, and adds to `traffic` and `utilisation`. One that fails stops with
+ * its GPU's error set, and the others go on. All stop if they are holding up exit. Call this inside
+ * a context guard. `relay_slot_bytes` is 0 unless peers relay the shared uploads.
+ */
 void pipeline_execute(struct channel *channel, struct executor *executors, size_t count,
                       int64_t relay_slot_bytes, struct traffic *traffic,
                       struct utilisation *utilisation);

@@ -33,7 +33,10 @@ static void end_interval(struct timeline_probe *probe, const struct executor *ex
     track->busy_since_ns = 0;
 }
 
-/* A stretch ends with its step, or when its track falls idle. One that nobody saw has no length. */
+/*
+ * An interval ends when its step does, or when its track falls idle. A step that began and ended
+ * between two samples gets an interval of length 0.
+ */
 static void update_track(struct timeline_probe *probe, const struct executor *executor,
                          size_t member, int which, bool is_busy, int64_t now_ns) {
     struct track *track = &probe->tracks[member][which];

@@ -4,7 +4,7 @@
 #include "core/stats/timeline.h"
 #include "shim/pipeline/upload.h"
 
-/* It starts as zero but for the timeline. If that is NULL too, the functions do nothing. */
+/* A probe starts zeroed, except for `timeline`. If that is NULL, the functions do nothing. */
 struct timeline_probe {
     struct timeline *timeline;
     struct track {
@@ -13,9 +13,9 @@ struct timeline_probe {
     } tracks[MAX_GPUS][TRACK_COUNT];
 };
 
-/* Looks at the executor that receives `own`. Call it whenever that executor may have moved. */
+/* Samples the executor that receives `own`. Call it whenever that executor may have advanced. */
 void timeline_probe_sample(struct timeline_probe *probe, const struct upload *own,
                            const struct upload *shared);
 
-/* Ends whatever still seems busy, once the executors have stopped. */
+/* Ends the intervals that are still open, once the executors have stopped. */
 void timeline_probe_finish(struct timeline_probe *probe, const struct upload *own, size_t count);

@@ -1,6 +1,6 @@
 #include "shim/pipeline/upload.h"
 
-/* The takers take turns, so that all their links carry a part. */
+/* The receivers take turns to relay, so that all their links carry a part. */
 static void relay_chunk(struct upload *upload, size_t number) {
     struct chunk *chunk = chunk_at(&upload->chunks, number);
     struct executor *executor = &upload->receivers[number % upload->receiver_count];
@@ -16,7 +16,7 @@ static void relay_chunk(struct upload *upload, size_t number) {
     }
 }
 
-/* The host still holds the chunk, should its relay fail. */
+/* If a chunk's relay has failed, the receiver takes it from the host, which still holds it. */
 static bool send_next_chunk(const struct upload *upload, struct executor *executor) {
     size_t number = executor->gpu->queues[upload->queue].submitted;
     if (number == upload->chunks.in_second_stage)

@@ -1,6 +1,7 @@
 /*
- * Uploads one queue's steps to the GPUs that take them. A chunk is staged once, and keeps its slot
- * until all have it. If it is relayed, it crosses one GPU's link, and all copy it from that GPU.
+ * Uploads one queue's steps to the executors that receive them. A chunk is staged once, and keeps
+ * its slot until every receiver has it. A relayed chunk crosses only one GPU's link, and the
+ * receivers then copy it from that GPU.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 
 enum { AUTO_MILLIONTHS = 800000 };
 
-/* cuBLAS loads kernels and takes workspace as it goes. */
+/* This much is left free, because cuBLAS loads kernels and allocates workspace as it goes. */
 #define HEADROOM (256 * MIB)
 
 int64_t arena_cap_bytes(const struct gpu *gpu, struct memory_cap cap, int64_t workers_on_card) {

@@ -4,7 +4,7 @@
 #include "core/util/clock.h"
 #include "shim/staging/copy_threads.h"
 
-/* The staging rate of a server's memory, in bytes a second. */
+/* These are the staging rates assumed for a server's memory, in bytes a second. */
 #define RATED_HOST 75e9
 #define RATED_HOST_PER_THREAD 6e9
 
@@ -12,7 +12,7 @@
 #define CLEARLY_FASTER 1.2
 #define RECOVERY_PER_CALL (1.0 / 64) /* a card that sits out may no longer be busy */
 
-/* Less than these measures latency, not speed. */
+/* A sample smaller than these would measure latency, not speed. */
 #define MIN_WORK 1e7
 #define MIN_BYTES (4 * MIB)
 #define MIN_NS_PER_START 400000
@@ -20,7 +20,7 @@
 
 static const struct gpu_profile *const profile = &hopper_profile;
 
-/* Of all the GPUs last ranked. Until then, one of the fastest kind is assumed. */
+/* These are totals over the GPUs last ranked. Until then they are 0, and the profile is used. */
 static _Atomic double known_f32, known_f64, known_links;
 
 static double rated_flops(const struct device *device, const struct call *call) {
@@ -31,8 +31,7 @@ static double rated_host(int64_t threads) {
     return smaller(RATED_HOST, RATED_HOST_PER_THREAD * (double)(threads + 1));
 }
 
-/* cuSOLVER's kernels are not timed, so a LAPACK call goes by the BLAS routine that does its bulk.
- */
+/* cuSOLVER's kernels are not timed, so a LAPACK call uses its dominant BLAS routine's speed. */
 static struct ewma *kernel_ewma(struct device *device, const struct call *call) {
     enum operation op = !call_is_lapack(call)    ? call->op
                         : call_substitutes(call) ? OP_TRSM
@@ -40,7 +39,10 @@ static struct ewma *kernel_ewma(struct device *device, const struct call *call) 
     return &device->kernels[op][call->type];
 }
 
-/* Credited to a card that has not run, so that it neither always nor never gets a turn. */
+/*
+ * These are the best measured speeds, relative to the ratings. A card that has not run yet is
+ * assumed to match them, so that it is neither always nor never chosen.
+ */
 struct best {
     double kernels, link;
 };
@@ -96,8 +98,7 @@ bool calibration_knows_a_gpu(void) {
     return known_links > 0;
 }
 
-/* Only good enough to rank cards. A factorisation is taken to do m * n * min(m, n) multiply-adds.
- */
+/* This only has to rank cards, so any factorisation counts as m * n * min(m, n) multiply-adds. */
 static double seconds_alone(struct card card, const struct call *call) {
     double flops = call_flops(call), bytes = (double)call_output_bytes(call);
     if (call_is_lapack(call) && !call_substitutes(call)) {

@@ -1,29 +1,36 @@
-/* How fast the GPUs and the host are: their ratings, corrected by the calls that they have run. */
+/*
+ * Estimates how fast the GPUs and the host are. Each estimate starts from a rating, and is
+ * corrected by the timings of calls. A function that takes a channel or a worker needs the GPU
+ * lock.
+ */
 #pragma once
 
 #include "shim/model/predict.h"
 #include "shim/runtime/utilisation.h"
 #include "shim/runtime/worker.h"
 
-/* Puts the fastest devices first, and describes them in that order. */
+/* Sorts the workers, fastest first for this call, and returns the machine that they make up. */
 struct machine calibration_rank(const struct channel *channel, struct worker **workers,
                                 size_t count, const struct call *call,
                                 const struct gpu_settings *settings);
 
 /*
- * These three are for any thread. The rated machine is all the GPUs as one card, or the average
- * card if the method uses only one. It has the real cards' ratings if `as_known` is set and they
- * are known, and otherwise the profile's.
+ * Any thread may call these three. The rated machine treats all the GPUs as one card, or as the
+ * average card if the method uses only one. It has the real cards' ratings if `as_known` is set and
+ * they are known, and otherwise the profile's.
  */
 struct machine calibration_rated_machine(const struct call *call, struct method method,
                                          bool as_known);
 double calibration_rated_seconds(const struct call *call, struct method method, bool as_known);
 bool calibration_knows_a_gpu(void);
 
-/* The rates to lay plans out for. They ignore all but a gross error, so that results repeat. */
+/*
+ * Returns the rates that plans are laid out for. They are the rated ones unless the measured ones
+ * are far off, so that a call's rounding does not depend on noise in the timings.
+ */
 struct machine calibration_for_layout(const struct machine *measured, const struct worker *fastest,
                                       const struct call *call);
 
-/* The first `meter->count` of the devices ran the call, and the others sat it out. */
+/* Updates the estimates after a call, which the first `utilisation->count` workers ran. */
 void calibration_learn(struct channel *channel, struct worker *const *workers, size_t count,
                        const struct call *call, const struct utilisation *utilisation);

@@ -30,7 +30,7 @@ struct channel {
 /* Waits for the channel. Returns NULL, with `refusal` set, if CUDA cannot be used now. */
 struct channel *channel_acquire(enum reason *refusal);
 
-/* Returns NULL rather than wait. */
+/* Returns NULL if the channel is not free at once. */
 struct channel *channel_try_acquire(void);
 
 void channel_release(struct channel *channel);

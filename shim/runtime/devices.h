@@ -1,4 +1,7 @@
-/* The GPUs that this process knows, with what every channel shares: context, speeds and health. */
+/*
+ * Lists the GPUs that this process knows. A device holds what all channels share: its context, its
+ * measured speeds and its record of failures. The GPU lock guards the list and the devices.
+ */
 #pragma once
 
 #include "core/os/ranks.h"
@@ -6,10 +9,10 @@
 #include "shim/runtime/channel.h"
 #include "shim/runtime/gpu_settings.h"
 
-/* What can be cached in device memory, in the order in which it is evicted. */
+/* These are the kinds of entry in the device cache, in the order in which they are evicted. */
 enum entry_kind { ENTRY_MATRIX, ENTRY_CSR, ENTRY_KIND_COUNT };
 
-/* One entry of the `gpus` setting. A repeated index is another device on the same card. */
+/* A device is one entry of the `gpus` setting. A repeated index is another device on that card. */
 struct device {
     int index, occurrence;
     cuda_context context; /* NULL until a worker has opened it */
@@ -18,12 +21,12 @@ struct device {
     struct card_rating rating;
     struct ewma kernels[BLAS_OPERATION_COUNT][TYPE_COUNT], link;
 
-    uint64_t bit;                        /* stands for it in the masks; 0 once those are full */
+    uint64_t bit;                        /* its bit in the masks; 0 once they are full */
     uint64_t compared, peers, connected; /* masks of other devices */
 
     int failures, failed_opens;
     int64_t next_open_ns; /* after a failed opening, it is left alone until then */
-    bool dropped;         /* for good */
+    bool dropped;         /* it is never used again */
     bool ran_short;       /* of memory, in its latest call */
     struct device *next;
 };
@@ -31,12 +34,12 @@ struct device {
 /* Starts CUDA on first use. Returns the number of GPUs, with `problem` set if that is 0. */
 int devices_count(struct channel *channel, const char **problem);
 
-/* What `gpus = all` stands for in this rank, once the GPUs have been counted. */
+/* Returns the GPUs that `gpus = all` means for this rank. Call devices_count first. */
 struct gpu_share devices_share(const struct channel *channel);
 
-/* Whether the settings name a GPU beyond the `visible` ones. */
+/* Returns whether the settings name a GPU beyond the `visible` ones. */
 bool devices_lack_one(const struct gpu_settings *settings, int visible);
 
-/* The device at that position of the settings' list. Returns NULL if memory is short. */
+/* Returns the device at that position of the settings' list, or NULL if memory is short. */
 struct device *device_at(const struct channel *channel, const struct gpu_settings *settings,
                          size_t position);

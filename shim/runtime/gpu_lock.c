@@ -13,7 +13,7 @@
 
 enum { TIMEOUT_SECONDS = 10, GRACE_NS = 150000000, GRACES_FOR_DESTRUCTORS = 20 };
 
-/* Error-checking, so that a signal handler that interrupts the holder is refused, not stuck. */
+/* It checks for errors, so a signal handler that interrupts the holder fails and does not hang. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owning_process;
 static atomic_bool exiting, destroying;
@@ -25,7 +25,10 @@ bool gpu_lock_is_forked(void) {
     return !atomic_compare_exchange_strong(&owning_process, &owner, self) && owner != self;
 }
 
-/* The holder may be waiting for us: CUDA needs the loader's lock, and a constructor holds it. */
+/*
+ * This gives up on a holder that makes no progress, since it may be waiting for us: CUDA needs the
+ * loader's lock, which we hold if we were called from a constructor.
+ */
 static bool lock_unless_stalled(void) {
     for (;;) {
         int64_t seen = progress;
@@ -114,7 +117,7 @@ static void stop_at_exit_if_busy(void *unused) {
         stop_at_exit();
 }
 
-/* glibc's hook for C++ thread_local destructors. */
+/* This is glibc's hook for C++ thread_local destructors. */
 int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *address_in_library);
 
 /*

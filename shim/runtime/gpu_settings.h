@@ -1,4 +1,4 @@
-/* The settings that apply to one call on the GPUs, with their defaults worked out. */
+/* Holds the settings that apply to one call on the GPUs, with their defaults worked out. */
 #pragma once
 
 #include "core/stats/call_stats.h"

@@ -8,15 +8,17 @@
 
 enum { TIMEOUT_NS = 500000000, SLEEP_NS = 20000 };
 
-/* On the heap, since a helper that was given up on may outlive the call. The second to claim it
- * frees it. */
+/*
+ * This is on the heap, since an abandoned helper may outlive the call. The helper and its starter
+ * race to claim it. If the helper wins it does the work. Whichever loses frees the task.
+ */
 struct task {
     void (*work)(void *);
     void *argument;
     atomic_bool claimed;
 };
 
-/* Helpers that were given up on and still wait. A new one would only join them. */
+/* This counts abandoned helpers that still wait for the loader. A new one would block too. */
 static atomic_int stuck;
 
 static void *helper_main(void *argument) {

@@ -1,6 +1,8 @@
 /*
- * A thread for one piece of CUDA work. CUDA takes the loader's lock, which a caller in a
- * constructor holds, so a helper starts its work only once it has had that lock itself.
+ * A helper is a thread that does one piece of CUDA work for the thread that starts it.
+ *
+ * CUDA takes the loader's lock, which the starting thread holds if it is in a constructor. To avoid
+ * that deadlock, a helper begins its work only after it has taken and released that lock.
  */
 #pragma once
 
@@ -14,7 +16,11 @@ struct helper {
     int64_t deadline_ns;
 };
 
+/* Every helper must be passed to helper_finish, which is where a failure to start shows. */
 struct helper helper_start(void (*work)(void *), void *argument);
 
-/* Waits for the work. False if it could not start: then it never will. */
+/*
+ * Waits for the work, calling `heartbeat` every few seconds unless it is NULL. Returns false if the
+ * work could not start. It then never will, so the caller may do it instead.
+ */
 bool helper_finish(struct helper *helper, void (*heartbeat)(void));

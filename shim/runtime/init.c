@@ -16,9 +16,9 @@ static _Thread_local bool is_starter;
 static atomic_bool is_stuck;
 static atomic_bool has_run[ENGINE_COUNT][OPERATION_COUNT][TYPE_COUNT];
 
-/* A forked child has nothing to wait for: it is refused at once. */
+/* A forked child counts as ready. It has nothing to wait for, since its calls are refused. */
 enum readiness init_readiness(enum engine engine) {
-    /* While cuSOLVER starts, it holds the gate against all. */
+    /* cuSOLVER's start-up holds the GPU lock, so every engine would have to wait for it. */
     enum readiness now =
         readiness[ENGINE_CUSOLVER] == CUDA_STARTING ? CUDA_STARTING : readiness[engine];
     return now == CUDA_STARTING && gpu_lock_is_forked() ? CUDA_READY : now;
@@ -29,7 +29,7 @@ bool init_claim(enum engine engine) {
     return atomic_compare_exchange_strong(&readiness[engine], &cold, CUDA_STARTING);
 }
 
-/* cuSOLVER needs all that the tiles do. */
+/* Starting any engine also starts all that the tile engine needs. */
 void init_set_readiness(enum engine engine, enum readiness next) {
     if (readiness[engine] != CUDA_READY)
         readiness[engine] = next;

@@ -1,4 +1,7 @@
-/* Starting CUDA and its libraries: how far that has got, and what must surround each step of it. */
+/*
+ * Tracks the start-up of CUDA and its libraries, and keeps each step of it safe from signals, fork
+ * and exit. A function that takes no channel may be called from any thread.
+ */
 #pragma once
 
 #include <signal.h>
@@ -7,12 +10,12 @@
 #include "core/stats/route.h"
 #include "shim/runtime/channel.h"
 
-/* The engine whose start-up the call would wait for. */
+/* Returns the engine whose start-up the call would wait for. */
 static inline enum engine init_engine_for(const struct call *call) {
     return call_is_lapack(call) ? ENGINE_CUSOLVER : ENGINE_TILES;
 }
 
-/* Functions that take no channel are for any thread. */
+/* Setting the readiness has no effect on an engine that is ready already. */
 enum readiness init_readiness(enum engine engine);
 void init_set_readiness(enum engine engine, enum readiness next);
 
@@ -23,7 +26,9 @@ bool init_claim(enum engine engine);
 void init_hold(void);
 void init_release(void);
 
-/* Returns false after two seconds: start-up may need the loader's lock, which this thread may hold.
+/*
+ * Waits for start-up in progress. It returns false after two seconds, because start-up may need the
+ * loader's lock, which this thread may hold.
  */
 bool init_await(void);
 

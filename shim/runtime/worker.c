@@ -8,7 +8,8 @@
 #include "shim/runtime/init.h"
 #include "shim/staging/copy_threads.h"
 
-enum { PAUSE_PER_FAILED_OPEN = 50 }; /* so a card that stays full takes 2% of the program's time */
+/* A failed open is retried after this many times its duration, so retries take 2% of the time. */
+enum { PAUSE_PER_FAILED_OPEN = 50 };
 
 static struct worker *worker_on(struct channel *channel, struct device *device) {
     for (struct worker *worker = channel->workers; worker; worker = worker->next)
@@ -129,7 +130,7 @@ enum reason worker_recover(struct worker *worker) {
     device->dropped = !responds || (!only_memory && ++device->failures == MAX_FAILURES);
     if (device->dropped)
         arena_resize(&worker->arena, gpu, 0);
-    /* Once for each kind of trouble, since it often strikes every GPU together. */
+    /* There is one warning for each kind of failure, since it often strikes every GPU together. */
     static atomic_bool of_memory, of_fault, of_no_response;
     atomic_bool *warned = only_memory ? &of_memory : responds ? &of_fault : &of_no_response;
     warn_once(warned, "GPU %d: %s; its work is done elsewhere%s", gpu->index, gpu->error.text,

@@ -1,4 +1,7 @@
-/* A worker is one channel's share of one device: its streams, its library handles and its arena. */
+/*
+ * A worker is one channel's share of one device: its streams, its library handles and its arena.
+ * Use it only while holding that channel, and inside a context guard.
+ */
 #pragma once
 
 #include "shim/runtime/devices.h"
@@ -15,19 +18,22 @@ struct worker {
 };
 
 /*
- * The worker for that position of the settings' list, ready for a new call but perhaps not open.
- * Returns NULL, with `failure` set, if the device is unusable for now.
+ * Returns the worker for that position of the settings' list, reset for a new call but perhaps not
+ * open. Returns NULL, with `failure` set, if the device is unusable for now.
  */
 struct worker *worker_find(struct channel *channel, const struct gpu_settings *settings,
                            size_t position, enum reason *failure);
 
-/* Opens, all at once, those that are not open yet. Any that fails has its error set. */
+/*
+ * Opens, in parallel, the workers that are not open yet. Any that fails has its error set. The
+ * first success also starts the staging threads, with `threads` as the number wanted.
+ */
 void workers_open(struct worker *const *workers, size_t count, int threads);
 
-/* Whether a copy between the two is faster than one from the host. */
+/* Returns whether a copy between the two is faster than one from the host. */
 bool workers_are_peers(const struct worker *worker, const struct worker *other);
 
-/* Lets two close, open workers read each other. If that is refused, they are no longer close. */
+/* Enables access between two open peers. If that is refused, they no longer count as peers. */
 bool workers_connect(struct worker *worker, struct worker *other);
 
 /* After an error, this drains the queues, warns once, and decides whether to drop the device. */

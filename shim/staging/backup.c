@@ -7,7 +7,8 @@
 
 enum { HUGE_PAGE = 2 << 20, MAX_PIECES_EACH = 128, SMALLEST_PIECE = 256 << 10, ALIGNMENT = 64 };
 
-#define SMALL_BACKUP_BYTES (16 * MIB) /* so little is neither asked for nor offered back */
+/* For a backup up to this size, we neither check for spare memory nor offer the pages back. */
+#define SMALL_BACKUP_BYTES (16 * MIB)
 
 bool backup_add(struct backup *backup, struct view view) {
     if (backup->count == MAX_BACKED_UP)
@@ -42,7 +43,7 @@ bool backup_reserve(struct backup *backup) {
         offsets[i] = bytes;
         bytes += round_up((int64_t)copy_bytes(&backup->copies[i]), ALIGNMENT);
     }
-    /* The kernel would grant more than it has, and kill the program when that is touched. */
+    /* The kernel overcommits, and would kill the program when the memory was touched. */
     if ((bytes > SMALL_BACKUP_BYTES &&
          bytes > process_spare_memory() / ranks_of_process().on_node) ||
         (bytes > backup->store->bytes && !grow_store(backup->store, bytes)))
@@ -90,7 +91,7 @@ void backup_end(struct backup *backup, bool restores) {
         backup->has_begun = false;
         backup_finish(backup);
     }
-    /* The kernel may take it back if memory gets short. */
+    /* This lets the kernel reclaim the pages if memory gets short. */
     if (backup->bytes > SMALL_BACKUP_BYTES)
         madvise(backup->store->memory, (size_t)round_up(backup->bytes, HUGE_PAGE), MADV_FREE);
 }

@@ -1,6 +1,6 @@
 /*
- * What a solver is about to overwrite, kept until all its results have arrived. The staging threads
- * copy it while the GPU computes.
+ * Saves the inputs that a LAPACK call is about to overwrite, so that they can be restored if it
+ * fails. The staging threads copy them while the GPU computes. Hold the GPU lock.
  */
 #pragma once
 
@@ -8,8 +8,7 @@
 
 enum { MAX_BACKED_UP = 2 };
 
-/* The memory for backups. It is kept between calls, since faulting it in takes longer than the
- * copy. */
+/* The memory for backups is kept between calls, since faulting it in is slower than the copy. */
 struct backup_store {
     char *memory;
     int64_t bytes;
@@ -27,14 +26,14 @@ struct backup {
 /* Adds a matrix to be saved. Returns false if there are too many. */
 bool backup_add(struct backup *backup, struct view view);
 
-/* False if the host has no room for it. */
+/* Finds memory for the matrices that were added. Returns false if the host has too little. */
 bool backup_reserve(struct backup *backup);
 
-/* Each does nothing a second time. backup_finish also begins. */
+/* The first starts the copy, unless it has started. The second does the same, and waits for it. */
 void backup_begin(struct backup *backup);
 void backup_finish(struct backup *backup);
 
-/* After every backup that was reserved. */
+/* Every reserved backup must be ended. With `restores`, the saved matrices are copied back. */
 void backup_end(struct backup *backup, bool restores);
 
 void backup_store_release(struct backup_store *store);

@@ -129,7 +129,7 @@ int64_t copy_threads_planned(int wanted) {
 /* Any number of threads will do, even none, because the calling thread helps. */
 void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t processes) {
     int64_t count = copy_threads_planned(wanted);
-    /* Far cores are better than too few. */
+    /* Cores on another NUMA node are better than too few cores. */
     if (sched_getaffinity(0, sizeof affinity, &affinity) == 0)
         CPU_AND(&affinity, &affinity, nearby);
     if (CPU_COUNT(&affinity) < count * processes)

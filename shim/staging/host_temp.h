@@ -1,4 +1,7 @@
-/* A packed matrix in our own memory that takes C's place, for work that is all or nothing. */
+/*
+ * A host temporary is a packed matrix in our own memory that takes C's place, or saves its input,
+ * so that a failure cannot leave C partly written.
+ */
 #pragma once
 
 #include "core/call/view.h"
@@ -9,7 +12,8 @@
  */
 struct view host_temp_new(struct view original, bool filled);
 
+/* Adds one temporary to another of the same shape. */
 void host_temp_add(struct view sum, struct view term);
 
-/* Writes only the triangle that `original` stores. */
+/* Copies the temporary to `original`, writing only the triangle that `original` stores. */
 void host_temp_write_back(struct view temp, struct view original);

@@ -22,7 +22,7 @@ static void stream_sse2(char *to, const char *from, size_t bytes) {
         _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
 }
 
-/* Results go around the cache: an ordinary store first reads the line, which halves the speed. */
+/* Streaming stores bypass the cache. An ordinary store first reads the line, at half the speed. */
 static void write_out(char *to, const char *from, size_t bytes) {
     size_t at = -(uintptr_t)to % CACHE_LINE;
     if (at > bytes)
@@ -66,7 +66,7 @@ struct copy copy_of(struct view view, struct rect rect, char *slot, bool into_ma
     };
 }
 
-/* Where the column's diagonal element is, in bytes from the column's start. */
+/* Returns where the column's diagonal element is, in bytes from the column's start. */
 static struct span diagonal_of(const struct copy *copy, size_t column) {
     int64_t size = (int64_t)element_size(copy->type);
     return (struct span){(copy->diagonal_row + (int64_t)column) * size, size};
@@ -92,9 +92,9 @@ static void make_diagonal_real(const struct copy *copy, size_t column, char *slo
 }
 
 /*
- * The hardware's prefetcher cannot guess where the next column starts. Of a result only the ends go
- * through the cache, where a miss holds up the stores behind it. Inlined, since gcc drops a call
- * to a function that only prefetches.
+ * The hardware prefetcher cannot guess where the next column starts. When a result is written, only
+ * a column's ends go through the cache, where a miss would stall the stores behind it. This is
+ * inlined because gcc drops a call to a function that only prefetches.
  */
 __attribute__((always_inline)) static inline void prefetch_column(const struct copy *copy,
                                                                   const char *column) {

@@ -14,7 +14,7 @@ struct copy {
     bool into_matrix;
     bool streams_into_slot; /* bypasses the cache, as every copy into the matrix does */
 
-    /* If this is set, it is raised to the largest exponent copied, as elements_top_exponent. */
+    /* Unless this is NULL, it is raised to the largest exponent among the copied elements. */
     atomic_int *top_exponent;
 };
 

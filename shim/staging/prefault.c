@@ -6,14 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Linux 5.14; before that it fails, and the copies fault instead. */
+/* This came with Linux 5.14. On older kernels it fails, and the copies take the faults instead. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
 
 enum { PIECE_BYTES = 2 << 20, MIN_PIECES = 2 };
 
-/* The range is written only while `pieces_left` is not positive and no piece is in hand. */
+/* These fields change only while no piece is left and no thread is working on one. */
 static struct {
     char *start, *end, *first_piece;
     int64_t pieces;
@@ -50,7 +50,7 @@ bool prefault_has_work(void) {
     return range.pieces_left > 0;
 }
 
-/* Pieces in hand are probably the latest taken. A wrong guess costs only a repeated fault. */
+/* Pieces in progress are probably the last ones taken. A wrong guess only repeats a fault. */
 bool prefault_is_past(const char *start, const char *end) {
     int64_t left = range.pieces_left;
     if (left <= 0)

@@ -13,7 +13,7 @@ static char *map_ring(void) {
         return NULL;
     char *aligned = mapping + -(uintptr_t)mapping % STAGING_SLOT_BYTES;
     madvise(aligned, ring_bytes, MADV_HUGEPAGE);
-    /* A child has no use for it, and copy-on-write could part it from the pinned pages. */
+    /* A child has no use for it, and copy-on-write could move us off the pages that were pinned. */
     madvise(aligned, ring_bytes, MADV_DONTFORK);
     return aligned;
 }

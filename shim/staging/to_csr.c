@@ -9,7 +9,7 @@
 
 enum { USUAL_NONZEROS = 1024 }; /* in a column; one with more is read twice */
 
-/* Each column's entries lie together in the pool, wherever its thread found room. */
+/* Each column's entries are contiguous in `rows` and `values`, but the columns are in any order. */
 struct scan {
     struct job job;
     const struct call *call;
@@ -67,12 +67,15 @@ static void scan_piece(struct job *job, size_t piece) {
             scan->gave_up = true;
 }
 
-/* A stored column is a row of the result, or else a column of it. */
+/* Sorts the scanned entries into rows. A stored column becomes either a row or a column. */
 static void arrange(const struct scan *scan, bool columns_are_rows, bool conjugates,
                     struct csr *csr) {
     size_t size = element_size(csr->type);
     int32_t *starts = csr_starts(csr), *columns = csr_columns(csr), *next = starts + 1;
-    /* Each row's count goes two places on, so that after summing and filling it is one place on. */
+    /*
+     * Row r's count goes to starts[r + 2]. After the prefix sum, starts[r + 1] is where row r
+     * begins, and filling the row advances that to where row r + 1 begins.
+     */
     for (int64_t col = 0; col < scan->rect.cols.count; col++) {
         for (int64_t i = scan->columns[col].start; i < span_end(scan->columns[col]); i++) {
             int64_t row = columns_are_rows ? col : scan->rows[i];

@@ -50,7 +50,7 @@ static void discard(struct descriptor *descriptor) {
     *descriptor = (struct descriptor){0};
 }
 
-/* A child's copies would act on the parent. It may open its own. */
+/* The descriptors that a child inherits would act on the parent's memory. It may open its own. */
 static void reset_in_child(void) {
     discard(&faults);
     discard(&pagemap);
@@ -117,7 +117,10 @@ static int protect(struct span pages, uint64_t mode) {
     }
 }
 
-/* An address can be reused before the event for its unmapping is even queued. */
+/*
+ * An address can be reused before the event for its unmapping is even queued. An empty request
+ * waits for such events, since it fails with EAGAIN while one is in flight and then with EINVAL.
+ */
 bool monitor_catch_up(void) {
     if (protect((struct span){0, 0}, 0) != EINVAL)
         return false;
@@ -125,7 +128,7 @@ bool monitor_catch_up(void) {
     return true;
 }
 
-/* Whole mappings, because watching a part splits it, and the program's mremap then fails. */
+/* This registers whole mappings. Registering a part would split one, and break mremap on it. */
 enum obstacle monitor_begin(struct span pages, struct monitored *monitored) {
     if (monitor_open(false) || !monitor_catch_up())
         return obstacle ? obstacle : OBSTACLE_MEMORY;
@@ -142,7 +145,7 @@ bool monitor_saw_unmap(struct monitored *monitored) {
     return monitored->was_unmapped;
 }
 
-/* Finds the first run of matching pages. False if the scan fails, as over an unwatched mapping. */
+/* Finds the first run of matching pages. The scan fails on a mapping that is not monitored. */
 static bool scan(struct span pages, struct linux_scan request, struct span *run) {
     struct linux_region region = {0};
     request.size = sizeof request;

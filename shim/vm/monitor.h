@@ -1,6 +1,9 @@
 /*
- * Asks the kernel whether pages are still the same memory, and whether they have been written.
- * Where it cannot tell, the answer is the bad one. For any thread.
+ * The monitor learns from the kernel whether pages have been unmapped or written. It uses
+ * userfaultfd for unmap events and write protection, and PAGEMAP_SCAN to find written pages.
+ *
+ * Where it cannot tell, it reports the pages as changed. Any thread may use it, but the owner of a
+ * struct monitored must keep other threads away from that struct.
  */
 #pragma once
 
@@ -9,29 +12,49 @@
 
 struct monitored {
     struct span pages;
-    uint64_t position; /* in the log of losses */
+    uint64_t position; /* how much of the unmap log has been checked */
     bool was_unmapped;
 };
 
-/* Opens the watch on first use. */
+/*
+ * Opens the monitor on first use. Returns what prevents monitoring, or OBSTACLE_NONE. Set
+ * `for_writes` if writes must be seen too, which needs a newer kernel.
+ */
 enum obstacle monitor_open(bool for_writes);
 
-/* Only for pages that the call in hand holds, or that are watched and have not been lost. */
+/*
+ * Starts monitoring the pages. They must belong to an operand of the current call, or be monitored
+ * and still mapped, since other memory may be part-way through being discarded.
+ */
 enum obstacle monitor_begin(struct span pages, struct monitored *monitored);
 
-/* Hears of every unmap, move or discard that has begun. If false, nothing may be trusted. */
+/*
+ * Waits until every unmap, move or discard that has begun is in the unmap log. If it returns false,
+ * no monitored pages may be trusted.
+ */
 bool monitor_catch_up(void);
 
-/* As far as has been heard. Costs no system call. */
+/* Returns whether the log so far names any of the pages. This makes no system call. */
 bool monitor_saw_unmap(struct monitored *monitored);
 
-/* Whether their mappings are watched. Shared memory can replace one without an event. */
+/*
+ * Returns whether the pages' mappings are still monitored. Shared memory can replace a mapping
+ * without causing an event.
+ */
 bool monitor_still_covers(struct span pages);
 
-/* Arming erases the evidence of earlier writes. A write to an armed page is slow, once. */
+/*
+ * Write-protecting pages erases the record of earlier writes to them. A write to a protected page
+ * still succeeds, but the first one is slow.
+ */
 bool monitor_protect(struct span pages);
 void monitor_unprotect(struct span pages);
 
-/* Whether all are armed and unwritten. That is quicker to tell where none was huge once armed. */
+/* Returns whether any of the pages is huge. Ask just after protecting them. */
 bool monitor_finds_huge(struct span pages);
+
+/*
+ * Returns whether all the pages are protected and unwritten. `had_huge` is the answer that
+ * monitor_finds_huge gave; without huge pages a faster scan will do.
+ */
 bool monitor_finds_clean(struct span pages, bool had_huge);

@@ -1,4 +1,4 @@
-/* What Linux 5.11 to 6.7 added for watching memory, declared here since older headers lack it. */
+/* Declares what Linux 5.11 to 6.7 added for monitoring memory, since older headers lack it. */
 #pragma once
 
 #include <linux/userfaultfd.h>

@@ -14,7 +14,7 @@ enum { LOG_LENGTH = 4096 };
 static struct { _Atomic int64_t start, end; } entries[LOG_LENGTH];
 
 static _Atomic uint64_t length;
-static _Atomic uint64_t sequence; /* odd from before a read until it is in the log */
+static _Atomic uint64_t sequence; /* odd while an event is being read and logged */
 
 static struct {
     int descriptor;
@@ -38,7 +38,10 @@ static void add_event(const struct uffd_msg *event) {
     }
 }
 
-/* Raw system calls, since an interposer would take the descriptor's number for the program's. */
+/*
+ * This makes raw system calls, since an interposer would look our descriptor's number up in the
+ * program's table.
+ */
 static void *read_events(void *unused) {
     int descriptor = launch.descriptor;
     pthread_setname_np(pthread_self(), "blasx-watch");
@@ -82,5 +85,5 @@ bool unmap_log_includes(struct span pages, uint64_t *position) {
         found = spans_meet(
             pages, span_between(entries[i % LOG_LENGTH].start, entries[i % LOG_LENGTH].end));
     *position = end;
-    return found || length - first >= LOG_LENGTH; /* what was overwritten may have named them */
+    return found || length - first >= LOG_LENGTH; /* overwritten entries may have matched */
 }

@@ -1,17 +1,22 @@
 /*
- * A log of the watched addresses that were unmapped, moved or discarded, and the thread that writes
- * it. Whoever does such a thing sleeps until that thread has read of it, perhaps holding the
- * allocator's lock. So it takes no lock, allocates nothing and never ends.
+ * Logs the monitored address ranges that were unmapped, moved or discarded. Any thread may read it.
+ *
+ * A thread of ours writes the log from userfaultfd's events. The thread that caused an event sleeps
+ * until the event is read, perhaps while holding the allocator's lock. So our thread takes no lock,
+ * allocates nothing and never exits.
  */
 #pragma once
 
 #include "core/util/rect.h"
 
-/* The thread keeps the descriptor in a table of its own, where the program cannot close it. */
+/* Starts the thread. It has its own descriptor table, so the program cannot close its copy. */
 bool unmap_log_start(int userfaultfd);
 
-/* Waits until all that the thread has read is in the log, and returns the log's length. */
+/* Waits until every event that the thread has read is logged, and returns the log's length. */
 uint64_t unmap_log_flush(void);
 
-/* Whether the log names any of the pages from `position` on. Moves that to the log's end. */
+/*
+ * Returns whether an entry from `*position` on may overlap the pages, and moves `*position` to the
+ * end of the log.
+ */
 bool unmap_log_includes(struct span pages, uint64_t *position);

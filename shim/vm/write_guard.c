@@ -24,8 +24,8 @@ static size_t tail_bytes(const struct write_guard *guard) {
 }
 
 /*
- * The first run of pages, from `start` on, that no unbroken seal has. Only such runs are armed and
- * disarmed, so one seal never erases the evidence against another, nor breaks it.
+ * Returns the first run of pages, from `start` on, that no intact guard covers. Only such runs are
+ * protected and unprotected, so one guard never hides a write from another, nor breaks it.
  */
 static struct span next_own_run(struct span pages, int64_t start) {
     for (;;) {
@@ -80,7 +80,7 @@ struct write_guard *write_guard_new(struct span bytes) {
     return guard;
 }
 
-/* Pages that are no longer watched may by now be under the program's own protection. */
+/* Pages that we no longer monitor are left alone, since the program may now be protecting them. */
 void write_guard_free(struct write_guard *guard) {
     struct write_guard **link = &guards;
     while (*link != guard)

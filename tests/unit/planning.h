@@ -1,4 +1,4 @@
-/* Calls and machines for tests that only plan. */
+/* Makes calls and machines for tests that only plan. */
 #pragma once
 
 #include "shim/plan/division.h"

@@ -1,3 +1,4 @@
+/* Tests the choice between direct and staged uploads, with made-up timings. */
 #include "shim/pipeline/direct_tuner.h"
 #include "tests/unit/unit.h"
 
@@ -8,7 +9,7 @@ static struct direct_tuner tuner;
 static const bool all[] = {true, true, true}, inputs[] = {true, true, false},
                   output[] = {false, false, true};
 
-/* Returns how many were staged. Each order is a shape of its own. */
+/* Returns how many calls were staged. Each order is a shape of its own. */
 static int make_calls(int64_t order, int calls, int64_t direct_ns, int64_t staging_ns) {
     struct call call = {.op = OP_GEMM, .m = order, .n = order, .k = order};
     int staged = 0;

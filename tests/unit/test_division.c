@@ -1,4 +1,4 @@
-/* Divisions among GPUs and their predicted times, on made-up machines. */
+/* Tests how calls are divided among GPUs, and their predicted times, on made-up machines. */
 #include <math.h>
 
 #include "core/call/flop_count.h"

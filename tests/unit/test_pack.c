@@ -1,3 +1,4 @@
+/* Tests the copies between a matrix and a staging slot, and the exponent scan. */
 #include "core/util/scan.h"
 #include "shim/staging/pack.h"
 #include "tests/unit/unit.h"

@@ -80,7 +80,7 @@ static void play(struct player *player, const struct plan *plan) {
 static const enum operation real_operations[] = {OP_GEMM,  OP_GEMM, OP_GEMMT, OP_SYRK,
                                                  OP_SYR2K, OP_SYMM, OP_TRMM,  OP_TRSM};
 
-/* From link-bound to compute-bound, so that every kind of layout is chosen. */
+/* The machines range from link-bound to compute-bound, so that every kind of layout is chosen. */
 static struct machine random_machine(void) {
     static const size_t counts[] = {1, 1, 2, 3, 8};
     struct machine machine = {.profile = &hopper_profile,
@@ -103,7 +103,7 @@ static void assert_same_shared_uploads(const struct plan *a, const struct plan *
     }
 }
 
-/* Plans in which the swept input's head is the first upload, and has all of k. */
+/* This counts the plans whose first upload is the streamed input's head, with all of k. */
 static int whole_heads;
 
 static void count_whole_head(const struct call *call, const struct plan *plan) {
@@ -181,7 +181,7 @@ static int64_t elements_in(const struct steps *steps) {
     return elements;
 }
 
-/* What is read from the host, for a call that is only planned. */
+/* Plans the call, and returns how many elements it would read from the host. */
 static int64_t elements_read(struct call call, int64_t memory, size_t gpus) {
     struct machine machine = hoppers(gpus);
     struct plan_target target = {memory, 0, 400000, &machine, {0}};
@@ -200,7 +200,7 @@ static int64_t elements_read(struct call call, int64_t memory, size_t gpus) {
     return elements;
 }
 
-/* The same on any number of GPUs. */
+/* Returns that count, and asserts that it is the same on several GPUs as on one. */
 static int64_t elements_uploaded(struct call call, int64_t memory) {
     int64_t alone = elements_read(call, memory, 1);
     for (size_t gpus = 2; gpus <= 8; gpus += 3)

@@ -1,4 +1,4 @@
-/* The cost model, living through programs on made-up machines. */
+/* Tests the cost model by simulating programs on made-up machines. */
 #include "core/call/flop_count.h"
 #include "policy/cpu_floor.h"
 #include "policy/route.h"
@@ -9,7 +9,7 @@ struct world {
     struct cpu_rating rating;
     double cpu_flops;             /* what the library really does */
     double rated_gpu_flops, link; /* what we are told */
-    double gpu_slowdown;          /* for what we are not */
+    double gpu_slowdown;          /* a factor that the ratings do not show */
     struct timing_history history;
 };
 
@@ -49,7 +49,7 @@ static double make_call(struct world *world, const struct call *call) {
     return seconds;
 }
 
-/* Of the time that always choosing the better route would take. */
+/* Returns the calls' time, as a multiple of what always choosing the better path would take. */
 static double regret(struct world *world, const struct call *call, int calls) {
     struct costs truth = truth_in(world, call);
     double total = 0;

@@ -1,3 +1,4 @@
+/* Tests how settings are parsed and layered, and the routes that they force. */
 #include <stdio.h>
 
 #include "policy/config/config_file.h"

@@ -1,4 +1,4 @@
-/* A recipe's two passes over device memory. No step here reaches CUDA. */
+/* Tests a recipe's two passes over device memory. No step here reaches CUDA. */
 #include "shim/backend/lapack/solve.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-/* The sparse route's predicted time, against what was measured on an H200. */
+/* Tests the sparse route's predicted time against what was measured on an H200. */
 #include <math.h>
 
 #include "shim/model/predict.h"
@@ -26,7 +26,7 @@ static double conversion_seconds(char trans_a, double clustered) {
     return csr_conversion_seconds(&call, &sparsity, &machine);
 }
 
-/* Random and banded operands on two hosts, whose rates are fitted to their sparsest calls. */
+/* These are random and banded operands on two hosts, whose rates fit their sparsest calls. */
 TEST(dgemm_is_predicted_within_a_tenth) {
     const struct {
         double host, density, clustered, ms;

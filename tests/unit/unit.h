@@ -1,3 +1,4 @@
+/* Gives every C unit test cmocka and seeded random numbers. */
 #pragma once
 
 #include <setjmp.h>
@@ -13,7 +14,7 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-/* A seeded number from 0 up to, but not including, `limit`. */
+/* Returns a seeded number from 0 up to, but not including, `limit`. */
 static inline int64_t draw(int64_t limit) {
     static unsigned short seed[3] = {1, 2, 3};
     return nrand48(seed) % limit;

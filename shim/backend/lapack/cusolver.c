@@ -13,7 +13,7 @@
 
 #define MAX_OVERRUN 20 /* times the prediction, before a silent cuSOLVER counts as stuck */
 
-/* We have no way to defend cuSOLVER's own use of cuBLAS. */
+/* We cannot set the math mode of cuSOLVER's own cuBLAS handles, so an altered one rules it out. */
 const char *solver_load(struct channel *channel) {
     static struct optional_library library = {.load = cuda_load_cusolver};
     return gpu_default_math_is_altered() ? "NVIDIA_TF32_OVERRIDE or a CUBLAS_EMULATE variable "
@@ -38,10 +38,13 @@ static bool open_solver(struct channel *channel, struct gpu *gpu) {
     return is_open;
 }
 
-/* The first that will open, unless the factors are on one already. */
+/* Opens the fastest GPU that works. If the factors are resident, only their GPU will do. */
 static bool open_one(struct device_group *group, enum reason *failure) {
     for (group->division.count = 1;;) {
-        /* Opened even if cuSOLVER is of no use, since BLAS calls now take CUDA to be ready. */
+        /*
+         * The GPU is opened even if cuSOLVER is unusable, since BLAS calls will take CUDA to be
+         * ready.
+         */
         bool is_open = group_open(group);
         if (is_open && !is_usable(group)) {
             *failure = REASON_UNSUPPORTED;

@@ -1,4 +1,4 @@
-/* Symmetric and Hermitian eigenproblems, all by divide and conquer. */
+/* The recipes for symmetric and Hermitian eigenproblems, which all use divide and conquer. */
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
 
@@ -13,7 +13,7 @@ struct pairs {
     struct view vectors;
 };
 
-/* The vectors add a tenth to the time, and without them nothing could be checked. */
+/* The vectors are always computed. They add a tenth to the time, and the checks need them. */
 static struct pairs diagonalise(struct solve *solve, struct view a) {
     char uplo = solve->call->uplo;
     struct view z = new_matrix(solve, a.rows, a.rows), list = new_values(solve, a.rows);
@@ -60,7 +60,7 @@ static struct span wanted_pairs(const struct call *call, struct values values) {
     return span_between(start, end);
 }
 
-/* Finding them all costs a GPU little more than finding one. */
+/* This finds every eigenpair and then selects, since all cost a GPU little more than one. */
 void recipe_syevr(struct solve *solve) {
     const struct call *call = solve->call;
     struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));

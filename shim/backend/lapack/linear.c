@@ -1,4 +1,4 @@
-/* LU, Cholesky, symmetric indefinite and triangular systems. */
+/* The recipes for LU, Cholesky, symmetric indefinite and triangular systems. */
 #include <string.h>
 
 #include "shim/backend/lapack/recipes.h"
@@ -8,7 +8,7 @@ static struct triangle stored_triangle(const struct call *call) {
     return (struct triangle){.uplo = call->uplo, .without_diagonal = call->diag == 'U'};
 }
 
-/* A resident copy is not looked at, but a NaN in it that matters reaches the result. */
+/* A resident copy is not scanned, but a NaN in it that matters shows in the result's scan. */
 static struct view upload_a(struct solve *solve, struct triangle triangle) {
     if (solve->resident.data)
         return solve->resident;
@@ -29,7 +29,7 @@ static void require_nonsingular(struct solve *solve) {
         require_nonzero(solve, (struct matrix){a.data, a.ld + 1}, solve->call->n);
 }
 
-/* Last of all, since nothing can fail after it. */
+/* This must be a recipe's last step, because the caller's pivots are not backed up. */
 static void download_pivots(struct solve *solve, struct view pivots) {
     struct lapack fetched = {.at[ARG_pivots] = solve_fetch(solve, pivots),
                              .ilp64 = pivots.type == TYPE_I64};
@@ -37,7 +37,7 @@ static void download_pivots(struct solve *solve, struct view pivots) {
         lapack_store(solve->call->lapack, ARG_pivots, i, lapack_element(&fetched, ARG_pivots, i));
 }
 
-/* NULL unless they are such as getrf gives. */
+/* Returns the caller's pivots in 64 bits, or NULL unless getrf could have produced them. */
 static int64_t *read_pivots(struct solve *solve) {
     int64_t n = solve->call->n, *pivots = solve_scratch(solve, (size_t)n * sizeof *pivots);
     for (int64_t i = 0; i < n && pivots; i++) {
@@ -96,7 +96,10 @@ static void interchange(const struct call *call, const int64_t *pivots, struct m
     }
 }
 
-/* cuSOLVER takes as long over one vector's interchanges as over both its substitutions. */
+/*
+ * The host swaps the rows, since for one vector cuSOLVER takes as long over that as over both
+ * triangular solves.
+ */
 static void apply_lu_to_few(struct solve *solve, struct view lu) {
     const struct call *call = solve->call;
     const int64_t *pivots = read_pivots(solve);
@@ -130,7 +133,7 @@ void recipe_getrs(struct solve *solve) {
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }
 
-/* By rows, so that it is the left residual that is small, as LAPACK's is. */
+/* This solves for the inverse's transpose, so that the left residual is small, as LAPACK's is. */
 void recipe_getri(struct solve *solve) {
     require_nonsingular(solve);
     struct view a = upload_a(solve, WHOLE), pivots = upload_pivots(solve),
@@ -198,7 +201,7 @@ void recipe_sytrf(struct solve *solve) {
     factor_and_download_indefinite(solve, upload_a(solve, stored_triangle(solve->call)));
 }
 
-/* The solution comes from an LU: that takes a fifth of the time of cuSOLVER's sytrs alone. */
+/* The solution comes from an LU, which takes a fifth of the time of cuSOLVER's sytrs alone. */
 void recipe_sysv(struct solve *solve) {
     struct view b = upload_b(solve), a = upload_a(solve, stored_triangle(solve->call)),
                 whole = new_mirrored(solve, OP_SYMM, a);

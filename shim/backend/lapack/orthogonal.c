@@ -1,4 +1,4 @@
-/* QR, and least squares. */
+/* The recipes for QR and least squares. */
 #include "shim/backend/lapack/recipes.h"
 
 struct qr {
@@ -42,7 +42,7 @@ struct least_squares {
     bool is_tall, is_overdetermined;
 };
 
-/* What is left is the triangular system for `top`. */
+/* Factorises A and applies Q if that comes first, which leaves a triangular system for `top`. */
 static struct least_squares reduce(struct solve *solve, bool is_transposed) {
     const struct call *call = solve->call;
     struct least_squares problem = {.a = new_matrix(solve, call->m, call->n),
@@ -81,7 +81,7 @@ void recipe_gels(struct solve *solve) {
     solve_download(solve, problem.a, WHOLE, CALLERS_A(solve));
 }
 
-/* Puts the singular values that count on the diagonal of `square`, and returns how many do. */
+/* Puts the singular values above the cutoff on the diagonal of `square`, and returns the rank. */
 static int64_t truncate_values(struct solve *solve, struct values values, struct view square) {
     const struct call *call = solve->call;
     struct matrix kept = {solve_scratch(solve, (size_t)values.count * element_size(call->type)), 1};

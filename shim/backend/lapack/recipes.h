@@ -1,4 +1,7 @@
-/* How each LAPACK routine is made from cuSOLVER's and cuBLAS's, and what the recipes share. */
+/*
+ * A recipe builds one LAPACK routine from cuSOLVER's and cuBLAS's routines. This declares the
+ * recipes, and the helpers that they share, which are in shared.c.
+ */
 #pragma once
 
 #include "shim/backend/lapack/transfer.h"
@@ -7,10 +10,13 @@
 #define DECLARE_RECIPE(name, id, recipe, ...) void recipe_##recipe(struct solve *solve);
 LAPACK_ROUTINES(DECLARE_RECIPE)
 
-/* A new block of the call's type. */
+/* Allocates a device matrix of the call's element type. */
 struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols);
 
-/* For the call's right-hand sides. It may have spare columns, which sides_padded includes. */
+/*
+ * new_rhs allocates a matrix for the call's right-hand sides. It may have spare columns, since
+ * cuBLAS is slow on a few, and rhs_padded returns the view that includes those.
+ */
 struct view new_rhs(struct solve *solve, int64_t rows);
 struct view rhs_padded(struct view rhs);
 
@@ -19,27 +25,30 @@ struct factor {
     char uplo, trans, diag;
 };
 
-/* `sides`, which comes from new_sides, is divided from the left. */
+/* Solves op(factor) X = rhs in place. `rhs` must come from new_rhs. */
 void substitute(struct solve *solve, struct factor factor, struct view rhs);
 
-/* trsm or trmm, on any matrix. */
+/* Applies trsm or trmm, as `op` says, to any matrix in place. */
 void apply_triangle(struct solve *solve, enum operation op, char side, struct factor factor,
                     struct view matrix);
 
-/* product = op(A) X */
+/* Computes product = op(A) X. */
 void multiply(struct solve *solve, struct view a, char trans, struct view x, struct view product);
 
-/* The same for an A that is stored in one triangle. `op` is symm or hemm, whatever the type. */
+/* This does the same for an A stored in one triangle. `op` is symm or hemm, whatever the type. */
 void multiply_mirrored(struct solve *solve, enum operation op, struct view a, char uplo,
                        struct view x, struct view product);
 
 struct view new_identity(struct solve *solve, int64_t order);
 struct view new_adjoint(struct solve *solve, struct view view);
 
-/* Both triangles of a matrix that is stored in the call's one. `op` is symm or hemm. */
+/* Returns the full matrix, given the triangle that the call's uplo names. `op` is symm or hemm. */
 struct view new_mirrored(struct solve *solve, enum operation op, struct view triangle);
 
-/* LAPACK reports an exact zero there, where a GPU would divide by it. */
+/*
+ * Fails the solve if one of the first `count` elements of `row` is exactly zero. LAPACK reports a
+ * zero on a diagonal, where the GPU would divide by it.
+ */
 void require_nonzero(struct solve *solve, struct matrix row, int64_t count);
 
 struct singular {
@@ -47,5 +56,5 @@ struct singular {
     struct values values;
 };
 
-/* Leaves `a` as it is. With `is_full`, the longer vectors are completed to a square. */
+/* Computes the SVD of `a`, leaving `a` intact. With `is_full`, both U and V are square. */
 struct singular decompose(struct solve *solve, struct view a, bool vectors, bool is_full);

@@ -1,3 +1,4 @@
+/* Defines the helpers that the recipes share, which recipes.h declares. */
 #include "core/util/scan.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/plan/cached.h"
@@ -6,7 +7,7 @@ struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols) {
     return solve_allocate(solve, solve->call->type, rows, cols);
 }
 
-/* What the spare columns hold affects no other. */
+/* The spare columns may hold anything, since each column is solved independently. */
 struct view rhs_padded(struct view rhs) {
     return view_left(rhs, rhs.cols == 1 ? 1 : max64(rhs.cols, MIN_JOINT_SOLVES));
 }

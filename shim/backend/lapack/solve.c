@@ -30,7 +30,7 @@ bool solve_require(struct solve *solve, bool condition, enum reason reason) {
     return !solve->has_failed;
 }
 
-/* The blocks, then `info`, then cuSOLVER's workspace. */
+/* The arena holds the recipe's matrices, then `info`, then cuSOLVER's workspace. */
 int64_t solve_bytes(const struct solve *solve) {
     return solve->used + 2 * (int64_t)ALIGNMENT + (int64_t)solve->workspace.device_bytes;
 }
@@ -47,7 +47,7 @@ bool solve_begin(struct solve *solve, cuda_pointer arena) {
 
 void solve_end(struct solve *solve) {
     if (solve->has_failed)
-        gpu_drain(solve->gpu); /* cuSOLVER may still be using a scratch */
+        gpu_drain(solve->gpu); /* cuSOLVER may still be using host scratch memory */
     backup_end(&solve->backup, solve->has_failed && solve->has_written);
     for (struct scratch *next; solve->scratches; solve->scratches = next) {
         next = solve->scratches->next;
@@ -55,7 +55,7 @@ void solve_end(struct solve *solve) {
     }
 }
 
-/* A column must be within a copy's pitch, with one more element for stepping along a diagonal. */
+/* A column must fit a 2D copy's pitch, with one more element for stepping along a diagonal. */
 struct view solve_allocate(struct solve *solve, enum element type, int64_t rows, int64_t cols) {
     int64_t size = (int64_t)element_size(type);
     struct view view = gpu_view(type, solve->arena + (size_t)solve->used, rows, cols, 1);

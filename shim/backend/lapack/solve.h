@@ -1,6 +1,9 @@
 /*
- * The steps that a recipe is written in. A recipe is followed twice: first to measure what it
- * needs, when nothing moves, and then in earnest. Once a step fails, the rest do nothing.
+ * A solve is one run of a recipe, and these are the steps that recipes are written in.
+ *
+ * A recipe runs twice. The measuring pass adds up the memory that it needs, and moves no data. The
+ * live pass does the work. Once a step fails, the rest do nothing, so a recipe need not check each
+ * one. Hold the GPU lock, and use this inside a context guard.
  */
 #pragma once
 
@@ -15,7 +18,7 @@ struct solve {
     struct channel *channel;
     struct gpu *gpu;
     struct traffic *traffic;
-    struct view resident; /* A, if its start is not 0 */
+    struct view resident; /* the resident copy of A, unless its data is NULL */
 
     int64_t computing_since_ns; /* 0 unless a kernel may be running */
     bool is_measuring, has_written, has_failed;
@@ -30,11 +33,14 @@ struct solve {
 
 struct solve solve_new(const struct call *call, struct worker *worker, struct traffic *traffic);
 
-/* Between the two passes. */
+/*
+ * After the measuring pass, solve_bytes returns the size of the arena that the recipe needs.
+ * solve_begin then starts the live pass, or returns false if the host has no memory for a backup.
+ */
 int64_t solve_bytes(const struct solve *solve);
 bool solve_begin(struct solve *solve, cuda_pointer arena);
 
-/* After a solve_begin that succeeded. Unless all went well, it puts the inputs back. */
+/* Call this after every solve_begin that succeeded. If the solve failed, it restores the inputs. */
 void solve_end(struct solve *solve);
 
 static inline bool solve_is_ok(const struct solve *solve) {
@@ -45,22 +51,23 @@ static inline bool solve_is_live(const struct solve *solve) {
     return !solve->has_failed && !solve->is_measuring;
 }
 
-/* Fails for that reason unless the condition holds. Returns whether all is still well. */
+/* Fails the solve for that reason unless the condition holds. Returns solve_is_ok. */
 bool solve_require(struct solve *solve, bool condition, enum reason reason);
 
+/* Allocates a matrix from the arena. The live pass may take no more than was measured. */
 struct view solve_allocate(struct solve *solve, enum element type, int64_t rows, int64_t cols);
 
-/* Zeroed host memory until the end. NULL unless the solve is live. */
+/* Returns zeroed host memory that lasts until solve_end, or NULL unless the solve is live. */
 void *solve_scratch(struct solve *solve, size_t bytes);
 
-/* Waits for what has been submitted. */
+/* Waits for the kernels that have been submitted. Returns whether the solve is still live. */
 bool solve_wait(struct solve *solve);
 
-/* The steps that compute. */
+/* These submit work to the GPU, and do not wait for it. */
 void solve_kernel(struct solve *solve, struct solver_kernel kernel);
 void solve_copy(struct solve *solve, struct view from, char trans, struct view to);
 void solve_clear(struct solve *solve, struct view view);
 
-/* A gemm or a sided call with those options, where alpha is 1 and beta 0. `b` may be empty. */
+/* Submits a gemm, symm, hemm, trmm or trsm with alpha 1 and beta 0. The last two ignore `b`. */
 void solve_blas(struct solve *solve, struct call options, struct view a, struct view b,
                 struct view c);

@@ -1,15 +1,17 @@
-/* The singular value decomposition. */
+/* The recipes for the singular value decomposition. */
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
 
-/* Some releases of gesvd count six squares of this order in 32 bits, and past it answer wrongly. */
+/* Some releases of gesvd hold 6 * n * n in 32 bits, and give wrong answers above this order. */
 enum { LARGEST_QR_ITERATION = 18900 };
 
 static bool is_accurate(struct solve *solve, struct view a, struct singular svd) {
-    /* From the side whose vectors span their space: the others may stray into A's null space. */
+    /*
+     * A is applied to the square factor, since the other's vectors may stray into its null space.
+     */
     bool is_tall = a.rows >= a.cols;
     struct view shorter = is_tall ? svd.v : svd.u, longer = is_tall ? svd.u : svd.v;
-    /* Each has its turn, since the measuring pass must see them all. */
+    /* No check is short-circuited, since the measuring pass must see them all. */
     bool has_u = is_orthonormal(solve, svd.u), has_v = is_orthonormal(solve, svd.v);
     return maps_vectors(solve, a, is_tall ? 'N' : 'C', shorter, svd.values,
                         view_left(longer, shorter.cols)) &&
@@ -17,9 +19,9 @@ static bool is_accurate(struct solve *solve, struct view a, struct singular svd)
 }
 
 /*
- * The polar decomposition is five times as fast as QR iteration. But a matrix that is near singular
- * it perturbs, by far more than rounding does, or gives up on. It always finds the vectors, so that
- * it can be checked. Both take only tall matrices, and destroy them.
+ * The polar decomposition is five times as fast as QR iteration, so it is tried first. But it may
+ * give up on a nearly singular matrix, or perturb it by far more than rounding does. It always
+ * computes the vectors, so that it can be checked. Both methods need a tall matrix, and destroy it.
  */
 struct singular decompose(struct solve *solve, struct view a, bool vectors, bool is_full) {
     int64_t most = max64(a.rows, a.cols), least = min64(a.rows, a.cols);

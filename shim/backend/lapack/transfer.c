@@ -34,7 +34,7 @@ void solve_upload(struct solve *solve, struct matrix from, struct triangle trian
     transfer(solve, QUEUE_UPLOAD, view_on_host(from, to, triangle), to, true);
 }
 
-/* The middle half of the exponents, where squares neither overflow nor vanish. */
+/* The largest exponent must be in the middle half of the range, where squares are representable. */
 void solve_upload_in_range(struct solve *solve, struct matrix from, struct triangle triangle,
                            struct view to) {
     int exponent = transfer(solve, QUEUE_UPLOAD, view_on_host(from, to, triangle), to, true);
@@ -74,7 +74,7 @@ void *solve_fetch(struct solve *solve, struct view from) {
     return solve_is_live(solve) ? to.data : NULL;
 }
 
-/* 0 unless the solve is live. */
+/* Returns 0 unless the solve is live. */
 static int32_t fetch_info(struct solve *solve) {
     const int32_t *info = solve_fetch(solve, gpu_view(TYPE_I32, solve->workspace.info, 1, 1, 1));
     return info ? *info : 0;

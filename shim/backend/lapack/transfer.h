@@ -1,4 +1,4 @@
-/* A recipe's steps that cross the link, through the same pipeline as any other call's. */
+/* These steps of a recipe cross the link, through the same pipeline as a BLAS call's transfers. */
 #pragma once
 
 #include "shim/backend/lapack/solve.h"
@@ -9,7 +9,7 @@ static inline struct triangle hermitian_triangle(const struct call *call) {
     return (struct triangle){.uplo = call->uplo, .real_diagonal = element_is_complex(call->type)};
 }
 
-/* A matrix of the caller's, or with ARG_NONE for `ld` one of its vectors. */
+/* Returns a matrix argument of the call, or a vector argument if `ld` is ARG_NONE. */
 static inline struct matrix callers_array(const struct solve *solve, enum argument name,
                                           enum argument ld) {
     return (struct matrix){solve->call->lapack->at[name], lapack_integer(solve->call->lapack, ld)};
@@ -18,22 +18,28 @@ static inline struct matrix callers_array(const struct solve *solve, enum argume
 #define CALLERS_A(solve) callers_array(solve, ARG_a, ARG_lda)
 #define CALLERS_B(solve) callers_array(solve, ARG_b, ARG_ldb)
 
-/* Inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
+/* These move inputs and results. A NaN or an infinity in either leaves the call to the CPU. */
 void solve_upload(struct solve *solve, struct matrix from, struct triangle triangle,
                   struct view to);
 void solve_download(struct solve *solve, struct view from, struct triangle triangle,
                     struct matrix to);
 
-/* So does an input that LAPACK would rescale first. */
+/* This upload also leaves the call to the CPU if LAPACK would rescale the input first. */
 void solve_upload_in_range(struct solve *solve, struct matrix from, struct triangle triangle,
                            struct view to);
 
-/* For our own memory. solve_fetch returns a packed scratch, or NULL unless the solve is live. */
+/*
+ * These move our own data, with no exponent scan and no backup. solve_fetch returns packed scratch
+ * memory, or NULL unless the solve is live.
+ */
 void solve_send(struct solve *solve, struct matrix from, struct view to);
 void *solve_fetch(struct solve *solve, struct view from);
 
-/* A kernel whose `info` says whether it broke down. */
+/* Runs a kernel, and fails the solve unless the kernel's `info` is 0. */
 void solve_checked(struct solve *solve, struct solver_kernel kernel);
 
-/* The same for one that may give up as if the GPU had failed. False if it did not get through. */
+/*
+ * Runs a kernel that may give up, even with an error that looks like a GPU failure. Returns false
+ * if it did. The solve goes on if the GPU still works, so the recipe can try another method.
+ */
 bool solve_try(struct solve *solve, struct solver_kernel kernel);

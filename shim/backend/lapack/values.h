@@ -1,4 +1,4 @@
-/* Eigenvalues and singular values, which pass through the host to be put in order. */
+/* Brings eigenvalues and singular values to the host, where they are sorted for the caller. */
 #pragma once
 
 #include "shim/backend/lapack/solve.h"
@@ -10,8 +10,8 @@ struct values {
 
 struct view new_values(struct solve *solve, int64_t count);
 
-/* `direction` is 1 for rising order, and -1 for falling. */
+/* Downloads and sorts the values. `direction` is 1 for ascending order, and -1 for descending. */
 struct values values_fetch(struct solve *solve, struct view view, int direction);
 
-/* To the caller's W or S. */
+/* Stores the wanted values in the caller's W or S. Any value that is not finite fails the solve. */
 void values_store(struct solve *solve, struct values values, struct span wanted);

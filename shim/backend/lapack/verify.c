@@ -3,12 +3,13 @@
 #include "shim/backend/lapack/recipes.h"
 
 /*
- * In roundings, for each square root of the order. Good results reach about a fifth of it. An error
- * in one vector alone passes up to as many roundings for each unit of the order.
+ * The error allowed is this many unit roundoffs times the square root of the order. Good results
+ * reach about a fifth of that. An error that is confined to one vector passes up to this many
+ * roundoffs times the order.
  */
 #define TOLERANCE 16.0
 
-/* Of either sign, with no pattern, and never small. Their squares average a little over 1. */
+/* Returns a pseudo-random element of either sign that is never small. The mean square is near 1. */
 static double probe_at(int64_t index) {
     uint64_t bits = (uint64_t)(index + 1) * 0x9E3779B97F4A7C15;
     bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93;
@@ -36,7 +37,7 @@ static struct view times(struct solve *solve, struct view a, char form, struct v
     return y;
 }
 
-/* For two images of a probe, under a matrix with that many elements and that norm. */
+/* Compares two products of a probe with a matrix that has that many elements and that norm. */
 static bool agree(struct solve *solve, struct view one, struct view other, int64_t elements,
                   double norm) {
     const void *left = solve_fetch(solve, one), *right = solve_fetch(solve, other);
