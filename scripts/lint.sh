@@ -13,11 +13,14 @@ sources '*.sh' .ci/run | xargs shellcheck
 .venv/bin/ruff format --check --quiet
 .venv/bin/mypy --no-error-summary
 
-# This one file needs the toolkit.
+# Only one file needs the toolkit.
 cuda_include=${CUDA_HOME:-/usr/local/cuda}/include
 c_files=('*.c')
 [[ -d $cuda_include ]] || c_files+=(':!tests/unit/check_cuda_headers.c')
+# The static analyser builds large graphs, and is faster on huge pages.
+export GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864
 {
+    # Our C++ files define no templates, so those of the headers need be parsed only where used.
+    sources '*.cpp' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c++17 -fdelayed-template-parsing
     sources "${c_files[@]}" | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" -isystem "$cuda_include"
-    sources '*.cpp' | xargs -I{} clang-tidy --quiet {} -- -std=c++17
 } 2>&1 | { grep -v ' generated\.$' || true; }

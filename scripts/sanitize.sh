@@ -1,22 +1,17 @@
 #!/bin/bash
-# Usage: sanitize.sh address|thread
+# Usage: sanitize.sh address|thread [PYTEST_OPTION...]
 # Runs the tests on a build with that sanitizer (address brings UBSan too). Run `make test` first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-}" in
 address)
-    sanitizers=address,undefined runtime=libasan.so
-    tests='not sweep or (ONCE and (dgemm-NT or dsyrk-LN or (dtrsm and 3-3))) or over-k or xt-trmm or sparse-trsm'
-    tests="($tests) and not cblas-c and not cblas-z"
-    # These spend their time in the fake's arithmetic.
-    tests+=' and not test_large_numpy and not precision_is_lost and not would_lose_precision'
+    sanitizers=address,undefined runtime=libasan.so markers='not slow_under_asan'
+    build=(unit-tests)
     ;;
 thread)
-    # The rest have one calling thread, and matrices too small to reach the staging threads.
-    sanitizers=thread runtime=libtsan.so
-    tests='(test_process or test_stress or idle_release or test_sparse or no_gpu_learns or test_teams or test_engines or test_large_numpy or test_random_calls_in or solvers_from_several or overflows) and not sweep'
-    tests+=' and not 900 and not 150-auto and not 240-90'
+    sanitizers=thread runtime=libtsan.so markers=threads
+    build=(LDFLAGS='-Wl,--wrap=dlopen,--wrap=dlclose -fPIC -fvisibility=hidden tests/tsan_dlopen.c')
     ;;
 *)
     echo "Usage: $0 address|thread" >&2
@@ -30,7 +25,7 @@ export TSAN_OPTIONS="halt_on_error=1:atexit_sleep_ms=0:suppressions='$PWD/script
 # OpenBLAS's threads synchronise in ways that the sanitizers cannot see.
 export OPENBLAS_NUM_THREADS=1
 
-make -s -j"$(nproc)" CC=gcc BUILD="build/$1" SANITIZE="$sanitizers" all fake-cuda unit-tests
+make -s -j"$(nproc)" CC=gcc BUILD="build/$1" SANITIZE="$sanitizers" CFLAGS='-O1 -g1' all fake-cuda "${build[@]}"
 # Older runtimes cannot cope with a newer kernel's address randomisation.
-setarch --addr-no-randomize .venv/bin/python -m pytest tests -n auto --dist worksteal --build="build/$1" -m 'not uninstrumented' \
-    -k "$tests" --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"
+setarch --addr-no-randomize .venv/bin/python -m pytest tests -n auto --dist worksteal --build="build/$1" \
+    -m "$markers and not uninstrumented" --sanitizer-runtime="$(gcc -print-file-name="$runtime")" "${@:2}"

@@ -158,6 +158,14 @@ class Shim:
         return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)
 
 
+def slow_under_asan(*values, **options):
+    return pytest.param(*values, marks=pytest.mark.slow_under_asan, **options)
+
+
+def with_threads(*values):
+    return pytest.param(*values, marks=pytest.mark.threads)
+
+
 def read_trace(path):
     """One document is parsed several times as fast as its lines would be one by one."""
     lines = lines_of(path)

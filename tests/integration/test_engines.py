@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.threads
+
 
 @pytest.mark.parametrize(("largest", "tile"), [(40, 16), (150, "auto")])
 def test_cublasxt_serves_every_routine_that_it_has(shim, largest, tile):
@@ -38,6 +40,7 @@ def test_a_dead_gpu_under_cublasxt_leaves_the_work_to_the_others(shim, product):
     assert result.field("gpus") == [[1, 2]] * 2
 
 
+@pytest.mark.slow_under_asan
 def test_cublasxt_is_passed_over_where_it_would_lose_precision(shim):
     options = {"mode": "gpu", "engine": "cublasxt", "NVIDIA_TF32_OVERRIDE": 1}
     result = shim.client("special_values.py", "full_precision", **options)

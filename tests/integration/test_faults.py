@@ -2,7 +2,9 @@
 
 import pytest
 from clients import lapack
-from harness import BLAS_ON_CPU, on_cpus
+from harness import BLAS_ON_CPU, on_cpus, slow_under_asan
+
+FAULTS = [slow_under_asan("FAKE_CUDA_FAIL_AT"), "FAKE_CUDA_FAIL_ONCE"]
 
 
 @pytest.fixture
@@ -29,19 +31,19 @@ def sweep_faults(shim, program):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize("variable", FAULTS)
 @pytest.mark.parametrize(
     ("routine", "letters", "devices"),
     [
         ("dgemm", "NT", 1),
-        ("dgemm", "TN", 2),
-        ("dtrsm", "LLNN", 1),
-        ("ztrsm", "RLNU", 2),
+        slow_under_asan("dgemm", "TN", 2),
+        slow_under_asan("dtrsm", "LLNN", 1),
+        slow_under_asan("ztrsm", "RLNU", 2),
         ("dsyrk", "LN", 1),
-        ("zher2k", "UC", 2),
-        ("sgemmt", "LNT", 1),
-        ("chemm", "RU", 1),
-        ("dtrmm", "LLNN", 1),
+        slow_under_asan("zher2k", "UC", 2),
+        slow_under_asan("sgemmt", "LNT", 1),
+        slow_under_asan("chemm", "RU", 1),
+        slow_under_asan("dtrmm", "LLNN", 1),
     ],
 )
 def test_a_fault_in_any_cuda_call_leaves_the_result_right(
@@ -53,9 +55,12 @@ def test_a_fault_in_any_cuda_call_leaves_the_result_right(
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
-@pytest.mark.parametrize(("devices", "nvlink"), [(3, 3), (8, 0)])
-@pytest.mark.parametrize("problem", ["dgemm NN 5 32 6", "dsyrk UT 0 32 3", "dtrsm LUNN 9 32 0"])
+@pytest.mark.parametrize("variable", FAULTS)
+@pytest.mark.parametrize(("devices", "nvlink"), [(3, 3), slow_under_asan(8, 0)])
+@pytest.mark.parametrize(
+    "problem",
+    [slow_under_asan("dgemm NN 5 32 6"), slow_under_asan("dsyrk UT 0 32 3"), "dtrsm LUNN 9 32 0"],
+)
 def test_a_fault_in_one_gpu_of_a_team(sweep_faults, variable, devices, nvlink, problem):
     fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": nvlink, "FAKE_CUDA_FAIL_DEVICE": 1}
     sweep_faults(variable, *problem.split(), tile=4, **fake)
@@ -66,11 +71,11 @@ def test_a_fault_in_one_gpu_of_a_team(sweep_faults, variable, devices, nvlink, p
     ("problem", "settings"),
     [
         ("zherk LN 0 3 48", {"tile": 16, "gpus": "0,0", "keeps_parts": False}),
-        ("dgemm NN 5 40 6", {"tile": 4, "cpu_share": 0.25}),
-        ("dgemm NN 5 6 7", {"engine": "cublasxt", "keeps_parts": False}),
+        slow_under_asan("dgemm NN 5 40 6", {"tile": 4, "cpu_share": 0.25}),
+        slow_under_asan("dgemm NN 5 6 7", {"engine": "cublasxt", "keeps_parts": False}),
         ("dtrmm LLNN 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
-        ("ctrsm RUCU 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
-        ("dgemm NN 6 24 6", {"tile": 4, "sparse_max_density": "90%"}),
+        slow_under_asan("ctrsm RUCU 5 6 0", {"engine": "cublasxt", "keeps_parts": False}),
+        slow_under_asan("dgemm NN 6 24 6", {"tile": 4, "sparse_max_density": "90%"}),
         ("dtrsm RLNN 24 6 0", {"tile": 4, "sparse_max_density": "90%"}),
     ],
     ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm", "sparse-gemm", "sparse-trsm"],
@@ -81,6 +86,7 @@ def test_a_fault_on_the_other_ways_to_run_a_call(sweep_faults, problem, settings
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("letters", ["RUNN", "RLNN"])
+@pytest.mark.slow_under_asan
 def test_a_fault_between_two_slots_of_one_trmm_panel(sweep_faults, letters):
     # Beside a staging thread the number of polls varies, and the sweep could skip the one between.
     with on_cpus(1):
@@ -90,7 +96,7 @@ def test_a_fault_between_two_slots_of_one_trmm_panel(sweep_faults, letters):
 
 @pytest.mark.sweep
 @pytest.mark.uninstrumented
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize("variable", FAULTS)
 @pytest.mark.parametrize(
     ("problem", "counter"), [("dgemv T 96 1 96", "resident_hits"), ("dgemm NN 96 96 1", "pin_hits")]
 )
@@ -100,10 +106,11 @@ def test_a_fault_while_memory_is_kept(sweep_faults, variable, problem, counter):
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("variable", ["FAKE_CUDA_FAIL_AT", "FAKE_CUDA_FAIL_ONCE"])
+@pytest.mark.parametrize("variable", FAULTS)
 @pytest.mark.parametrize(
     "problem", ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2"]
 )
+@pytest.mark.slow_under_asan
 def test_a_fault_in_any_cuda_call_of_a_solver(shim, sweep_faults, variable, problem):
     routine = lapack.routine_name(problem[0], problem.split()[0][1:])
     only_it = {"trace": "off", f"{routine}_trace": shim.scratch / "trace.jsonl"}

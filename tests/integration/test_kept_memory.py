@@ -145,6 +145,7 @@ def stress_steps(shim):
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("cache", CACHES)
+@pytest.mark.threads
 def test_stress(shim, run, cache, allocator):
     steps = stress_steps(shim)
     result = run("stress.c", 1, steps, allocator=allocator, **CACHES[cache])

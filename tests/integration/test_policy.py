@@ -44,6 +44,7 @@ def test_a_long_program_starts_cusolver_in_the_background(shim, slow_cpu):
     assert "start_up_seconds" not in result.trace[-1]
 
 
+@pytest.mark.threads
 def test_a_long_program_with_no_gpu_learns_that_silently(shim, slow_cpu):
     result = shim.client("until_started.py", "dgemm", also=slow_cpu, CUDA_VISIBLE_DEVICES="")
     assert stages(result) == ["cpu_faster", "start_up", "no_gpu"]

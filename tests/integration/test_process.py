@@ -9,6 +9,8 @@ from collections import Counter
 
 import pytest
 
+pytestmark = pytest.mark.threads
+
 
 def test_errno_and_the_floating_point_environment_are_kept(shim, program):
     result = shim.run(program("thread_state.c"), min_size=20, tile=16)

@@ -4,15 +4,22 @@ import re
 
 import pytest
 from clients.blas import ROUTINES
-from harness import REFERENCE_BLAS
+from harness import REFERENCE_BLAS, slow_under_asan, with_threads
 
-# Fortran with every type on every count of GPUs. CBLAS differs only at the edge, so it takes turns.
-NETLIB_RUNS = [
-    pytest.param(interface, letter, devices, marks=[] if i == j else pytest.mark.uninstrumented)
-    for interface in ("fortran", "cblas")
-    for i, letter in enumerate("sdcz")
-    for j, devices in enumerate([1, 2, 3, 8])
-    if i == j or interface == "fortran"
+
+def netlib_run(interface, letter, *others):
+    is_slow = interface == "cblas" and letter in "cz"
+    return (slow_under_asan if is_slow else pytest.param)(interface, letter, *others)
+
+
+# Fortran runs each type on each number of GPUs. CBLAS differs only in how its arguments are read,
+# so it runs each type on one number of GPUs, as the sanitizers do.
+DEVICES = dict(zip("sdcz", [1, 2, 3, 8], strict=True))
+NETLIB_RUNS = [netlib_run(x, *pair) for x in ("fortran", "cblas") for pair in DEVICES.items()] + [
+    pytest.param("fortran", letter, devices, marks=pytest.mark.uninstrumented)
+    for letter in DEVICES
+    for devices in DEVICES.values()
+    if devices != DEVICES[letter]
 ]
 
 
@@ -55,8 +62,9 @@ def test_netlib_level_3(shim, letter, devices, interface):
         assert shim.on_gpu or list(range(devices)) in [record["gpus"] for record in records]
 
 
-@pytest.mark.parametrize("letter", "sdcz")
-@pytest.mark.parametrize("interface", ["fortran", "cblas"])
+@pytest.mark.parametrize(
+    ("interface", "letter"), [netlib_run(x, y) for x in ("fortran", "cblas") for y in "sdcz"]
+)
 def test_netlib_level_2(shim, letter, interface):
     assert len(check_netlib(shim, 2, letter, interface, tile=8, FAKE_CUDA_DEVICES=2)) == 3
 
@@ -65,10 +73,10 @@ def test_netlib_level_2(shim, letter, interface):
     ("seed", "count", "largest", "settings"),
     [
         (1, 900, 40, {"tile": 7}),
-        (2, 72, 300, {}),
-        (3, 120, 90, {"tile": 16, "gpus": "0,0,0"}),
+        with_threads(2, 72, 300, {}),
+        with_threads(3, 120, 90, {"tile": 16, "gpus": "0,0,0"}),
         (4, 240, 90, {"device_memory": "48K"}),
-        (5, 240, 70, {"device_memory": "24K", "tile": 8, "threads": 3}),
+        with_threads(5, 240, 70, {"device_memory": "24K", "tile": 8, "threads": 3}),
     ],
 )
 def test_random_calls_in_every_spelling(shim, seed, count, largest, settings):
@@ -81,6 +89,8 @@ def test_random_calls_on_the_cpu_in_every_spelling(shim):
     assert result.reasons == ["mode_cpu"] * 900
 
 
+@pytest.mark.threads
+@pytest.mark.slow_under_asan
 def test_large_numpy_products(shim):
     result = shim.client("numpy_and_scipy.py", "large_products", min_size=1000)
     assert result.routes == ["gpu"] * 5
@@ -109,6 +119,7 @@ def test_infinity_spreads_as_on_the_cpu(shim):
         {"CUBLAS_EMULATE_SINGLE_PRECISION": 1, "CUBLAS_EMULATE_DOUBLE_PRECISION": 1},
     ],
 )
+@pytest.mark.slow_under_asan
 def test_no_precision_is_lost(shim, variables):
     result = shim.client("special_values.py", "full_precision", mode="gpu", **variables)
     assert result.routes == ["gpu"] * 4

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES
+from harness import REFERENCE_LAPACK, SOLVERS_ON_GPU, SYSTEM_LIBRARIES, with_threads
 
 
 def contract(shim, case, **settings):
@@ -15,7 +15,7 @@ def contract(shim, case, **settings):
     [
         "not_finite",
         "breakdowns",
-        "overflows",
+        with_threads("overflows"),
         "strange_pivots",
         "workspaces",
         "documented_workspaces",
@@ -31,6 +31,7 @@ def test_the_cpu_can_use_factors_from_the_gpu(shim):
     assert contract(shim, "condition_from_our_factors").routes == ["gpu"]
 
 
+@pytest.mark.threads
 def test_solvers_from_several_threads(shim):
     result = contract(shim, "threads", FAKE_CUDA_DEVICES=2)
     assert set(result.reasons) == {"mode_gpu", "workspace_query"}

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+pytestmark = pytest.mark.threads
+
 
 def sparse(shim, case, **settings):
     options = {"mode": "gpu", "sparse_max_density": "6%", "tile": 16} | settings

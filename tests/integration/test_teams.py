@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.threads
+
 EACH_FAMILY = ["dgemm:NT:64:64:64:0", "dsyrk:LN:0:64:64:0", "dtrsm:LLNN:64:64:0:0"]
 MATRIX, TRIANGLE = 8 * 64 * 64, 8 * 64 * (64 + 8) // 2
 SHARED, OWN = [MATRIX, MATRIX, TRIANGLE], [MATRIX, 0, MATRIX]

@@ -64,6 +64,7 @@ def test_freed_memory_is_let_go_without_another_call(shim, run, manual_clock, ca
 
 
 @pytest.mark.parametrize("cache", CACHES)
+@pytest.mark.threads
 def test_idle_release(shim, run, manual_clock, cache):
     options = {"also": [manual_clock], "FAKE_CUDA_LOG": "cuda.log", **CACHES[cache]}
     result = run("kept_memory.c", "idling", idle_release="150ms", **options)
@@ -74,6 +75,7 @@ def test_idle_release(shim, run, manual_clock, cache):
     assert shim.on_gpu or result.cuda_calls["cuMemFree_v2"] > 0
 
 
+@pytest.mark.threads
 def test_idle_release_on_the_systems_clock(shim, run):
     shim.needs_fake()
     result = run("recurring.py", "until_released", idle_release="1ms", FAKE_CUDA_LOG="cuda.log")
