@@ -1,13 +1,10 @@
 import functools
-import subprocess
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import HERE, ROOT, Shim  # noqa: E402
-
-COMPILERS = {"c": "cc", "cpp": "c++", "f90": "gfortran"}
+from harness import Shim, compile_program  # noqa: E402
 
 
 def pytest_generate_tests(metafunc):
@@ -29,16 +26,11 @@ def shim(request, build, tmp_path, gpus):
 
 @pytest.fixture(scope="session")
 def program(tmp_path_factory):
-    """Builds a file of programs/, once for each set of flags. OpenBLAS is the default BLAS."""
+    """Builds a file of programs/, once for each set of flags."""
 
     @functools.cache
     def build_program(source, *flags):
-        name, language = source.split(".")
-        output = tmp_path_factory.mktemp(name) / name
-        command = [COMPILERS[language], "-O2", "-fPIC", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}"]
-        command += [HERE / "programs" / source, "-o", output, *(flags or ["-lopenblas"])]
-        subprocess.run([*command, "-lm", "-ldl"], check=True)
-        return output
+        return compile_program(tmp_path_factory.mktemp("program"), source, *flags)
 
     return build_program
 

@@ -19,6 +19,7 @@ EVERYDAY = HERE / "everyday"
 SYSTEM_LIBRARIES = Path("/usr/lib") / (sysconfig.get_config_var("MULTIARCH") or "")
 REFERENCE_BLAS = SYSTEM_LIBRARIES / "blas"
 REFERENCE_LAPACK = SYSTEM_LIBRARIES / "lapack"
+COMPILERS = {"c": "cc", "cpp": "c++", "f90": "gfortran"}
 MPIRUN = ["--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-np", "4"]
 # So that what checks a solver does not itself depend on the GPU.
 BLAS_ON_CPU = {f"{op}_mode": "cpu" for op in SIGNATURES} | {
@@ -156,6 +157,15 @@ class Shim:
 
     def client(self, script, *arguments, **options):
         return self.run(sys.executable, HERE / "clients" / script, *arguments, **options)
+
+
+def compile_program(folder, source, *flags):
+    """Builds a file of programs/ into the folder. OpenBLAS is the default BLAS."""
+    name, language = source.split(".")
+    command = [COMPILERS[language], "-O2", "-fPIC", "-pthread", "-D_GNU_SOURCE", f"-I{ROOT}"]
+    command += [HERE / "programs" / source, "-o", folder / name, *(flags or ["-lopenblas"])]
+    subprocess.run([*command, "-lm", "-ldl"], check=True)
+    return folder / name
 
 
 def slow_under_asan(*values, **options):

@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import BLAS_ON_CPU, Shim, on_cpus
+from harness import BLAS_ON_CPU, Shim, compile_program, on_cpus
 
 GEMM = "dgemm:NN:160:150:140:1"
 MIXED = [GEMM, "sgemm:NT:9:8:7:0", "ztrsm:LLNN:90:80:0:0", "csyrk:UT:0:70:90:1", "dsymv:L:90:1:0:0"]
 SPARSE = {"mode": "gpu", "sparse_max_density": "6%", "tile": 16}
 RANK = {"PMI_RANK": 1, "MPI_LOCALRANKID": 0, "MPI_LOCALNRANKS": 1}
+SLOW_CPU = ["manual_clock.c", "slow_blas.c"]
 # Each is a client, its arguments, and its settings and variables.
 RUNS = [
     ("calls.py", MIXED, {"min_size": 50, "tile": 32, "FAKE_CUDA_DEVICES": 2} | RANK),
@@ -32,7 +33,6 @@ RUNS = [
     ),
     ("solver_contract.py", ["overflows"], {"mode": "gpu"} | BLAS_ON_CPU),
     (Path(__file__).resolve().with_name("cached_calls.py"), [], {"mode": "gpu"}),
-    ("solver_contract.py", ["long_process"], BLAS_ON_CPU),
 ]
 
 
@@ -54,7 +54,9 @@ def print_config(shim, file=None, **settings):
 def trace_lines(shim):
     """The first line of each kind, with the CPU library's folder left out."""
     kinds = {}
-    for client, arguments, settings in RUNS:
+    slow_cpu = [compile_program(shim.scratch, source, "-shared") for source in SLOW_CPU]
+    long_process = ("until_started.py", ["dsyevd"], {"also": slow_cpu} | BLAS_ON_CPU)
+    for client, arguments, settings in [*RUNS, long_process]:
         # On one core the CPU is slow enough for CUDA to be worth starting in the background.
         with on_cpus(1):
             shim.client(client, *arguments, quiet=False, **settings)
