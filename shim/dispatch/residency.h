@@ -7,7 +7,7 @@
 struct residency_candidate {
     struct reuse reuse;    /* its id is 0 if there is none */
     double floor, seconds; /* of the call, with that input resident */
-    uint64_t to_probe;     /* the id of a record to probe: this one, or a faster one at a lower stage */
+    uint64_t to_probe; /* the id of a record to probe: this one, or a faster one at a lower stage */
 };
 
 /* Returns whether the settings and the sizes let the operand be resident, whatever its address. */

@@ -9,7 +9,7 @@ enum { DEEPEST_STACK = 8, DRIVER_VERSION = 13000, MULTIPROCESSORS = 132, KILOHER
 static struct {
     struct CUctx_st context;
     int users;
-} primaries[MOST_DEVICES];
+} primaries[MAX_DEVICES];
 
 static _Thread_local cuda_context stack[DEEPEST_STACK];
 static _Thread_local int depth;
@@ -40,7 +40,7 @@ bool fake_context_is_primary(void) {
 }
 
 void fake_require_device(int device) {
-    fake_require(device >= 0 && device < visible_devices() && device < MOST_DEVICES,
+    fake_require(device >= 0 && device < visible_devices() && device < MAX_DEVICES,
                  "no such device");
 }
 

@@ -105,7 +105,7 @@ static void run_launch(void *payload) {
     launch->compute(&launch->solving);
 }
 
-struct room {
+struct workspace {
     void *device;
     size_t device_bytes;
     void *host;
@@ -114,20 +114,22 @@ struct room {
 };
 
 static cuda_status enqueue(const char *function, cusolver_handle handle,
-                           void (*compute)(struct solving *), struct solving s, struct room room) {
+                           void (*compute)(struct solving *), struct solving s,
+                           struct workspace workspace) {
     SOLVER_CALL(function);
     require_own_handle(handle);
     if (compute != compute_getrs) {
-        s.workspace = array_of(s.a.type, room.device, (int64_t)elements_needed(&s), 1, INT32_MAX);
-        fake_require(room.device_bytes >= elements_needed(&s) * element_size(s.a.type) &&
-                         (!room.host_bytes || room.host),
+        s.workspace =
+            array_of(s.a.type, workspace.device, (int64_t)elements_needed(&s), 1, INT32_MAX);
+        fake_require(workspace.device_bytes >= elements_needed(&s) * element_size(s.a.type) &&
+                         (!workspace.host_bytes || workspace.host),
                      "too small a workspace");
     }
     struct array *arrays[] = {&s.a, &s.list, &s.b, &s.v, &s.workspace, NULL};
     for (struct array **array = arrays; *array; array++)
         resolve(*array);
-    s.info = (int *)fake_device_range((uintptr_t)room.info, sizeof *room.info);
-    struct launch launch = {compute, s, room.host_bytes ? room.host : NULL};
+    s.info = (int *)fake_device_range((uintptr_t)workspace.info, sizeof *workspace.info);
+    struct launch launch = {compute, s, workspace.host_bytes ? workspace.host : NULL};
     fake_enqueue(handle->stream, run_launch, &launch, sizeof launch);
     if (s.perturbation)
         fake_finish_stream(handle->stream);
@@ -155,7 +157,7 @@ static struct solving svd_of(struct solving s, char job, unsigned u_type, const 
 #define HANDLE cusolver_handle handle, cusolver_params params
 #define GIVEN(Q, x) unsigned x##_type, Q void *x, int64_t ld##x
 #define GIVEN_LIST(Q) unsigned list_type, Q void *list
-#define ROOM void *device, size_t device_bytes, void *host, size_t host_bytes, int *info
+#define WORKSPACE void *device, size_t device_bytes, void *host, size_t host_bytes, int *info
 #define A_OF(m, n) .a = array_of(element_of(a_type), a, m, n, lda)
 #define LIST_OF(type, count) .list = array_of(type, list, count, 1, count)
 #define REAL_OF_A element_real_part(element_of(a_type))
@@ -166,15 +168,15 @@ static struct solving svd_of(struct solving s, char job, unsigned u_type, const 
         return size_up(__func__, handle, checked(solving, params, type, list_type), device, host,  \
                        NULL);                                                                      \
     }
-#define DEFINE_RUNNING(name, list_type, solving, ...)                                \
-    cuda_status cusolverDnX##name(HANDLE, __VA_ARGS__) {                             \
-        return enqueue(__func__, handle, compute_##name,                             \
-                       checked(solving, params, type, list_type),                    \
-                       (struct room){device, device_bytes, host, host_bytes, info}); \
+#define DEFINE_RUNNING(name, list_type, solving, ...)                                     \
+    cuda_status cusolverDnX##name(HANDLE, __VA_ARGS__) {                                  \
+        return enqueue(__func__, handle, compute_##name,                                  \
+                       checked(solving, params, type, list_type),                         \
+                       (struct workspace){device, device_bytes, host, host_bytes, info}); \
     }
 #define DEFINE_GENERIC(name, list_type, solving, PARAMETERS)   \
     DEFINE_SIZING(name, list_type, solving, PARAMETERS(const)) \
-    DEFINE_RUNNING(name, list_type, solving, PARAMETERS(), unsigned type, ROOM)
+    DEFINE_RUNNING(name, list_type, solving, PARAMETERS(), unsigned type, WORKSPACE)
 #define SOLVING(...) ((struct solving){__VA_ARGS__})
 
 #define POTRF(Q) unsigned uplo, int64_t n, GIVEN(Q, a)
@@ -197,10 +199,10 @@ DEFINE_GENERIC(syevd, REAL_OF_A,
 DEFINE_GENERIC(gesvd, REAL_OF_A, SVD_OF(job_u == job_vt ? job_u : '?', ), GESVD)
 DEFINE_SIZING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, ), GESVDP(const))
 DEFINE_RUNNING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, .perturbation = perturbation), GESVDP(),
-               unsigned type, ROOM, double *perturbation)
+               unsigned type, WORKSPACE, double *perturbation)
 DEFINE_SIZING(getrf, TYPE_D, SOLVING(A_OF(m, n)), int64_t m, int64_t n, GIVEN(const, a))
 DEFINE_RUNNING(getrf, TYPE_D, SOLVING(A_OF(m, n), LIST_OF(TYPE_D, min64(m, n))), int64_t m,
-               int64_t n, GIVEN(, a), int64_t *list, unsigned type, ROOM)
+               int64_t n, GIVEN(, a), int64_t *list, unsigned type, WORKSPACE)
 
 cuda_status cusolverDnXgetrs(HANDLE, unsigned trans, int64_t n, int64_t sides, GIVEN(const, a),
                              const int64_t *list, GIVEN(, b), int *info) {
@@ -208,7 +210,7 @@ cuda_status cusolverDnXgetrs(HANDLE, unsigned trans, int64_t n, int64_t sides, G
                         .b = array_of(element_of(b_type), b, n, sides, ldb),
                         .option = letter_of(trans, "NTC")};
     return enqueue(__func__, handle, compute_getrs, checked(s, params, b_type, TYPE_D),
-                   (struct room){.info = info});
+                   (struct workspace){.info = info});
 }
 
 /* Each typed routine's parameters but for its workspace, and what they stand for. */
@@ -231,17 +233,17 @@ cuda_status cusolverDnXgetrs(HANDLE, unsigned trans, int64_t n, int64_t sides, G
 #define compute_ungqr compute_orgqr
 #define compute_unmqr compute_ormqr
 
-#define DEFINE_TYPED(unused, letter, routine, layout, T)                                        \
-    cuda_status cusolverDn##letter##routine##_bufferSize(                                       \
-        cusolver_handle handle, layout##_GIVEN(T, const, DROPPED), int *elements) {             \
-        return size_up(__func__, handle, SOLVING(layout##_MEANS(TYPE_##letter, DROPPED)), NULL, \
-                       NULL, elements);                                                         \
-    }                                                                                           \
-    cuda_status cusolverDn##letter##routine(cusolver_handle handle, layout##_GIVEN(T, , KEPT),  \
-                                            T *work, int elements, int *info) {                 \
-        return enqueue(                                                                         \
-            __func__, handle, compute_##routine, SOLVING(layout##_MEANS(TYPE_##letter, KEPT)),  \
-            (struct room){work, (size_t)max64(elements, 0) * sizeof *work, NULL, 0, info});     \
+#define DEFINE_TYPED(unused, letter, routine, layout, T)                                         \
+    cuda_status cusolverDn##letter##routine##_bufferSize(                                        \
+        cusolver_handle handle, layout##_GIVEN(T, const, DROPPED), int *elements) {              \
+        return size_up(__func__, handle, SOLVING(layout##_MEANS(TYPE_##letter, DROPPED)), NULL,  \
+                       NULL, elements);                                                          \
+    }                                                                                            \
+    cuda_status cusolverDn##letter##routine(cusolver_handle handle, layout##_GIVEN(T, , KEPT),   \
+                                            T *work, int elements, int *info) {                  \
+        return enqueue(                                                                          \
+            __func__, handle, compute_##routine, SOLVING(layout##_MEANS(TYPE_##letter, KEPT)),   \
+            (struct workspace){work, (size_t)max64(elements, 0) * sizeof *work, NULL, 0, info}); \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -55,7 +55,7 @@ static bool open_ring(void *unused) {
         shared->ring = syscall(SYS_io_uring_setup, 1, &shared->layout);
         syscall(SYS_exit, 0);
     }
-    struct io_uring_rsrc_register table = {.nr = MOST_PINS, .flags = IORING_RSRC_REGISTER_SPARSE};
+    struct io_uring_rsrc_register table = {.nr = MAX_PINS, .flags = IORING_RSRC_REGISTER_SPARSE};
     return syscall(SYS_wait4, child, NULL, __WCLONE, NULL) == child &&
            syscall(SYS_pipe2, pipe_ends, O_NONBLOCK) == 0 &&
            syscall(SYS_io_uring_register, shared->ring, IORING_REGISTER_BUFFERS2, &table,

@@ -20,7 +20,7 @@ struct CUctx_st {
     uint64_t peers; /* the devices whose memory it may read */
 };
 
-enum { NO_DEVICE = -1, MOST_DEVICES = 64 };
+enum { NO_DEVICE = -1, MAX_DEVICES = 64 };
 
 /* Takes the fake's one lock until the function returns, and returns `error` for an injected fault.
  */
@@ -74,7 +74,7 @@ struct fake_copy {
     bool to_host;
 };
 
-enum { NO_PIN = -1, MOST_PINS = 256 };
+enum { NO_PIN = -1, MAX_PINS = 256 };
 
 /* The pin that holds all of this host memory. */
 int fake_pin_holding(const void *start, size_t bytes);

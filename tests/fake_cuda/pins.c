@@ -9,10 +9,10 @@ enum { INVALID_VALUE = 1, ALREADY_REGISTERED = 712 };
 static struct {
     struct span bytes;
     cuda_context context;
-} pins[MOST_PINS];
+} pins[MAX_PINS];
 
 static int pin_meeting(const void *start, size_t bytes) {
-    for (int pin = 0; pin < MOST_PINS; pin++)
+    for (int pin = 0; pin < MAX_PINS; pin++)
         if (spans_meet(pins[pin].bytes, (struct span){(intptr_t)start, (int64_t)bytes}))
             return pin;
     return NO_PIN;
@@ -35,7 +35,7 @@ cuda_status cuMemHostRegister_v2(void *host, size_t bytes, unsigned flags) {
         return ALREADY_REGISTERED;
     }
     for (pin = 0; pins[pin].context; pin++)
-        fake_require(pin + 1 < MOST_PINS, "registrations are piling up");
+        fake_require(pin + 1 < MAX_PINS, "registrations are piling up");
     if (dma_is_wanted() && !dma_hold(pin, host, bytes))
         return INVALID_VALUE;
     pins[pin].bytes = (struct span){(intptr_t)host, (int64_t)bytes};

@@ -1,4 +1,4 @@
-/* On a private copy of the reference LAPACK, with those habits of cuSOLVER's that could hurt. */
+/* On a private copy of the reference LAPACK, with those quirks of cuSOLVER that could hurt. */
 #include "tests/fake_cuda/solvers.h"
 
 #include <stdlib.h>

@@ -35,7 +35,7 @@ struct CUevent_st {
 };
 
 static cuda_stream streams;
-static int64_t busy_until_ns[MOST_DEVICES], next_due_ns;
+static int64_t busy_until_ns[MAX_DEVICES], next_due_ns;
 
 static int64_t now_ns(void) {
     return &blasx_clock_source ? blasx_clock_source.now_ns() : clock_ns();

@@ -61,7 +61,7 @@ def test_a_fault_in_any_cuda_call_leaves_the_result_right(
     "problem",
     [slow_under_asan("dgemm NN 5 32 6"), slow_under_asan("dsyrk UT 0 32 3"), "dtrsm LUNN 9 32 0"],
 )
-def test_a_fault_in_one_gpu_of_a_team(sweep_faults, variable, devices, nvlink, problem):
+def test_a_fault_in_one_gpu_of_a_group(sweep_faults, variable, devices, nvlink, problem):
     fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": nvlink, "FAKE_CUDA_FAIL_DEVICE": 1}
     sweep_faults(variable, *problem.split(), tile=4, **fake)
 
@@ -80,7 +80,7 @@ def test_a_fault_in_one_gpu_of_a_team(sweep_faults, variable, devices, nvlink, p
     ],
     ids=["over-k", "cpu-share", "xt-gemm", "xt-trmm", "xt-trsm", "sparse-gemm", "sparse-trsm"],
 )
-def test_a_fault_on_the_other_ways_to_run_a_call(sweep_faults, problem, settings):
+def test_a_fault_in_the_other_back_ends(sweep_faults, problem, settings):
     sweep_faults("FAKE_CUDA_FAIL_ONCE", *problem.split(), **settings)
 
 
@@ -100,7 +100,7 @@ def test_a_fault_between_two_slots_of_one_trmm_panel(sweep_faults, letters):
 @pytest.mark.parametrize(
     ("problem", "counter"), [("dgemv T 96 1 96", "resident_hits"), ("dgemm NN 96 96 1", "pin_hits")]
 )
-def test_a_fault_while_memory_is_kept(sweep_faults, variable, problem, counter):
+def test_a_fault_while_an_operand_is_cached(sweep_faults, variable, problem, counter):
     result = sweep_faults(variable, *problem.split(), keeps_parts=False, REPEATS=5)
     assert result.trace[-2][counter] == 1
 
@@ -141,21 +141,21 @@ def test_a_gpu_that_cannot_start_leaves_its_work_to_the_others(shim, product):
 
 
 @pytest.mark.fills_the_gpu
-def test_memory_that_a_rival_takes_is_done_without_and_used_again_later(shim):
+def test_memory_that_the_program_takes_is_done_without_and_used_again_later(shim):
     n, left = (4000, 96 << 20) if shim.on_gpu else (200, 100 << 10)
     result = shim.client(
-        "rival.py", n, n, n, left, 1 << 40, mode="gpu", gpus=0, FAKE_CUDA_MEMORY="4M"
+        "own_cuda.py", n, n, n, left, 1 << 40, mode="gpu", gpus=0, FAKE_CUDA_MEMORY="4M"
     )
     assert result.routes == ["gpu"] * 3
     _, cramped, roomy = result.field("bytes_up")
     assert cramped > roomy == 3 * 8 * n * n
 
 
-def test_a_gpu_that_a_rival_fills_sits_out_only_for_that_long(shim):
+def test_a_gpu_that_the_program_fills_is_left_out_only_for_that_long(shim):
     shim.needs_fake()
     fake = {"FAKE_CUDA_DEVICES": 2, "FAKE_CUDA_MEMORY": "4M"}
     result = shim.client(
-        "rival.py", 200, 200, 200, 0, 4 << 20, mode="gpu", tile=32, quiet=False, **fake
+        "own_cuda.py", 200, 200, 200, 0, 4 << 20, mode="gpu", tile=32, quiet=False, **fake
     )
     assert result.field("gpus")[1:] == [[1], [0, 1]]
     assert "too little device memory" in result.only_warning()

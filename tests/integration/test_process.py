@@ -129,5 +129,5 @@ def test_a_program_with_its_own_cuda_gets_to_start_it(shim, program, settings, r
 
 
 def test_a_programs_own_context_stays_current(shim):
-    result = shim.client("rival.py", 50, 50, 50, 1 << 40, mode="gpu", tile=16)
+    result = shim.client("own_cuda.py", 50, 50, 50, 1 << 40, mode="gpu", tile=16)
     assert result.routes == ["gpu"] * 2

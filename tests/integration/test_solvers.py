@@ -12,8 +12,8 @@ GIVEN_UP = {"breakdown", "not_finite", "inaccurate"}
 RESCALED = ("gels", "gelsd", "ev", "evd", "evr", "gvd", "gesdd", "gesvd")
 
 
-def measured(shim, letter, kinds, most_variants, sizes, **settings):
-    arguments = [letter, ",".join(kinds), most_variants, *sizes.split()]
+def measured(shim, letter, kinds, max_variants, sizes, **settings):
+    arguments = [letter, ",".join(kinds), max_variants, *sizes.split()]
     result = shim.client("solver_calls.py", *arguments, **SOLVERS_ON_GPU, **settings)
     calls = [json.loads(line) for line in result.stdout.splitlines()]
     assert [call for call in calls if not call["worst"] < THRESHOLD] == []

@@ -101,7 +101,7 @@ class Matrix:
     def is_unchanged(self):
         return self.memory.tobytes() == self.original_bytes
 
-    def take_result(self):
+    def checked_result(self):
         """The values, having checked that nothing around them changed."""
         result = self.values.copy()
         self.values[:] = self.original
@@ -117,8 +117,8 @@ class Vector(Matrix):
         super().__init__(values[:: self.direction].T, abs(increment) - 1, is_fenced=is_fenced)
         self.ld = increment
 
-    def take_result(self):
-        return super().take_result().T[:: self.direction]
+    def checked_result(self):
+        return super().checked_result().T[:: self.direction]
 
 
 def twin_of(routine, letters):
@@ -189,7 +189,7 @@ class Problem:
         options = zip(kinds, self.letters, strict=True)
         call(library, spelling, self.routine, options, *(given[name] for name in names))
         assert all(given[name].is_unchanged() for name in set(names) & set("ab"))
-        return given["c"].take_result()
+        return given["c"].checked_result()
 
     def reference(self):
         if self.routine[1:] in TWINS:

@@ -104,7 +104,7 @@ def invoke(letter, op, given, library, spelling):
     results = {}
     for name, array in held.items():
         if isinstance(array, blas.Matrix):
-            results[name] = array.values.copy() if array.is_unchanged() else array.take_result()
+            results[name] = array.values.copy() if array.is_unchanged() else array.checked_result()
         else:
             assert array[-1] == SENTINEL, f"{name} was overrun"
             results[name] = array[:-1] if np.ndim(given.get(name, 0)) else array[0]

@@ -133,7 +133,7 @@ def with_default_settings(kind):
         if kind == "rewritten":
             a.values[:] = values
         blas.call(blas.PROCESS, blas.SPELLINGS[0], "dgemv", [("trans", "N")], *arguments)
-        assert np.allclose(y.take_result(), expected)
+        assert np.allclose(y.checked_result(), expected)
 
 
 def until_released():

@@ -11,7 +11,7 @@ import numpy as np
 from matrices import Source
 from solver_checks import Breakdown, Trial, variants
 
-letter, kinds, most_variants, *all_sizes = sys.argv[1:]
+letter, kinds, max_variants, *all_sizes = sys.argv[1:]
 rng = np.random.default_rng(0)
 spellings = itertools.cycle(lapack.SPELLINGS)
 np.seterr(all="ignore")
@@ -59,5 +59,5 @@ def try_one(op, kind, sizes, options, seed):
 
 ops = os.environ.get("SOLVERS", " ".join(lapack.SIGNATURES)).split()
 for op, kind, sizes in itertools.product(ops, kinds.split(","), all_sizes):
-    for options in rng.permutation(variants(op))[: int(most_variants)]:
+    for options in rng.permutation(variants(op))[: int(max_variants)]:
         try_one(op, kind, list(map(int, sizes.split(","))), options, rng.integers(1 << 30))

@@ -54,11 +54,11 @@ class Trial:
     def worst(self, op):
         return float(np.max(list(getattr(self, op)())))
 
-    def wide(self, a, power=0):
+    def to_f64(self, a, power=0):
         return a.astype(np.complex128 if self.letter in "cz" else float) / self.scale**power
 
     def rounded(self, a):
-        return self.wide((a * self.scale).astype(blas.TYPES[self.letter]), 1)
+        return self.to_f64((a * self.scale).astype(blas.TYPES[self.letter]), 1)
 
     def on_cpu(self, op, **given):
         result = lapack.call(
@@ -84,7 +84,7 @@ class Trial:
     def triangle(self, a):
         is_used = blas.triangle(self.uplo, len(a))
         assert np.isnan(a[~is_used]).all(), "the other triangle was written"
-        return self.wide(np.where(is_used, a, 0))
+        return self.to_f64(np.where(is_used, a, 0))
 
     def ratio(self, error, size):
         return norm(error) / (size * self.eps) if norm(error) else 0
@@ -97,7 +97,7 @@ class Trial:
         b = self.rounded(a @ self.source.random(a.shape[1], self.sides))
 
         def measure(x):
-            x = self.wide(x)
+            x = self.to_f64(x)
             return max(self.ratio((b - a @ x)[:, [j]], norm(a) * norm(x[:, [j]])) for j in sides)
 
         sides = range(self.sides)
@@ -110,7 +110,7 @@ class Trial:
         return self.rounded(self.source.general(rows or self.n, self.n))
 
     def lu(self, a, result):
-        factors, count, order = self.wide(result.A), min(a.shape), np.arange(len(a))
+        factors, count, order = self.to_f64(result.A), min(a.shape), np.arange(len(a))
         for i, pivot in enumerate(result.ipiv):
             assert i < pivot <= len(a)
             order[[i, pivot - 1]] = order[[pivot - 1, i]]
@@ -142,7 +142,7 @@ class Trial:
 
     def getri(self):
         a, lu = self.factored()
-        yield self.inverse(a, self.wide(self.call(**lu).A, -1))
+        yield self.inverse(a, self.to_f64(self.call(**lu).A, -1))
 
     def definite(self):
         a = self.rounded(self.source.hermitian(self.n, is_definite=True))
@@ -188,9 +188,9 @@ class Trial:
 
     def trtrs(self):
         _, lu = self.factored()
-        upper, scale = np.triu(self.wide(lu["A"], 1)), self.scale
+        upper, scale = np.triu(self.to_f64(lu["A"], 1)), self.scale
         if self.options["diag"] == "U":
-            upper = (np.tril(self.wide(lu["A"]), -1) + np.eye(self.n)).T / scale
+            upper = (np.tril(self.to_f64(lu["A"]), -1) + np.eye(self.n)).T / scale
         a = upper if self.uplo == "U" else upper.T
         stored = self.stored(a * scale)
         if self.options["diag"] == "U":
@@ -202,9 +202,9 @@ class Trial:
     def qr(self, a, factors, q):
         """Column by column, which is the harder measure on a graded matrix."""
         count = q.shape[1]
-        errors = self.wide(q) @ np.triu(self.wide(factors[:count], 1)) - a
+        errors = self.to_f64(q) @ np.triu(self.to_f64(factors[:count], 1)) - a
         sizes = np.maximum(np.abs(a).sum(axis=0), self.eps**4)
-        return self.ratio(errors / sizes, len(a)), self.orthogonality(self.wide(q))
+        return self.ratio(errors / sizes, len(a)), self.orthogonality(self.to_f64(q))
 
     def geqrf(self):
         a = self.general(self.m)
@@ -227,7 +227,7 @@ class Trial:
         b[:rows] = self.rounded(self.source.random(rows, self.sides) / 100 * (rows > cols))
         b[:rows] = self.rounded(b[:rows] + operator @ self.source.random(cols, self.sides))
         result = self.call(A=a * self.scale, B=b * self.scale, **given)
-        x = self.wide(result.B[:cols])
+        x = self.to_f64(result.B[:cols])
         residual = b[:rows] - operator @ x
         size = max(*a.shape, self.sides) * (norm(operator) * norm(x) + norm(b[:rows]))
         if rows <= cols:
@@ -264,7 +264,7 @@ class Trial:
         assert (np.diff(values) >= 0).all()
         yield self.ratio(np.abs(values - expected)[None], self.n * norm(a))
         if self.options["jobz"] == "V":
-            z = self.wide(vectors)
+            z = self.to_f64(vectors)
             yield from (self.ratio(a @ z - z * values, self.n * norm(a)), self.orthogonality(z))
 
     def syev(self):
@@ -299,7 +299,7 @@ class Trial:
         """B is as hard as A, but for staying definite and of unit size."""
         a, kind = self.rounded(self.source.hermitian(self.n)), self.source.kind
         self.source.kind = kind if kind in ("graded", "identity", "clustered") else "random"
-        b = self.wide(self.source.hermitian(self.n, True).astype(blas.TYPES[self.letter]))
+        b = self.to_f64(self.source.hermitian(self.n, True).astype(blas.TYPES[self.letter]))
         given = {"w": np.zeros(self.n), "itype": self.options["itype"]}
         result = self.call(A=self.stored(a * self.scale, True), B=self.stored(b, True), **given)
         w, self.scale = result.w.astype(float) / self.scale, 1
@@ -307,7 +307,7 @@ class Trial:
         expected = self.on_cpu("sygvd", jobz="N", A=a, B=b, **given).w
         yield self.ratio(np.abs(w - expected)[None], 20 * self.n * np.abs(expected).max())
         if self.options["jobz"] == "V":
-            z = self.wide(result.A)
+            z = self.to_f64(result.A)
             errors = [a @ z - b @ z * w, a @ (b @ z) - z * w, b @ (a @ z) - z * w]
             yield self.ratio(errors[given["itype"] - 1], self.n * norm(a) * norm(z))
             if given["itype"] < 3:
@@ -326,8 +326,8 @@ class Trial:
         assert job_vt in "AS" or not result.VT.any()
         yield self.singular_values(a, result.s)
         s = result.s.astype(float) / self.scale
-        u = self.wide(result.A[:, :count] if job_u == "O" else result.U)
-        v = adjoint(self.wide(result.A[:count] if job_vt == "O" else result.VT))
+        u = self.to_f64(result.A[:, :count] if job_u == "O" else result.U)
+        v = adjoint(self.to_f64(result.A[:count] if job_vt == "O" else result.VT))
         for job, q, product in ((job_u, u, a @ adjoint(a)), (job_vt, v, adjoint(a) @ a)):
             if job != "N":
                 yield self.orthogonality(q)

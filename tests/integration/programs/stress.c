@@ -74,7 +74,7 @@ static void move(struct matrix *matrix, unsigned *seed) {
     void *target = map(NULL, BYTES, MAP_PRIVATE);
     if (mremap(matrix->data, BYTES, BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, target) == target)
         matrix->data = target;
-    else /* the mapping can be split if it is made just as its neighbour is first watched */
+    else /* the mapping can be split if it is made just as its neighbour is first monitored */
         CHECK(matrix->home == PRIVATE);
 }
 

@@ -3,12 +3,12 @@
 import shutil
 
 import pytest
-from keeping import CACHES, REPEATS, runner
+from caching import CACHES, REPEATS, runner
 
-WAYS_TO_LOSE = ["free", "heap_trim", "munmap", "raw_system_call", "mremap", "discarding"]
+UNMAPPINGS = ["free", "heap_trim", "munmap", "raw_system_call", "mremap", "discarding"]
 OTHER_CASES = ["sub_block_whole_realloc", "sharing_a_page", "store_then_other_views"]
 OTHER_CASES += ["overwritten_by_us", "forking"]
-CASES = [f"by_{way}" for way in WAYS_TO_LOSE] + OTHER_CASES
+CASES = [f"by_{way}" for way in UNMAPPINGS] + OTHER_CASES
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ ALLOCATORS = ["glibc", pytest.param("jemalloc", marks=pytest.mark.uninstrumented
 @pytest.mark.parametrize("cache", CACHES)
 def test_whatever_happens_to_the_memory_the_result_is_right(run, cache, allocator):
     for case in CASES:
-        result = run("kept_memory.c", case, allocator=allocator, **CACHES[cache])
+        result = run("memory_changes.c", case, allocator=allocator, **CACHES[cache])
         assert result.total(f"{cache}_hits") > 0, case
         assert set(result.reasons) == (
             {"mode_gpu", "forked"} if case == "forking" else {"mode_gpu"}
@@ -32,32 +32,34 @@ def test_whatever_happens_to_the_memory_the_result_is_right(run, cache, allocato
 
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize("cache", CACHES)
-@pytest.mark.parametrize("way", WAYS_TO_LOSE)
+@pytest.mark.parametrize("way", UNMAPPINGS)
 def test_lost_memory_is_an_invalidation(run, cache, way):
-    result = run("kept_memory.c", f"by_{way}", **CACHES[cache])
+    result = run("memory_changes.c", f"by_{way}", **CACHES[cache])
     assert result.counts(f"{cache}_hits")[-2:] == [1, 0]
     assert result.trace[-1][f"{cache}_invalidations"] > 0
 
 
 def test_a_neighbour_on_the_same_page_defeats_nothing(run):
-    assert run("kept_memory.c", "sharing_a_page").counts("resident_hits")[-4:] == [1, 1, 0, 0]
-    assert run("kept_memory.c", "sharing_a_page", resident="off").counts("pin_hits")[-4:] == [1] * 4
+    assert run("memory_changes.c", "sharing_a_page").counts("resident_hits")[-4:] == [1, 1, 0, 0]
+    assert (
+        run("memory_changes.c", "sharing_a_page", resident="off").counts("pin_hits")[-4:] == [1] * 4
+    )
 
 
 def test_our_own_download_invalidates_a_copy(run):
-    result = run("kept_memory.c", "overwritten_by_us")
+    result = run("memory_changes.c", "overwritten_by_us")
     assert result.counts("resident_hits")[11:] == [1] + [0] * 13
     assert result.counts("pin_hits")[-2] == 1
 
 
 def test_a_fork_leaves_the_parents_copy_in_use_and_true(run):
-    result = run("kept_memory.c", "forking")
+    result = run("memory_changes.c", "forking")
     hits = [r.get("resident_hits", 0) for r in result.trace if r["route"] == "gpu"]
     assert hits[-3:] == [1, 1, 0]
 
 
-def test_watching_does_not_split_a_mapping(run):
-    assert run("kept_memory.c", "growing_the_mapping").total("resident_hits") > 0
+def test_monitoring_does_not_split_a_mapping(run):
+    assert run("memory_changes.c", "growing_the_mapping").total("resident_hits") > 0
 
 
 @pytest.mark.parametrize(
@@ -69,15 +71,15 @@ def test_watching_does_not_split_a_mapping(run):
         ("by_munmap", "old", "scan_missing", True),
     ],
 )
-def test_what_cannot_be_vouched_for_is_not_kept(run, case, kernel, obstacle, pins):
-    result = run("kept_memory.c", case, kernel=kernel, report="stderr", quiet=False)
+def test_what_cannot_be_monitored_is_not_cached(run, case, kernel, obstacle, pins):
+    result = run("memory_changes.c", case, kernel=kernel, report="stderr", quiet=False)
     assert set(result.routes) == {"gpu"}
     assert result.obstacles == {obstacle}
     assert (result.total("resident_hits"), result.total("pin_hits") > 0) == (0, pins)
     assert f"Not kept, as {obstacle}" in result.stderr
 
 
-def test_doctor_says_how_to_allow_the_watch(shim, program):
+def test_doctor_says_how_to_allow_userfaultfd(shim, program):
     also = [program("other_kernel.c", "-shared")]
     options = {"OTHER_KERNEL": "denying", "CUDA_VISIBLE_DEVICES": "", "status": 1}
     assert "seccomp profile" in shim.command("doctor", also=also, **options).stdout
@@ -85,7 +87,7 @@ def test_doctor_says_how_to_allow_the_watch(shim, program):
 
 @pytest.mark.parametrize("cache", CACHES)
 def test_the_program_may_close_our_descriptors(run, cache):
-    result = run("kept_memory.c", "closing_descriptors", **CACHES[cache])
+    result = run("memory_changes.c", "closing_descriptors", **CACHES[cache])
     assert result.counts(f"{cache}_hits")[11:] == [1] + [0] * 12
     assert "watch_closed" in result.obstacles
 
@@ -164,8 +166,8 @@ def test_stress_fails_without_invalidation(shim, run, kernel, cache):
 
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize("kernel", ["denying", "old"])
-def test_every_case_and_the_stress_on_a_lesser_kernel(shim, run, kernel):
-    results = [run("kept_memory.c", case, kernel=kernel) for case in CASES]
+def test_every_case_and_the_stress_on_a_restricted_kernel(shim, run, kernel):
+    results = [run("memory_changes.c", case, kernel=kernel) for case in CASES]
     results.append(run("stress.c", 2, stress_steps(shim) // 2, kernel=kernel))
     for result in results:
         assert set(result.reasons) <= {"mode_gpu", "forked"}

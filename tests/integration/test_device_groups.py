@@ -9,7 +9,7 @@ MATRIX, TRIANGLE = 8 * 64 * 64, 8 * 64 * (64 + 8) // 2
 SHARED, OWN = [MATRIX, MATRIX, TRIANGLE], [MATRIX, 0, MATRIX]
 
 
-def team(shim, devices, *cases, nvlink=0, **settings):
+def run_on_group(shim, devices, *cases, nvlink=0, **settings):
     shim.needs_fake()
     fake = {"FAKE_CUDA_DEVICES": devices, "FAKE_CUDA_NVLINK": nvlink}
     result = shim.client("calls.py", *cases, mode="gpu", **fake, **settings)
@@ -31,7 +31,7 @@ def test_random_calls(shim, devices, nvlink, memory):
 
 @pytest.mark.parametrize(("devices", "nvlink"), [(2, 0), (3, 2), (8, 0), (2, 2), (3, 3), (8, 8)])
 def test_each_tile_is_read_once_and_crosses_one_link_where_there_is_nvlink(shim, devices, nvlink):
-    result = team(shim, devices, *EACH_FAMILY, nvlink=nvlink, tile=8)
+    result = run_on_group(shim, devices, *EACH_FAMILY, nvlink=nvlink, tile=8)
     links = 1 if nvlink == devices else devices
     for record, shared, own in zip(result.trace, SHARED, OWN, strict=True):
         assert record["gpus"] == list(range(devices))
@@ -69,7 +69,7 @@ def test_a_long_k_is_divided(shim):
 
 
 def test_a_small_call_opens_only_the_gpu_that_pays(shim):
-    result = team(shim, 8, "sgemm:NN:8:2100:8:0", FAKE_CUDA_LOG="cuda.log")
+    result = run_on_group(shim, 8, "sgemm:NN:8:2100:8:0", FAKE_CUDA_LOG="cuda.log")
     assert result.field("gpus") == [[0]]
     assert result.cuda_calls["cuCtxCreate_v2"] == 1
 
@@ -81,7 +81,7 @@ def test_a_slow_gpu_gets_less_once_it_has_been_measured(shim, manual_system_cloc
         "FAKE_CUDA_SLOW_DEVICE": 0,
         "FAKE_CUDA_FAST_NS": 5,
     }
-    result = team(shim, 2, *["dgemm:NN:192:192:192:0"] * 4, **options)
+    result = run_on_group(shim, 2, *["dgemm:NN:192:192:192:0"] * 4, **options)
     assert result.trace[0]["shares"] == [0.5, 0.5]
     assert result.trace[-1]["shares"][0] < 0.4
 

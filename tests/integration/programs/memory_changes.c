@@ -1,4 +1,4 @@
-/* Usage: kept_memory SCENARIO. Each has a matrix recur, and then does something to it. */
+/* Usage: memory_changes SCENARIO. Each has a matrix recur, and then does something to it. */
 #include <dirent.h>
 #include <linux/io_uring.h>
 #include <malloc.h>
@@ -58,7 +58,7 @@ static void by_raw_system_call(void) {
     once(whole(data));
 }
 
-/* What lands there is armed and unwritten. */
+/* What lands there is write-protected and unwritten. */
 static void by_mremap(void) {
     double *data = recurring(map(NULL, BYTES, MAP_PRIVATE)),
            *other = recurring(map(NULL, BYTES, MAP_PRIVATE));
@@ -203,7 +203,7 @@ static void many_matrices(void) {
         recurring(map(NULL, BYTES, MAP_PRIVATE));
 }
 
-/* Each is used just often enough to earn a copy. */
+/* Each is used just often enough to be made resident. */
 static void many_brief_matrices(void) {
     for (int i = 0; i < 20; i++) {
         struct view view = whole(fresh(map(NULL, BYTES, MAP_PRIVATE)));

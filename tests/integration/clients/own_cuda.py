@@ -1,4 +1,4 @@
-"""Usage: rival.py M N K BYTES... The program's own CUDA leaves only so much for each dgemm."""
+"""Usage: own_cuda.py M N K BYTES... The program's own CUDA leaves only so much for each dgemm."""
 
 import ctypes
 import sys

@@ -1,7 +1,7 @@
-"""What is pinned or made resident, which calls it serves, and when it is let go."""
+"""What is pinned or made resident, which calls it serves, and when it is freed."""
 
 import pytest
-from keeping import CACHES, REPEATS, runner
+from caching import CACHES, REPEATS, runner
 
 
 @pytest.fixture
@@ -22,18 +22,18 @@ def test_large_pins_are_dropped_before_a_fork_can_copy_them(run):
 
 
 def test_an_operand_that_keeps_changing_is_left_alone(run):
-    result = run("kept_memory.c", "always_changing", pin="off")
+    result = run("memory_changes.c", "always_changing", pin="off")
     assert result.total("resident_hits") == 0
     assert result.total("resident_misses") <= 6
 
 
 def test_copies_that_do_not_pay_soon_stop_being_made(run):
-    assert 1 <= run("kept_memory.c", "many_brief_matrices").total("resident_misses") <= 3
+    assert 1 <= run("memory_changes.c", "many_brief_matrices").total("resident_misses") <= 3
 
 
 @pytest.mark.uninstrumented
 @pytest.mark.parametrize("kind", ["unchanged", "rewritten"])
-def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, slow_cpu, kind):
+def test_by_default_gemv_waits_until_a_resident_copy_is_profitable(run, slow_cpu, kind):
     options = {"also": slow_cpu, "mode": None, "sgemm_mode": "gpu", "FAKE_CUDA_TRUE_PINS": 0}
     products = run("recurring.py", "with_default_settings", kind, **options).trace[1:]
     assert [record["route"] for record in products[:3]] == ["cpu"] * 3
@@ -47,7 +47,7 @@ def test_by_default_gemv_waits_for_its_matrix_to_earn_a_place(run, slow_cpu, kin
 
 
 def test_with_both_off_nothing_is_kept(run):
-    result = run("kept_memory.c", "by_munmap", pin="no", resident="off", kernel="denying")
+    result = run("memory_changes.c", "by_munmap", pin="no", resident="off", kernel="denying")
     assert not {key for record in result.trace for key in record if key.endswith("_hits")}
     assert not result.obstacles
 
@@ -55,10 +55,10 @@ def test_with_both_off_nothing_is_kept(run):
 @pytest.mark.parametrize(
     ("cache", "release"), [("resident", "cuMemFree_v2"), ("pin", "cuMemHostUnregister")]
 )
-def test_freed_memory_is_let_go_without_another_call(shim, run, manual_clock, cache, release):
+def test_freed_memory_is_reaped_without_another_call(shim, run, manual_clock, cache, release):
     shim.needs_fake()
     options = {"also": [manual_clock], "FAKE_CUDA_LOG": "cuda.log", **CACHES[cache]}
-    result = run("kept_memory.c", "freeing_then_idling", **options)
+    result = run("memory_changes.c", "freeing_then_idling", **options)
     calls = [call.name for call in result.cuda_log]
     assert release in calls[len(calls) - calls[::-1].index("cuEventQuery") :]
 
@@ -67,7 +67,7 @@ def test_freed_memory_is_let_go_without_another_call(shim, run, manual_clock, ca
 @pytest.mark.threads
 def test_idle_release(shim, run, manual_clock, cache):
     options = {"also": [manual_clock], "FAKE_CUDA_LOG": "cuda.log", **CACHES[cache]}
-    result = run("kept_memory.c", "idling", idle_release="150ms", **options)
+    result = run("memory_changes.c", "idling", idle_release="150ms", **options)
     hits = result.counts(f"{cache}_hits")
     assert (hits[11], hits[12], hits[13], hits[-1]) == (1, 1, 0, 1)
     assert result.total(f"{cache}_invalidations") == 0
@@ -87,19 +87,19 @@ def test_idle_release_on_the_systems_clock(shim, run):
 def test_pins_keep_within_a_quarter_of_the_memory(shim, program):
     """A quarter of this limit holds two of the eight matrices."""
     shim.needs_fake()
-    script = f"ulimit -m 2400; exec {program('kept_memory.c')} many_matrices"
+    script = f"ulimit -m 2400; exec {program('memory_changes.c')} many_matrices"
     result = shim.run("bash", "-c", script, mode="gpu", resident="off", FAKE_CUDA_LOG="cuda.log")
     assert last_of_each(result, "pin_hits", 12) == [1] * 8
     assert result.cuda_calls["cuMemHostUnregister"] == 6
 
 
-def test_older_copies_make_way_for_newer(run):
-    result = run("kept_memory.c", "many_matrices", device_memory="1M")
+def test_older_copies_are_evicted_for_newer(run):
+    result = run("memory_changes.c", "many_matrices", device_memory="1M")
     assert last_of_each(result, "resident_hits", 12) == [1] * 8
 
 
 @pytest.mark.parametrize("limit", [{"device_memory": "1M"}, {"FAKE_CUDA_MEMORY": "1300K"}])
-def test_a_copy_makes_way_for_a_call(shim, run, limit):
+def test_a_copy_is_evicted_for_a_call(shim, run, limit):
     if "FAKE_CUDA_MEMORY" in limit:
         shim.needs_fake()
     result = run("recurring.py", "a_large_call_needs_the_room", gpus=0, **limit)
@@ -155,7 +155,7 @@ def test_one_copy_serves_both_factors_of_an_lu(run):
     assert result.total("resident_misses") == 1
 
 
-def test_with_no_gpu_nothing_is_watched_and_the_trace_says_why(run):
+def test_with_no_gpu_nothing_is_monitored_and_the_trace_says_why(run):
     options = {"mode": None, "sgemm_mode": "gpu", "quiet": False, "CUDA_VISIBLE_DEVICES": ""}
     result = run("recurring.py", "with_default_settings", "unchanged", kernel="denying", **options)
     assert result.reasons[-1] == "no_gpu"
