@@ -27,21 +27,32 @@ static void before_fork(void) {
 static void in_parent(void) {
     if (excludes_walks)
         pthread_rwlock_unlock(&walks);
+    excludes_walks = false;
 }
 
 static void in_child(void) {
     walks = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+    excludes_walks = false;
 }
 
-int dso_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context), void *context) {
-    static const struct fork_hooks hooks = {before_fork, in_parent, in_child};
-    fork_register(FORK_DSO_WALK, &hooks);
-    bool is_locked = pthread_rwlock_timedrdlock(
-                         &walks, &(struct timespec){time(NULL) + TIMEOUT_SECONDS, 0}) == 0;
+static const struct fork_hooks fork_hooks = {before_fork, in_parent, in_child};
+
+int dso_walk(dso_visitor *visit, void *context) {
+    fork_register(FORK_DSO_WALK, &fork_hooks);
+    struct timespec deadline = {time(NULL) + TIMEOUT_SECONDS, 0};
+    bool is_locked = !excludes_walks && pthread_rwlock_timedrdlock(&walks, &deadline) == 0;
     int result = dl_iterate_phdr(visit, context);
     if (is_locked)
         pthread_rwlock_unlock(&walks);
     return result;
+}
+
+void dso_try_walk(dso_visitor *visit, void *context) {
+    fork_register(FORK_DSO_WALK, &fork_hooks);
+    if (pthread_rwlock_tryrdlock(&walks) == 0) {
+        dl_iterate_phdr(visit, context);
+        pthread_rwlock_unlock(&walks);
+    }
 }
 
 static int count_object(struct dl_phdr_info *info, size_t size, void *count) {

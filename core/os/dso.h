@@ -17,8 +17,16 @@ struct dso_list {
     size_t count;
 };
 
-/* Use this in place of dl_iterate_phdr. It holds off any fork until the walk has ended. */
-int dso_walk(int (*visit)(struct dl_phdr_info *object, size_t size, void *context), void *context);
+typedef int dso_visitor(struct dl_phdr_info *object, size_t size, void *context);
+
+/*
+ * Use this in place of dl_iterate_phdr. A walk and a fork wait for each other, for two seconds at
+ * most.
+ */
+int dso_walk(dso_visitor *visit, void *context);
+
+/* This does the same, except that it visits nothing if a fork is in progress. */
+void dso_try_walk(dso_visitor *visit, void *context);
 
 /* Returns the objects that are loaded now, or an empty list if memory is short. */
 struct dso_list dso_snapshot(void);

@@ -8,7 +8,7 @@
  * The hooks run in this order, which is also the order of the locks that they take or wait for:
  * the GPU lock, then the end of CUDA's start-up, then the lock around walks of the loaded objects.
  * The holder of the GPU lock may start CUDA and may walk, so the reverse order would deadlock.
- * No other lock is held across a fork. The child starts those modules afresh instead.
+ * Only the last is held across the fork. The child starts the other modules afresh instead.
  */
 enum fork_client {
     FORK_PINS,

@@ -20,7 +20,7 @@ static bool client_is_loaded(void) {
     static struct load_counts known;
     static size_t known_count;
     struct load_counts now = known;
-    dso_walk(read_load_counts, &now);
+    dso_try_walk(read_load_counts, &now); /* a fork handler may be waiting for this call */
     if (now.loads == known.loads)
         return false;
     struct dso_list objects = dso_snapshot();

@@ -56,6 +56,17 @@ def test_a_forked_child_stays_on_the_cpu(shim, program):
     assert result.routes == ["gpu", "cpu", "gpu"]
 
 
+@pytest.mark.uninstrumented
+def test_a_call_does_not_wait_for_a_fork_that_waits_for_it(shim, program):
+    options = {"mode": "gpu", "threads": 1, "OPENBLAS_NUM_THREADS": 1}
+    timeouts = program("report_timeouts.c", "-shared")
+    result = shim.run(
+        program("process_life.c"), "fork_handler_waits_for_a_call", also=[timeouts], **options
+    )
+    assert result.routes == ["gpu", "gpu", "cpu"]
+    assert result.stdout == ""
+
+
 def test_staging_threads_are_made_once_sleep_and_take_no_signals(shim):
     result = shim.client("idle_threads.py", mode="gpu", threads=3, OPENBLAS_NUM_THREADS=1)
     assert result.routes == ["gpu"] * 2

@@ -139,6 +139,26 @@ static void fork_while_the_driver_loads(void) {
     multiply(140);
 }
 
+static void wait_for_a_call(void) {
+    pthread_barrier_wait(&all_started);
+    pthread_join(worker, NULL);
+}
+
+static void *multiply_when_forking(void *unused) {
+    pthread_barrier_wait(&all_started);
+    multiply(200);
+    return unused;
+}
+
+/* The program's fork handler is the earliest, so it runs while ours holds its locks. */
+static void fork_handler_waits_for_a_call(void) {
+    pthread_atfork(wait_for_a_call, NULL, NULL);
+    CHECK(pthread_barrier_init(&all_started, NULL, 2) == 0);
+    multiply(200);
+    start_worker(multiply_when_forking);
+    multiply_in_child();
+}
+
 static void join_worker_and_multiply(void) {
     join_worker();
     multiply(5);
@@ -180,6 +200,7 @@ int main(int argc, char **argv) {
                      SCENARIO(short_lived_threads),
                      SCENARIO(fork_between_calls),
                      SCENARIO(fork_during_calls),
+                     SCENARIO(fork_handler_waits_for_a_call),
                      SCENARIO(exit_during_calls),
                      SCENARIO(exit_during_one_call),
                      SCENARIO(fork_while_the_driver_loads),
