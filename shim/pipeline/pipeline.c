@@ -1,5 +1,8 @@
 #include "shim/pipeline/pipeline.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "core/util/clock.h"
 #include "shim/pipeline/timeline_probe.h"
 #include "shim/pipeline/upload.h"
@@ -51,7 +54,6 @@ static bool should_stream_into_slots(const struct executor *executor) {
 
 static struct chunks chunks_for(struct pipeline *pipeline, const struct executor *executor,
                                 enum queue queue, size_t index) {
-
     size_t slots = slots_per_queue(pipeline->count);
     return (struct chunks){.pool = &pipeline->pool,
                            .operands = &executor->operands,
@@ -178,25 +180,43 @@ static void add_up(const struct executor *executor, size_t index, struct traffic
     utilisation->stalled_ns += executor->stalled_ns;
 }
 
+/* The state is on the heap, because the program's thread may have a small stack. */
+static struct pipeline *reset_pipeline(struct channel *channel, struct executor *executors,
+                                       size_t count) {
+    if (!channel->pipeline)
+        channel->pipeline = malloc(sizeof *channel->pipeline);
+    struct pipeline *pipeline = channel->pipeline;
+    if (!pipeline)
+        return NULL;
+    memset(pipeline, 0, sizeof *pipeline);
+    pipeline->executors = executors;
+    pipeline->count = count;
+    pipeline->pool.ring = &channel->ring;
+    pipeline->probe.timeline = channel->timeline;
+    return pipeline;
+}
+
 void pipeline_execute(struct channel *channel, struct executor *executors, size_t count,
                       int64_t relay_slot_bytes, struct traffic *traffic,
                       struct utilisation *utilisation) {
-    struct pipeline pipeline = {.executors = executors,
-                                .count = count,
-                                .pool.ring = &channel->ring,
-                                .probe.timeline = channel->timeline};
+    struct pipeline *pipeline = reset_pipeline(channel, executors, count);
+    if (!pipeline) {
+        for (size_t i = 0; i < count; i++)
+            executors[i].gpu->error = (struct gpu_error){true, true, "too little host memory"};
+        return;
+    }
     assert(pipeline_slots(count) <= channel->ring.pinned_slots);
     /* A lone executor has no slots for the shared queue. */
     assert(count > 1 || executors->plan->queues[QUEUE_SHARED].count == 0);
 
-    assign_slots(&pipeline, relay_slot_bytes);
+    assign_slots(pipeline, relay_slot_bytes);
     prefault_output(&executors[0]);
-    advance_to_the_end(&pipeline, utilisation);
+    advance_to_the_end(pipeline, utilisation);
     prefault_end();
-    chunks_wait_for_copies(&pipeline.pool);
-    timeline_probe_finish(&pipeline.probe, pipeline.own, count);
+    chunks_wait_for_copies(&pipeline->pool);
+    timeline_probe_finish(&pipeline->probe, pipeline->own, count);
 
-    utilisation->host.amount = (double)pipeline.pool.copies.bytes;
+    utilisation->host.amount = (double)pipeline->pool.copies.bytes;
     for (size_t i = 0; i < count; i++) {
         /* Every GPU is drained before any is recovered, since a peer may be reading its memory. */
         if (!executor_is_alive(&executors[i]) || executor_has_steps_left(&executors[i]))

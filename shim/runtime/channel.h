@@ -16,7 +16,8 @@
 #include "shim/staging/ring.h"
 
 struct channel {
-    struct worker *workers; /* its streams, handles and arena on each device; see worker.h */
+    struct worker *workers;    /* its streams, handles and arena on each device; see worker.h */
+    struct pipeline *pipeline; /* private to pipeline.c, which allocates it on first use */
     struct staging_ring ring;
     struct backup_store backup_store;
     struct ewma staging_speed;
