@@ -15,8 +15,8 @@
 
 /* They are tried in this order. The last one for LAPACK, and the last for BLAS, never decline. */
 static const struct backend *const backends[] = {
-    &cusolver_resident_backend, &cusolver_backend, &sparse_backend, &resident_backend,
-    &cpu_share_backend,         &cublasxt_backend, &tiles_backend,
+    &cusolver_resident_backend, &cusolver_backend, &sparse_backend,
+    &resident_backend,          &cublasxt_backend, &tiles_backend,
 };
 
 /* Dispatch may have counted on a resident copy, or on faster GPUs than there turn out to be. */
@@ -34,11 +34,15 @@ static enum status run_backend(struct channel *channel, const struct backend *ba
     struct device_group group;
     if (!group_gather(&group, channel, &attempt->call, &attempt->settings, &attempt->reason))
         return STATUS_FAILED;
-    enum reason refusal =
-        backend->stages_inputs ? reason_not_to_stage(&attempt->request, &group) : REASON_NONE;
-    if (refusal) {
-        attempt->reason = refusal;
-        return STATUS_FAILED;
+    if (backend->stages_inputs) {
+        enum reason refusal = reason_not_to_stage(&attempt->request, &group);
+        if (refusal) {
+            attempt->reason = refusal;
+            return STATUS_FAILED;
+        }
+        attempt->cpu_extent = cpu_share_extent(&group);
+        if (attempt->cpu_extent)
+            return STATUS_DECLINED;
     }
     enum status status = backend->run(attempt, &group);
     group_release(&group);

@@ -25,12 +25,12 @@ static bool is_weak_for(const struct call *call, const struct device_group *grou
     return weak;
 }
 
-/* Returns how many rows or columns of C the CPU should compute, which is never all of them. */
-static int64_t extent_for_cpu(const struct device_group *group) {
+int64_t cpu_share_extent(const struct device_group *group) {
     const struct call *call = group->call;
     int setting = group->settings->cpu_share;
+    if (call->op != OP_GEMM || setting == 0)
+        return 0;
     int64_t extent = plan_extent(call);
-
     if (setting != CPU_SHARE_AUTO)
         return min64(scale_up(extent, setting, MILLION), extent - 1);
     if (!is_weak_for(call, group))
@@ -44,17 +44,6 @@ static int64_t extent_for_cpu(const struct device_group *group) {
                ? min64(TRIAL_WIDTH, extent / TRIALS_PER_EXTENT)
                : 0;
 }
-
-static bool supports(const struct attempt *attempt) {
-    return attempt->call.op == OP_GEMM && attempt->settings.cpu_share != 0;
-}
-
-static enum status run(struct attempt *attempt, struct device_group *group) {
-    attempt->cpu_extent = extent_for_cpu(group);
-    return STATUS_DECLINED;
-}
-
-const struct backend cpu_share_backend = {supports, run, .stages_inputs = true};
 
 void cpu_share_learn(const struct call *part, int64_t elapsed_ns) {
     cpu_flops[part->type] = call_flops(part) / seconds_of(max64(elapsed_ns, 1));
