@@ -27,7 +27,7 @@ TEST(the_live_pass_may_take_what_was_measured_or_less) {
 TEST(the_live_pass_fails_if_it_takes_more) {
     struct solve solve = live_pass_with(ORDER + 1);
     assert_true(solve.has_failed);
-    assert_int_equal(solve.failure, REASON_NO_MEMORY);
+    assert_int_equal(solve.failure, REASON_UNSUPPORTED);
 }
 
 int main(void) {

@@ -41,10 +41,7 @@ static bool open_solver(struct channel *channel, struct gpu *gpu) {
 /* Opens the fastest GPU that works. If the factors are resident, only their GPU will do. */
 static bool open_one(struct device_group *group, enum reason *failure) {
     for (group->division.count = 1;;) {
-        /*
-         * The GPU is opened even if cuSOLVER is unusable, since BLAS calls will take CUDA to be
-         * ready.
-         */
+        /* Open it even without cuSOLVER, since this attempt marks CUDA as ready for BLAS too. */
         bool is_open = group_open(group);
         if (is_open && !is_usable(group)) {
             *failure = REASON_UNSUPPORTED;
@@ -109,10 +106,14 @@ static enum status run(struct attempt *attempt, struct device_group *group) {
     return status;
 }
 
-/* Without cuSOLVER no copy is worth making, and `run` reports that it is missing. */
+/* The copy of the factors is made only on a GPU whose cuSOLVER works. */
 static enum status run_resident(struct attempt *attempt, struct device_group *group) {
-    return solver_load(group->channel) || resident_obtain(attempt, group) ? run(attempt, group)
-                                                                          : STATUS_DECLINED;
+    if (!open_one(group, &attempt->reason))
+        return STATUS_FAILED;
+    if (resident_obtain(attempt, group))
+        return run(attempt, group);
+    attempt->request.seconds_to_beat = 0; /* that limit serves to avoid opening a GPU in vain */
+    return STATUS_DECLINED;
 }
 
 static bool supports(const struct attempt *attempt) {

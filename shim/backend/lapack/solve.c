@@ -65,7 +65,7 @@ struct view solve_allocate(struct solve *solve, enum element type, int64_t rows,
     view.ld = plan_padded_rows(type, rows);
     solve->used += round_up(view.ld * cols * size, ALIGNMENT);
     /* Beyond that lie cuSOLVER's workspace, and then memory that is not ours. */
-    solve_require(solve, solve->is_measuring || solve->used <= solve->measured, REASON_NO_MEMORY);
+    solve_require(solve, solve->is_measuring || solve->used <= solve->measured, REASON_UNSUPPORTED);
     return view;
 }
 
