@@ -123,7 +123,10 @@ static inline bool call_sums_down_columns(const struct call *call, enum operand 
 /* Returns the rows and columns of an operand as it is stored, before any transpose. */
 struct rect call_operand_rect(const struct call *call, enum operand operand);
 
-/* Returns 'L' or 'U' if only that triangle of the operand is referenced, and otherwise 0. */
+/*
+ * Returns 'L' or 'U' if a level-3 call references only that triangle of the operand, and otherwise
+ * 0. For any other call it returns 0.
+ */
 char call_operand_triangle(const struct call *call, enum operand operand);
 
 /* Whether A and B are the same matrix, as in `a @ a`. */

@@ -27,5 +27,8 @@ struct flop_count flop_count_of(const struct call *call);
 /* Returns the number of real floating-point operations in a BLAS or LAPACK call. */
 double call_flops(const struct call *call);
 
-/* Returns the size that is compared with the cube of min_size. For BLAS it is m * n * k. */
+/*
+ * Returns the size that is compared with the cube of min_size, or at level 2 with its square. For
+ * BLAS it is m * n * k.
+ */
 int64_t call_volume(const struct call *call);

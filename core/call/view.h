@@ -75,7 +75,10 @@ static inline struct view view_on_host(struct matrix matrix, struct view like,
                          like.type,   triangle,  MEMORY_HOST};
 }
 
-/* Returns a view of an operand of a level-3 or LAPACK call, as the caller stores it. */
+/*
+ * Returns a view of an operand of a level-3 or LAPACK call, as the caller stores it. A LAPACK
+ * call's view is always of a general matrix.
+ */
 static inline struct view call_operand_view(const struct call *call, enum operand operand) {
     struct rect rect = call_operand_rect(call, operand);
     char uplo = call_operand_triangle(call, operand);

@@ -17,8 +17,8 @@ struct gpu_request {
 };
 
 enum status {
-    STATUS_DECLINED,    /* the operands are untouched, and the next back end may try */
-    STATUS_FAILED,      /* the operands are untouched, and the CPU must do the whole call */
+    STATUS_DECLINED,    /* no input has changed, and the next back end may try */
+    STATUS_FAILED,      /* no input has changed, and the CPU must do the whole call */
     STATUS_PARTLY_DONE, /* the CPU must compute what is left of C */
     STATUS_DONE,
 };

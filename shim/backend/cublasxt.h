@@ -3,5 +3,5 @@
 
 #include "shim/backend/backend.h"
 
-/* If cuBLASXt fails, this restores C and declines. */
+/* If cuBLASXt fails, this declines, after restoring C if C is an input. */
 extern const struct backend cublasxt_backend;

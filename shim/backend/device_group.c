@@ -8,7 +8,7 @@
 enum {
     MAX_STEPS = 400000,   /* bounds the plans' host memory; only a tiny tile or cap comes near it */
     RELAY_SHARE = 8,      /* relay slots may take 1/8 of a GPU's memory */
-    MIN_MEMORY_SHARE = 4, /* a GPU with under 1/4 of the others' memory is left out */
+    MIN_MEMORY_SHARE = 4, /* a GPU is left out if it has under 1/4 of what another reserved */
     RELAY_ALIGNMENT = 256,
 };
 

@@ -5,7 +5,7 @@
 #include "shim/cpu/library.h"
 
 /*
- * The call must be valid and have arithmetic to do. After STATUS_FAILED its operands are untouched.
+ * The call must be valid and have arithmetic to do. After STATUS_FAILED no input has changed.
  * After STATUS_PARTLY_DONE the CPU has already done the rest, so the result is in place. This is
  * thread-safe, and concurrent calls take turns.
  */

@@ -27,7 +27,7 @@ struct pin {
     cuda_context owner; /* NULL until it is registered */
     int64_t uses, last_used;
     int backoff;
-    int users; /* operands of the current call */
+    int users; /* operands of the current call; only assertions read it */
     bool is_monitored;
 };
 

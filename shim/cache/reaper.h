@@ -6,6 +6,9 @@
 
 #include "shim/runtime/channel.h"
 
-/* Call these inside a context guard. Everything is freed after `idle_ns`, or with 0 never. */
+/*
+ * Call these inside a context guard. Everything is freed once no call has used a GPU for `idle_ns`.
+ * If that is 0, only stale entries are freed.
+ */
 void reaper_before_call(struct channel *channel);
 void reaper_after_call(struct channel *channel, int64_t idle_ns);

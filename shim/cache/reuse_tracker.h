@@ -34,8 +34,8 @@ struct reuse {
 struct view reuse_view_of(const struct call *call, enum operand operand);
 
 /*
- * Notes a use of the operand by a level-3 call. `saving` is the time that a resident copy would
- * save this call, and `copy_cost` is the time to make one, both in seconds.
+ * Notes a use of the operand by a level-3 or LAPACK call. `saving` is the time that a resident copy
+ * would save this call, and `copy_cost` is the time to make one, both in seconds.
  */
 struct reuse reuse_note(const struct call *call, enum operand operand, double saving,
                         double copy_cost);

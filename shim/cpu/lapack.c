@@ -44,7 +44,10 @@ void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation
     library->ilp64 = empty.scalars[ARG_info] == 0;
 }
 
-/* Returns how many of an argument's integers must be copied to and from the library. */
+/*
+ * Returns how many of an argument's integers must be copied to and from the library. In a workspace
+ * query, gesdd does not write iwork(1), so the caller may have passed no array.
+ */
 static int64_t integers_in(const struct call *call, enum argument name, bool computes) {
     if (name == ARG_pivots)
         return computes ? min64(call->m, call->n) : 0;

@@ -24,7 +24,7 @@ bool card_describe(struct gpu *gpu, struct card_rating *rating) {
 }
 
 /* Over PCIe a peer's copy uses the same link as the host's. Only NVLink has native atomics. */
-bool cards_are_peers(const struct gpu *a, const struct gpu *b) {
+bool cards_have_nvlink(const struct gpu *a, const struct gpu *b) {
     int atomics = 0;
     return a->card == b->card || (cuda.cuDeviceGetP2PAttribute(
                                       &atomics, NV_CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,

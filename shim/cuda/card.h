@@ -13,7 +13,7 @@ struct card_rating {
 bool card_describe(struct gpu *gpu, struct card_rating *rating);
 
 /* Returns whether a copy between the two cards is faster than one from the host. */
-bool cards_are_peers(const struct gpu *a, const struct gpu *b);
+bool cards_have_nvlink(const struct gpu *a, const struct gpu *b);
 
 bool card_name(struct gpu *gpu, char *name, int size);
 

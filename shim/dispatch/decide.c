@@ -53,8 +53,8 @@ static struct routing route_staged(const struct call *call, bool rounds_to_neare
 }
 
 /*
- * Returns why a call stays on the CPU until its input is resident. This also decides whether to
- * probe, since memory is monitored only where a GPU could be used.
+ * Returns why a call stays on the CPU until its input is resident. Once CUDA is ready, the input is
+ * probed only for REASON_NOT_RESIDENT, so that memory is monitored only where a GPU could be used.
  */
 static enum reason reason_while_waiting(struct decision if_resident, enum readiness readiness) {
     if (readiness != CUDA_READY)

@@ -14,8 +14,9 @@ struct residency_candidate {
 bool residency_is_possible(const struct call *call, enum operand operand);
 
 /*
- * Notes a use of each input that would be faster if resident, and returns the one at the later
- * stage. `history` is NULL if the call must go to the GPUs, and then only their ratings count.
+ * Notes a use of each input that would make the call faster if it were resident. Of two such, it
+ * returns the one that saves more time, unless the other is nearer to becoming resident. `history`
+ * is NULL if the call must go to the GPUs, and then only their ratings count.
  */
 struct residency_candidate residency_best_candidate(const struct call *call,
                                                     struct timing_history *history,

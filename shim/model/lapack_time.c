@@ -13,7 +13,7 @@ double lapack_seconds(const struct call *call, const struct machine *machine) {
         if (count.flops[i] > 0)
             seconds += columns * stage->per_column *
                            (1 + stage->scans_rows * rows / ROWS_THAT_DOUBLE_A_PANEL) +
-                       count.flops[i] * (stage->extra_flops / card.flops + stage->per_flop);
+                       count.flops[i] * (stage->flop_factor / card.flops + stage->per_flop);
     }
     return seconds;
 }

@@ -9,14 +9,14 @@ enum {
     MIN_THREADS = 4,       /* fewer copy more slowly than the link at its worst */
 };
 
-#define MAX_CACHED_BYTES (64 * MIB)
+#define MAX_TUNED_BYTES (64 * MIB)    /* larger inputs do not stay in the CPU's caches */
 #define MAX_SHARE_OF_DIRECT_TIME 0.95 /* staging keeps the cores busy too */
 
 struct direct_trial *direct_trial_for(struct direct_tuner *tuner, const struct call *call,
                                       const bool is_pinned[OPERAND_COUNT], int64_t bytes_up,
                                       int64_t staging_threads) {
     bool a = is_pinned[OPERAND_A], b = is_pinned[OPERAND_B], c = is_pinned[OPERAND_C];
-    if (!(a || b || (c && call_reads_output(call))) || bytes_up > MAX_CACHED_BYTES ||
+    if (!(a || b || (c && call_reads_output(call))) || bytes_up > MAX_TUNED_BYTES ||
         staging_threads < MIN_THREADS)
         return NULL;
     struct call_shape shape = {call->op,      call->type,    call->side, call->uplo,

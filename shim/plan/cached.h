@@ -6,7 +6,10 @@
 
 #include "shim/plan/plan.h"
 
-/* cuBLAS solves for 2 to 63 columns more slowly than one by one, or than for 64. */
+/*
+ * cuBLAS's trsm is slow on 2 to 63 right-hand sides. So up to 4 are solved one by one, and the
+ * others in that range are padded to 64.
+ */
 enum { MAX_SINGLE_SOLVES = 4, MIN_JOINT_SOLVES = 64 };
 
 /* Returns the number of right-hand sides: C's columns, or its rows if the input is on the right. */

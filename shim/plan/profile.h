@@ -10,7 +10,7 @@
 struct stage_profile {
     double per_column;  /* latency, since each column waits for the one before */
     bool scans_rows;    /* that latency grows with the length of a column */
-    double extra_flops; /* operations at the card's full speed, for each of LAPACK's */
+    double flop_factor; /* operations at the card's full speed, for each of LAPACK's */
     double per_flop;    /* time for each of LAPACK's operations, where memory is the limit */
 };
 

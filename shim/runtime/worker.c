@@ -98,7 +98,7 @@ void workers_open(struct worker *const *workers, size_t count, int threads) {
 bool workers_are_peers(const struct worker *worker, const struct worker *other) {
     struct device *device = worker->device;
     uint64_t bit = other->device->bit;
-    if (device->bit && !(device->compared & bit) && cards_are_peers(&worker->gpu, &other->gpu))
+    if (device->bit && !(device->compared & bit) && cards_have_nvlink(&worker->gpu, &other->gpu))
         device->peers |= bit;
     device->compared |= bit;
     return device->peers & bit;

@@ -56,10 +56,10 @@ enum { COPY_THREADS_MAX_PIECES = 1024 };
 void copy_threads_begin(struct job *job, size_t pieces);
 void copy_threads_finish(struct job *job); /* helps, and returns when every piece is done */
 
-/* Wakes sleeping threads for work that is not a job, such as prefaulting. */
+/* Wakes sleeping threads for work that is not a job, such as prefaulting. It needs no lock. */
 void copy_threads_wake(void);
 
-/* Does one queued piece on this thread. Returns false if there was none. */
+/* Does one queued piece on this thread. Returns false if there was none. It needs no lock. */
 bool copy_threads_help(void);
 
 /* Pauses briefly between two polls of a spin loop. Any thread may call it. */
