@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from clients import blas, lapack
 from harness import ROOT
 
 COMMANDS = ["run", "report", "doctor", "config", "explain", "tune"]
@@ -105,7 +106,7 @@ def test_explain_a_solver(shim):
 
 def test_doctor_tests_every_routine(shim):
     text = shim.command("doctor").stdout
-    assert "132 routines agree" in text
+    assert f"{len(blas.ROUTINES) + len(lapack.ROUTINES)} routines agree" in text
     assert "Ceilings: " in text
 
 

@@ -50,7 +50,7 @@ def test_vectors_that_are_silently_wrong_are_found_out(shim):
 
 @pytest.mark.uninstrumented
 def test_a_size_past_a_32_bit_count(shim):
-    assert contract(shim, "beyond_32_bits").routes == ["cpu"]
+    assert set(contract(shim, "beyond_32_bits").routes) == {"cpu"}
 
 
 def test_level_3_under_a_solver_that_does_not_fit_is_still_offloaded(shim):
