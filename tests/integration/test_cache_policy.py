@@ -112,10 +112,10 @@ def test_every_routine_that_can_have_a_resident_matrix(run):
     assert last_of_each(result, "resident_hits") == [1] * 64
 
 
-@pytest.mark.parametrize(("gpus", "in_short_runs"), [("0", set()), ("0,0", {"dtrmm"})])
-def test_every_routine_on_pinned_operands(run, gpus, in_short_runs):
+@pytest.mark.parametrize(("cards", "in_short_runs"), [("0", set()), ("0,0", {"dtrmm"})])
+def test_every_routine_on_pinned_operands(run, cards, in_short_runs):
     result = run(
-        "recurring.py", "every_pinned_routine", resident="off", threads=1, tile=128, gpus=gpus
+        "recurring.py", "every_pinned_routine", resident="off", threads=1, tile=128, gpus=cards
     )
     unpinned = {record["routine"] for record in result.trace[4::5] if "pin_hits" not in record}
     mostly_diagonal_squares = {"zsymv", "zhemv", "ztrsv"}

@@ -1,4 +1,4 @@
-"""The threads that blasx has started. Run with OPENBLAS_NUM_THREADS=1, so there are no others."""
+"""The threads that blasx has started. CUDA and the sanitizers have threads of their own."""
 
 import os
 import time
@@ -15,15 +15,17 @@ def statuses():
 
 def summaries():
     fields = ("Name", "Pid", "State", "voluntary_ctxt_switches", "SigBlk")
-    return [{name: status[name] for name in fields} for status in statuses()]
+    ours = [status for status in statuses() if status["Name"].startswith("blasx")]
+    return [{name: status[name] for name in fields} for status in ours]
 
 
 def once_asleep():
-    """Waits until each has named itself, and has not woken between two looks."""
+    """Waits for every thread to sleep, since one of ours may not have named itself yet."""
     before = None
-    while (now := summaries()) != before or not all(
-        thread["Name"].startswith("blasx") and thread["State"].startswith("S") for thread in now
-    ):
+    while True:
+        is_quiet = all(status["State"].startswith("S") for status in statuses())
+        now = summaries()
+        if is_quiet and now == before:
+            return now
         before = now
         time.sleep(0.01)
-    return now
