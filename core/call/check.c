@@ -82,6 +82,7 @@ static bool obeys_common_rule(const struct call *call, enum argument name, struc
 #define NO_RULE true
 #define RULE(argument, condition) (name != ARG_##argument || (condition))
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one branch for each row of the table
 static bool obeys_own_rule(const struct call *call, enum argument name, struct svd_jobs jobs) {
 #define RULE_OF(routine, id, recipe, family, types, arguments, flops, workspace, rule) \
     if (call->op == (id))                                                              \

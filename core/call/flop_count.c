@@ -71,6 +71,7 @@ static struct flop_count eigenproblem(const struct call *call, struct sizes s) {
                                (vectors + general / 2) * s.area};
 }
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one branch for each row of the table
 static struct flop_count in_elements(const struct call *call, struct sizes s) {
 #define FLOPS_OF(name, id, recipe, family, types, arguments, flops, ...) \
     if (call->op == (id))                                                \

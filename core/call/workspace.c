@@ -62,6 +62,7 @@ static struct workspace for_gesvd(struct sizes s) {
     return work(s.is_complex ? 2 * s.least + s.most : max64(3 * s.least + s.most, 5 * s.least));
 }
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): one branch for each row of the table
 struct workspace workspace_documented(const struct call *call) {
     const int64_t beyond_any_memory = (int64_t)1 << 29; /* keeps the squares from overflowing */
     struct sizes s = {min64(min64(call->m, call->n), beyond_any_memory), max64(call->m, call->n),

@@ -51,8 +51,8 @@ static enum status run_backend(struct channel *channel, const struct backend *ba
 
 static enum status try_backends(struct channel *channel, struct attempt *attempt) {
     enum status status = STATUS_DECLINED;
-    for (size_t i = 0; i < COUNT_OF(backends) && status == STATUS_DECLINED && !attempt->cpu_extent;
-         i++)
+    const size_t count = COUNT_OF(backends); // NOLINT(bugprone-sizeof-expression)
+    for (size_t i = 0; i < count && status == STATUS_DECLINED && !attempt->cpu_extent; i++)
         if (backends[i]->supports(attempt))
             status = run_backend(channel, backends[i], attempt);
     return status;

@@ -18,8 +18,8 @@ static void link_first(const struct channel *channel, struct cache_entry *entry)
 
 static void unlink_entry(const struct channel *channel, const struct cache_entry *entry) {
     struct cache_entry **link = list_of(channel);
-    while (*link != entry)
-        link = &(*link)->next;
+    for (; *link != entry; link = &(*link)->next)
+        assert(*link);
     *link = entry->next;
 }
 

@@ -1,11 +1,14 @@
 /* Converts our element types, options and addresses to the forms that CUDA's libraries take. */
 #pragma once
 
+#include <assert.h>
+
 #include "core/util/element.h"
 #include "shim/cuda/api.h"
 
 static inline unsigned data_type(enum element type) {
     static const unsigned types[] = {NV_CUDA_R_32F, NV_CUDA_R_64F, NV_CUDA_C_32F, NV_CUDA_C_64F};
+    assert(type < TYPE_COUNT);
     return types[type];
 }
 

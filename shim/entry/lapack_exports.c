@@ -56,4 +56,5 @@ __attribute__((always_inline)) static inline int64_t volume_from(const struct la
 #define EXPORT_ROW(routine, op, recipe, family, types, arguments, ...) \
     types(SPELLINGS, routine, op, arguments)
 
+// NOLINTNEXTLINE(readability-function-cognitive-complexity): the lists of arguments add to it
 LAPACK_ROUTINES(EXPORT_ROW)

@@ -23,8 +23,8 @@ struct executor {
 
     bool stages_uploads;                 /* even from pinned operands */
     bool scans_uploads, scans_downloads; /* an exponent scan; NaN or infinity stops the executor */
-    atomic_int top_exponent;
     bool was_computing;
+    atomic_int top_exponent;
     struct chunks down;
     size_t steps_done[QUEUE_COUNT];
     size_t uploads_sent;                 /* the upload steps submitted so far */

@@ -1,6 +1,7 @@
 /* On a private copy of the reference LAPACK, with those quirks of cuSOLVER that could hurt. */
 #include "tests/fake_cuda/solvers.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ enum { PANEL = 64, NAN_BYTE = 0xFF, PERTURBATION_IN_ROUNDINGS = 10000 };
 #define LAPACK(real, complex, ...)                                                   \
     do {                                                                             \
         extern void s##real##_(), d##real##_(), c##complex##_(), z##complex##_();    \
+        assert(s->a.type < TYPE_COUNT);                                              \
         (void (*[])()){s##real##_, d##real##_, c##complex##_,                        \
                        z##complex##_}[s->a.type](__VA_ARGS__, (size_t)1, (size_t)1); \
     } while (0)

@@ -19,7 +19,7 @@ static struct wait {
 } reaper;
 
 static int64_t read_clock(void) {
-    return now += NS_PER_READING;
+    return atomic_fetch_add(&now, NS_PER_READING) + NS_PER_READING;
 }
 
 static bool goes_on(struct wait wait) {
