@@ -86,7 +86,6 @@ static struct product product_of(const struct call *call, int index) {
 
 static void unpack(const struct call *call, const struct factor *factor, struct rect rect,
                    plane parts[2]) {
-    memset(parts, 0, 2 * sizeof(plane));
     for (int64_t j = 0; j < rect.cols.count; j++) {
         for (int64_t i = 0; i < rect.rows.count; i++) {
             double complex value =
@@ -97,14 +96,13 @@ static void unpack(const struct call *call, const struct factor *factor, struct 
     }
 }
 
-static void add_product(plane sum, double sign, plane a, plane b, int64_t cols, int64_t depth) {
-    for (int64_t j = 0; j < cols; j++) {
-        double column[BLOCK];
-        memcpy(column, sum[j], sizeof column);
-        for (int64_t l = 0; l < depth; l++)
-            for (int i = 0; i < BLOCK; i++)
-                column[i] += a[l][i] * (sign * b[j][l]);
-        memcpy(sum[j], column, sizeof column);
+static void add_product(plane sum, double sign, plane a, plane b, struct rect out, int64_t depth) {
+    for (int64_t j = 0; j < out.cols.count; j++) {
+        for (int64_t l = 0; l < depth; l++) {
+            double weight = sign * b[j][l];
+            for (int64_t i = 0; i < out.rows.count; i++)
+                sum[j][i] += a[l][i] * weight;
+        }
     }
 }
 
@@ -115,12 +113,12 @@ static void multiply_block(const struct call *call, const struct product *produc
         struct span depth = span_slice((struct span){0, call->k}, l, BLOCK);
         unpack(call, &product->left, (struct rect){out.rows, depth}, a);
         unpack(call, &product->right, (struct rect){depth, out.cols}, b);
-        add_product(sum[REAL], 1, a[REAL], b[REAL], out.cols.count, depth.count);
+        add_product(sum[REAL], 1, a[REAL], b[REAL], out, depth.count);
         if (!element_is_complex(call->type))
             continue;
-        add_product(sum[REAL], -1, a[IMAGINARY], b[IMAGINARY], out.cols.count, depth.count);
-        add_product(sum[IMAGINARY], 1, a[REAL], b[IMAGINARY], out.cols.count, depth.count);
-        add_product(sum[IMAGINARY], 1, a[IMAGINARY], b[REAL], out.cols.count, depth.count);
+        add_product(sum[REAL], -1, a[IMAGINARY], b[IMAGINARY], out, depth.count);
+        add_product(sum[IMAGINARY], 1, a[REAL], b[IMAGINARY], out, depth.count);
+        add_product(sum[IMAGINARY], 1, a[IMAGINARY], b[REAL], out, depth.count);
     }
 }
 
