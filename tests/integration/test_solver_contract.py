@@ -50,6 +50,7 @@ def test_vectors_that_are_silently_wrong_are_found_out(shim):
 
 @pytest.mark.uninstrumented
 def test_a_size_past_a_32_bit_count(shim):
+    """The trace also has the calls that the CPU library's routine makes."""
     assert set(contract(shim, "beyond_32_bits").routes) == {"cpu"}
 
 
