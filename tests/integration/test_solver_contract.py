@@ -51,7 +51,9 @@ def test_vectors_that_are_silently_wrong_are_found_out(shim):
 @pytest.mark.uninstrumented
 def test_a_size_past_a_32_bit_count(shim):
     """The trace also has the calls that the CPU library's routine makes."""
-    assert set(contract(shim, "beyond_32_bits").routes) == {"cpu"}
+    result = contract(shim, "beyond_32_bits")
+    assert set(result.routes) == {"cpu"}
+    assert result.field("routine").count("spotri") == 1
 
 
 def test_level_3_under_a_solver_that_does_not_fit_is_still_offloaded(shim):
