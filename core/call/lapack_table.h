@@ -38,6 +38,8 @@
     ANY(X, trtrs, OPT_UPLO OPT_TRANS OPT_DIAG IN(n) IN(nrhs) IN(a) IN(lda) INOUT(b) IN(ldb) \
                   OUT(info), \
         with_solve(reads(s.area / 2), 1, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, trtri, OPT_UPLO OPT_DIAG IN(n) INOUT(a) IN(lda) OUT(info), \
+        on_triangle(STAGE_INVERSE, s), NO_WORKSPACE, NO_RULE) \
     ANY(X, geqrf, IN(m) IN(n) INOUT(a) IN(lda) OUT(tau) WORK_AND_LENGTH OUT(info), \
         qr(s), work(call->n), NO_RULE) \
     PAIR(X, orgqr, ungqr, IN(m) IN(n) IN(k) INOUT(a) IN(lda) IN(tau) WORK_AND_LENGTH OUT(info), \

@@ -217,3 +217,12 @@ void recipe_trtrs(struct solve *solve) {
     substitute(solve, (struct factor){a, call->uplo, call->trans_a, call->diag}, b);
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
 }
+
+/* Solving X A = I takes three times LAPACK's flops. Like LAPACK's, its left residual is small. */
+void recipe_trtri(struct solve *solve) {
+    const struct call *call = solve->call;
+    require_nonsingular(solve);
+    struct view a = upload_a(solve, stored_triangle(call)), inverse = new_identity(solve, a.rows);
+    apply_triangle(solve, OP_TRSM, 'R', (struct factor){a, call->uplo, 'N', call->diag}, inverse);
+    solve_download(solve, inverse, stored_triangle(call), CALLERS_A(solve));
+}

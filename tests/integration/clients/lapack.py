@@ -26,6 +26,7 @@ SIGNATURES = {
     "sytrf": "uplo n A ipiv work lwork",
     "sysv": "uplo n nrhs A ipiv B work lwork",
     "trtrs": "uplo trans diag n nrhs A B",
+    "trtri": "uplo diag n A",
     "geqrf": "m n A tau work lwork",
     "orgqr": "m n k A tau work lwork",
     "gels": "trans m n nrhs A B work lwork",

@@ -10,6 +10,7 @@ THRESHOLD = 30
 OPTIONS = {
     "getrs": {"trans": "NTC"},
     "trtrs": {"uplo": "LU", "trans": "NTC", "diag": "NU"},
+    "trtri": {"uplo": "LU", "diag": "NU"},
     "gels": {"trans": "NC"},
     "syev": {"jobz": "VN", "uplo": "LU"},
     "syevd": {"jobz": "VN", "uplo": "LU"},
@@ -186,7 +187,8 @@ class Trial:
     def sysv(self):
         return self.sytrf(solves=True)
 
-    def trtrs(self):
+    def triangular(self):
+        """Returns one factor of an LU, and the array that stores it."""
         _, lu = self.factored()
         upper, scale = np.triu(self.to_f64(lu["A"], 1)), self.scale
         if self.options["diag"] == "U":
@@ -196,8 +198,20 @@ class Trial:
         if self.options["diag"] == "U":
             np.fill_diagonal(stored, np.nan)
             a, self.scale = a * scale, 1
+        return a, stored
+
+    def trtrs(self):
+        a, stored = self.triangular()
         b, measure = self.system(transposed(a, self.options["trans"]))
         yield measure(self.call(A=stored, B=b).B)
+
+    def trtri(self):
+        a, stored = self.triangular()
+        x = self.triangle(self.call(A=stored).A) * self.scale
+        if self.options["diag"] == "U":
+            assert np.isnan(np.diag(x)).all(), "the unit diagonal was written"
+            np.fill_diagonal(x, 1)
+        yield self.inverse(a, x)
 
     def qr(self, a, factors, q):
         """Column by column, which is the harder measure on a graded matrix."""

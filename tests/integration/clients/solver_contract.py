@@ -48,7 +48,9 @@ def assert_left_to_cpu(letter, op, given, reason):
 
 def not_finite():
     for letter, value in zip("sdcz", [np.nan, np.inf, -np.inf, complex(1, np.nan)], strict=True):
-        for op in ("getrf", "gesv", "getrs", "potrf", "posv", "sysv", "trtrs", "geqrf", "orgqr"):
+        for op in (
+            "getrf", "gesv", "getrs", "potrf", "posv", "sysv", "trtrs", "trtri", "geqrf", "orgqr"
+        ):  # fmt: skip
             given = spoilt(arguments(letter), "A", (N - 1, K), value)
             assert_left_to_cpu(letter, op, given, "not_finite")
         for op in ("gesv", "getrs", "potrs", "trtrs"):
@@ -69,7 +71,7 @@ def breakdowns():
             result = assert_left_to_cpu(letter, op, given, "breakdown")
             assert result.info == K + 1
             assert op == "gels" or ((result.ipiv > np.arange(N)) & (result.ipiv <= N)).all()
-        for op in ("trtrs", "getri", "potri"):
+        for op in ("trtrs", "trtri", "getri", "potri"):
             given = spoilt(arguments(letter, B=np.zeros((N, 2))), "A", (K, K), 0)
             assert assert_left_to_cpu(letter, op, given, "breakdown").info == K + 1
         for op in ("sytrf", "sysv"):
@@ -81,10 +83,12 @@ def breakdowns():
 
 def overflows():
     """These are found only in the result, when the input is already partly overwritten."""
-    for op in ("getri", "potri"):
+    for op in ("getri", "potri", "trtri"):
         assert_left_to_cpu(
             "d", op, spoilt(arguments("d", 600), "A", (599, 599), 1e-320), "not_finite"
         )
+    given = spoilt(arguments("d", 600, diag="U"), "A", ([598, 599], [597, 598]), 1e200)
+    assert_left_to_cpu("d", "trtri", given, "not_finite")
     given = arguments("s")
     assert_left_to_cpu(
         "s", "gesv", given | {"A": given["A"] / 1e20, "B": given["B"] * 1e20}, "not_finite"
