@@ -93,11 +93,12 @@ struct decision route_by_cost(struct costs costs, struct start_up start_up) {
                          MIN_WAIT_SECONDS);
     if (start_up.readiness == CUDA_READY || saving > wait)
         return (struct decision){.offload = true, .reason = REASON_LARGE, .is_by_cost = true};
+    /* A start cannot help this call, so a process with only one such call would only lose. */
+    bool is_due = start_up.forgone_seconds > 0 &&
+                  start_up.forgone_seconds + saving >= SAVING_TO_START_SECONDS;
     return (struct decision){.reason = REASON_START_UP,
                              .is_by_cost = true,
-                             .starts_cuda =
-                                 start_up.readiness == CUDA_COLD &&
-                                 start_up.forgone_seconds + saving >= SAVING_TO_START_SECONDS};
+                             .starts_cuda = start_up.readiness == CUDA_COLD && is_due};
 }
 
 double route_max_wait_seconds(struct costs costs) {

@@ -107,9 +107,11 @@ static void run_on_gpus(void *argument) {
     if (guard.context)
         foreign_cuda_note(channel);
     nvtx_begin(&attempt->call);
-    reaper_before_call(channel);
+    reaper_reap(channel);
     run->status = try_backends(channel, attempt);
-    reaper_after_call(channel, attempt->settings.idle_ns);
+    if (!attempt->prepared) /* a prepared call holds its pins, so they could not be dropped */
+        reaper_reap(channel);
+    reaper_schedule(channel, attempt->settings.idle_ns);
     if (attempt->prepared) {
         gpu_lock_begin_unlocked_use();
         release_main_channel(run);

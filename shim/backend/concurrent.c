@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "shim/backend/pins.h"
 #include "shim/backend/tiles.h"
+#include "shim/cache/reaper.h"
 #include "shim/runtime/calibration.h"
 
 /* A larger call keeps the link busy by itself. */
@@ -11,7 +13,7 @@
 /* A channel's handles are never freed, so it is opened only if there is this much room for them. */
 #define MAX_HANDLE_BYTES (128 * MIB)
 
-/* Fewer threads do as well by taking turns, with the help of the staging threads and of pins. */
+/* Fewer threads do as well by taking turns, with the help of the staging threads. */
 enum { MIN_CALLERS = 4 };
 
 /* Together, concurrent channels take at most these shares of the card and of what blasx may use. */
@@ -126,6 +128,8 @@ static enum status run(struct attempt *attempt, struct device_group *main_group)
         discard(group);
         return !is_open && enough_are_open ? all_are_busy(attempt) : STATUS_DECLINED;
     }
+    if (reaper_start(main_group->channel)) /* pins cannot be kept without it */
+        group->pinned = pins_get(group, main_worker);
     attempt->prepared = group;
     attempt->earlier_failures = main_worker->device->failures;
     return STATUS_PREPARED;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shim/cache/matrix_cache.h"
+#include "shim/cache/pin_cache.h"
 #include "shim/plan/division.h"
 
 /* The first `division.count` workers are the members, which take part. The others are spare. */
@@ -18,6 +19,7 @@ struct device_group {
     bool uses_all;              /* even GPUs that would not speed the call up */
     struct cached_input cached; /* an input in CSR form is on the only member */
     struct resident *resident;  /* a resident input has a part on each member */
+    struct pinned_operands pinned;
     struct plan plans[MAX_GPUS];
     int64_t relay_slot_bytes; /* after each plan's buffers in the arena; 0 if nothing is relayed */
 };

@@ -5,18 +5,12 @@
 
 #include "core/call/flop_count.h"
 #include "core/util/clock.h"
-#include "shim/cache/pin_cache.h"
+#include "shim/backend/pins.h"
 #include "shim/model/predict.h"
 #include "shim/pipeline/direct_tuner.h"
 #include "shim/pipeline/pipeline.h"
 #include "shim/runtime/calibration.h"
 #include "shim/staging/host_temp.h"
-
-/* An operand is worth pinning if 1/4 of it could bypass staging. */
-enum { MIN_DIRECT_SHARE = 4 };
-
-/* Nothing is pinned if the arithmetic takes this many times as long as the transfers. */
-#define MAX_ARITHMETIC_TO_PIN 1.5
 
 /* This list is made before the call runs, so that recovering from a fault needs no memory. */
 static bool list_unfinished(struct executor *executors, size_t count, struct attempt *attempt) {
@@ -89,52 +83,6 @@ static enum status collect_status(struct device_group *group, const struct execu
     return finished ? STATUS_DONE : attempt->stats.gpus.count ? STATUS_PARTLY_DONE : STATUS_FAILED;
 }
 
-static bool crosses_link(const struct device_group *group, enum operand operand) {
-    if (operand == OPERAND_C)
-        return !group->division.over_k;
-    return !(group->cached.form && group->cached.operand == operand) &&
-           (operand == OPERAND_A || call_has_b(group->call));
-}
-
-/* Marks the operands that are worth pinning, judging by the first GPU's plan. */
-static void find_worth_pinning(const struct device_group *group, const struct operands *first,
-                               struct pin_request requests[OPERAND_COUNT]) {
-    int64_t direct[OPERAND_COUNT] = {0};
-    for (enum queue queue = QUEUE_UPLOAD; queue < QUEUE_COUNT; queue++) {
-        const struct steps *steps = &group->plans[0].queues[queue];
-        int64_t times = queue == QUEUE_SHARED ? 1 : (int64_t)group->division.count;
-        for (size_t i = 0; i < steps->count; i++) {
-            struct region region = steps->list[i].transfer.region;
-            if (transfer_could_go_direct(first, region, queue == QUEUE_DOWNLOAD))
-                direct[region.operand] += rect_area(region.rect) * times;
-        }
-    }
-    for (enum operand i = 0; i < OPERAND_COUNT; i++)
-        requests[i].may_register =
-            direct[i] * MIN_DIRECT_SHARE >= rect_area(call_operand_rect(group->call, i));
-}
-
-/* The sparse route uses no pins, since it must stage every input to scan it for NaN. */
-static struct pinned_operands get_pins(const struct device_group *group,
-                                       const struct operands *first) {
-    const struct call *call = group->call;
-    if (!group->settings->may_pin || group->channel->is_concurrent ||
-        group->cached.form == CACHED_CSR)
-        return (struct pinned_operands){0};
-    struct pin_request requests[OPERAND_COUNT];
-    int64_t bytes = 0;
-    for (enum operand i = 0; i < OPERAND_COUNT; i++) {
-        requests[i] =
-            (struct pin_request){call_operand_view(call, i), crosses_link(group, i), false};
-        bytes += requests[i].crosses_link ? view_bytes(requests[i].view) : 0;
-    }
-    struct card rated = calibration_rated_machine(call, ALL_STAGED, true).cards[0];
-    if (call_flops(call) / rated.flops < MAX_ARITHMETIC_TO_PIN * (double)bytes / rated.link)
-        find_worth_pinning(group, first, requests);
-    requests[OPERAND_B].may_register &= !call_repeats_input(call);
-    return pin_cache_get(group->workers[0], requests);
-}
-
 static struct direct_trial *choose_direct(const struct device_group *group,
                                           struct executor *executors) {
     struct direct_trial *trial = direct_trial_for(pin_cache_tuner(group->channel), group->call,
@@ -148,14 +96,13 @@ static struct direct_trial *choose_direct(const struct device_group *group,
 static enum status execute(struct attempt *attempt, struct device_group *group,
                            struct executor *executors) {
     struct utilisation utilisation = {.count = group->division.count};
-    struct pinned_operands pinned = get_pins(group, &executors->operands);
     for (size_t i = 0; i < group->division.count; i++)
-        memcpy(executors[i].operands.is_pinned, pinned.is_pinned, sizeof pinned.is_pinned);
+        memcpy(executors[i].operands.is_pinned, group->pinned.is_pinned,
+               sizeof group->pinned.is_pinned);
     bool is_concurrent = group->channel->is_concurrent;
     struct direct_trial *trial = is_concurrent ? NULL : choose_direct(group, executors);
     pipeline_execute(group->channel, executors, group->division.count, group->relay_slot_bytes,
                      &attempt->stats.traffic, &utilisation);
-    pin_cache_put(&pinned);
 
     enum status status = collect_status(group, executors, attempt);
     group->channel->start_up_ns += utilisation.stalled_ns;
@@ -188,11 +135,14 @@ enum status tiles_execute(struct attempt *attempt, struct device_group *group,
                           struct gpu_sparse *sparse) {
     struct executor executors[MAX_GPUS];
     enum status status = STATUS_FAILED;
+    if (!group->channel->is_concurrent)
+        group->pinned = pins_get(group, group->workers[0]);
     if (set_up_executors(group, sparse, executors) &&
         list_unfinished(executors, group->division.count, attempt))
         status = execute(attempt, group, executors);
     else
         attempt->reason = REASON_NO_MEMORY;
+    pin_cache_put(&group->pinned);
     for (size_t i = 0; i < group->division.count && group->division.over_k; i++)
         free(executors[i].operands.views[OPERAND_C].data);
     if (attempt->request.is_reported)

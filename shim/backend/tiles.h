@@ -8,7 +8,8 @@ extern const struct backend tiles_backend;
 
 /*
  * Runs the plans of a prepared group. `sparse` is NULL unless an input is in CSR form. On a
- * concurrent channel this needs no lock, and leaves a failed worker for the caller to recover.
+ * concurrent channel this needs no lock. There the caller gets the group's pins beforehand, and
+ * recovers a failed worker afterwards. The pins are put back here.
  */
 enum status tiles_execute(struct attempt *attempt, struct device_group *group,
                           struct gpu_sparse *sparse);

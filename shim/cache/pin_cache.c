@@ -1,6 +1,7 @@
 #include "shim/cache/pin_cache.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "core/os/meminfo.h"
 #include "core/os/ranks.h"
@@ -16,6 +17,8 @@ enum {
     USES_TO_PIN = 4,
     USES_TO_PIN_IF_LARGE = 8,
     MAX_BACKOFF = 8,
+    SLEEP_NS = 50000,
+    MAX_SLEEPS = 50000,
 };
 
 #define LARGE_BYTES (64 * MIB)
@@ -27,7 +30,7 @@ struct pin {
     cuda_context owner; /* NULL until it is registered */
     int64_t uses, last_used;
     int backoff;
-    int users; /* operands of the current call; only assertions read it */
+    atomic_int users; /* the operands of calls in progress that it covers */
     bool is_monitored;
 };
 
@@ -53,10 +56,16 @@ static int64_t uses_to_pin(const struct pin *pin) {
            << pin->backoff;
 }
 
+/* A concurrent call ends within milliseconds, unless a signal handler has jumped out of it. */
+static bool await_users(const struct pin *pin) {
+    for (int sleeps = 0; pin->users > 0 && !has_leaked && sleeps < MAX_SLEEPS; sleeps++)
+        nanosleep(&(struct timespec){0, SLEEP_NS}, NULL);
+    return pin->users == 0;
+}
+
 static void release(struct pin *pin) {
-    assert(pin->users == 0);
     if (pin->owner) {
-        has_leaked |= !host_unpin(pin->owner, pin->monitored.pages);
+        has_leaked |= !await_users(pin) || !host_unpin(pin->owner, pin->monitored.pages);
         pinned_bytes -= pin->monitored.pages.count;
     }
     pin->owner = NULL;
@@ -155,7 +164,7 @@ static void register_pin(const struct worker *worker, struct pin *pin) {
         pin_cache_drop(worker->channel, pages);
     while (pages.count <= limit && pinned_bytes + pages.count > limit)
         back_off(least_recent(true));
-    if (pages.count > limit || !host_pin(worker->device->context, pages)) {
+    if (pages.count > limit || has_leaked || !host_pin(worker->device->context, pages)) {
         back_off(pin);
         return;
     }

@@ -23,7 +23,10 @@ struct pinned_operands {
 struct pinned_operands pin_cache_get(const struct worker *worker,
                                      const struct pin_request requests[OPERAND_COUNT]);
 
-/* Call this once the transfers have ended. */
+/*
+ * Call this once the transfers have ended. It needs no lock. Dropping a pin waits for it, so never
+ * wait for the GPU lock between the get and the put.
+ */
 void pin_cache_put(const struct pinned_operands *pinned);
 
 /* Returns whether the program has given any of the bytes to CUDA, which could write them unseen. */

@@ -51,7 +51,7 @@ static void release_all(struct channel *channel) {
     workers_close_exclusive(channel);
 }
 
-static void reap(struct channel *channel) {
+void reaper_reap(struct channel *channel) {
     if (workers_have_lost_a_context(channel))
         release_all(channel);
     if (forks_waiting > 0)
@@ -115,7 +115,7 @@ static void reap_between_calls(void) {
     if (!channel)
         return;
     if (context_guard_begin(&guard)) {
-        reap(channel);
+        reaper_reap(channel);
         release_what_is_idle(channel);
         context_guard_end(&guard);
     }
@@ -162,25 +162,24 @@ static void before_fork(void) {
 
 static const struct fork_hooks fork_hooks = {.before = before_fork};
 
-void reaper_before_call(struct channel *channel) {
-    reap(channel);
+bool reaper_start(const struct channel *channel) {
+    static bool has_started;
+    channel_assert_held(channel);
+    if (!has_started && thread_start(NULL, reaper_main, NULL)) {
+        has_started = true;
+        fork_register(FORK_PINS, &fork_hooks);
+    }
+    return has_started;
 }
 
-void reaper_after_call(struct channel *channel, int64_t idle_ns) {
-    static bool has_started;
-    reap(channel);
+void reaper_schedule(struct channel *channel, int64_t idle_ns) {
     if (idle_ns)
         release_arenas_for_foreign_cuda(channel);
     int64_t now = last_call_ns = policy_clock_ns();
     yield_ns = idle_ns && holds_much_device_memory(channel) ? now + LARGE_ARENA_IDLE_NS : INT64_MAX;
     release_ns = idle_ns && idle_ns < INT64_MAX - now ? now + idle_ns : INT64_MAX;
-    if (!has_started && next_wake_ns() < INT64_MAX) {
-        has_started = thread_start(NULL, reaper_main, NULL);
-        if (has_started)
-            fork_register(FORK_PINS, &fork_hooks);
-        else
-            pin_cache_drop_all(channel); /* no thread would notice their memory being freed */
-    }
+    if (next_wake_ns() < INT64_MAX && !reaper_start(channel))
+        pin_cache_drop_all(channel); /* no thread would notice their memory being freed */
     if (next_wake_ns() < next_round_ns) {
         wake_count++;
         syscall(SYS_futex, &wake_count, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);

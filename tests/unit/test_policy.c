@@ -145,9 +145,10 @@ TEST(a_solver_also_counts_the_wait_for_cusolver) {
 }
 
 TEST(start_up_begins_once_a_gpu_would_clearly_gain) {
-    assert_true(decision_for(0.3, CUDA_COLD, 0, 0).starts_cuda);
+    assert_false(decision_for(0.3, CUDA_COLD, 0, 0).starts_cuda);
+    assert_true(decision_for(0.3, CUDA_COLD, 0, 0.01).starts_cuda);
     assert_true(decision_for(0.01, CUDA_COLD, 0, 0.2).starts_cuda);
-    assert_false(decision_for(0.1, CUDA_COLD, 0, 0).starts_cuda);
+    assert_false(decision_for(0.1, CUDA_COLD, 0, 0.01).starts_cuda);
     assert_false(decision_for(0.01, CUDA_STARTING, 0, 4).starts_cuda);
     assert_false(decision_for(0.001, CUDA_COLD, 0, 4).starts_cuda);
 }
