@@ -16,7 +16,7 @@ from peers import nvblas_variables
 from soak import report_soak
 from solvers import SolverBench
 from tools import failures, noting_failure
-from whole import PROGRAMS, WholeBench
+from whole import BASELINES, PROGRAMS, WholeBench
 
 from policy import PolicyBench
 
@@ -33,7 +33,7 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
     library = build / "libblas.so"
     calls, policy = CallBench(build, library, scratch), PolicyBench(build)
     caches, solvers = CacheBench(build, library), SolverBench(build, library, scratch)
-    whole = WholeBench(build, scratch, options.scale, other_settings=options.other_settings)
+    whole = WholeBench(build, scratch, options.scale, options.against)
     callers = CallersBench(build)
     return {
         "overhead": calls.report_overhead,
@@ -88,9 +88,11 @@ def main() -> None:
     parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     parser.add_argument(
-        "--other-settings",
-        action="store_true",
-        help="also time the programs with min_size = 200 and with mode = cpu",
+        "--against",
+        nargs="+",
+        choices=BASELINES,
+        default=["plain"],
+        help="what the programs are compared with: no blasx, min_size = 200 or mode = cpu",
     )
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the sizes in the programs and the soak"

@@ -38,12 +38,12 @@ class CallersBench:
 
     def times_beside(self, solver_order: int, preload: Path | str) -> list[str]:
         command = [self.programs / "callers", "beside", BESIDE_ORDER, solver_order, SECONDS]
-        seconds = [call["seconds"] for call in run(command, LD_PRELOAD=preload)]
-        return [ms(statistics.median(seconds)), ms(max(seconds))]
+        seconds = sorted(call["seconds"] for call in run(command, LD_PRELOAD=preload))
+        return [str(len(seconds)), ms(statistics.median(seconds)), *map(ms, seconds[-3:])]
 
     def report_beside(self) -> None:
         print_table(
-            [f"dgemm {BESIDE_ORDER}", "median", "longest"],
+            [f"dgemm {BESIDE_ORDER}", "calls", "median", "third longest", "second", "longest"],
             [
                 ["plain, alone", *self.times_beside(0, "")],
                 [

@@ -17,10 +17,9 @@ PROGRAMS = ["pca", "logistic_regression", "kernel_ridge", "eigsh", "eigh", "expm
 PROGRAMS += ["mpi_subspace_iteration", "kriging", "model_reduction", "panel_fixed_effects"]
 PROGRAMS += ["pyscf_mp2", "topic_model", "source_separation", "network_centrality"]
 PROGRAMS += ["vector_autoregression"]
-OTHER_SETTINGS: dict[str, dict[str, Any]] = {
-    "min_size = 200": {"BLASX_MIN_SIZE": 200},
-    "mode = cpu": {"BLASX_MODE": "cpu"},
-}
+# What the default settings can be compared with, by the word for it on the command line.
+BASELINES = {"plain": "plain", "min_size": "min_size = 200", "cpu": "mode = cpu"}
+BASELINE_SETTINGS = {"min_size": {"BLASX_MIN_SIZE": 200}, "cpu": {"BLASX_MODE": "cpu"}}
 RANKS = 4
 # A tiny run comes first, so that no timed run has to read its libraries from disk.
 WARM_UP_SCALE = 0.02
@@ -79,19 +78,23 @@ class Outcome:
     is_right: bool
 
 
-def cells(plain: float, ours: Outcome) -> list[str]:
+def cells(baseline: float, ours: Outcome) -> list[str]:
     parts = [ours.split.start_up, ours.split.on_gpu, ours.split.on_cpu]
     times = [f"{part:.1f}" for part in (*parts, ours.seconds - sum(parts))]
-    return [f"{ours.seconds:.1f}", f"{plain / ours.seconds:.2f}x", *times, f"{ours.difference:.0e}"]
+    return [
+        f"{ours.seconds:.1f}",
+        f"{baseline / ours.seconds:.2f}x",
+        *times,
+        f"{ours.difference:.0e}",
+    ]
 
 
 class WholeBench:
-    def __init__(
-        self, build: Path, scratch: Path, scale: float, *, other_settings: bool = False
-    ) -> None:
+    def __init__(self, build: Path, scratch: Path, scale: float, baselines: list[str]) -> None:
+        """Gains and differences are relative to the first baseline."""
         self.library, self.scratch, self.scale = build / "libblas.so", scratch, scale
-        self.others = OTHER_SETTINGS if other_settings else {}
-        self.gains: dict[str, list[float]] = {}
+        self.baselines = baselines
+        self.gains: list[float] = []
 
     def timed(self, name: str, scale: float = 0, **variables: Any) -> tuple[float, Digests]:
         script = Path(__file__).with_name("programs.py")
@@ -104,36 +107,34 @@ class WholeBench:
         digests = run(command, **variables)[0]["digests"]
         return time.perf_counter() - started, digests
 
+    def time_baseline(self, name: str, baseline: str) -> tuple[float, Digests]:
+        preload = "" if baseline == "plain" else self.library
+        return self.timed(name, LD_PRELOAD=preload, **BASELINE_SETTINGS.get(baseline, {}))
+
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
         self.timed(name, WARM_UP_SCALE, LD_PRELOAD=self.library, BLASX_MODE="gpu")
-        plain = self.timed(name)
+        runs = [self.time_baseline(name, baseline) for baseline in self.baselines]
+        first, expected = runs[0]
+        if not all(agree(name, digests, expected) for _, digests in runs):
+            raise BenchError("the baselines' results disagree")
         # NVBLAS has only the plain Fortran names, which pip's NumPy and SciPy do not call.
         peer = "-"
         if nvblas and name == "torch_model":
             self.timed(name, WARM_UP_SCALE, **nvblas)
             seconds, digests = self.timed(name, **nvblas)
-            peer = f"{seconds:.1f}" if agree(name, digests, plain[1]) else "wrong"
-        ours = self.measure(name, plain[1])
-        others = {label: self.measure(name, plain[1], **x) for label, x in self.others.items()}
-        # A program counts in every mean or in none, so that the means can be compared.
-        outcomes = {"default settings": ours, **others}
-        if all(outcome.is_right for outcome in outcomes.values()):
-            for label, outcome in outcomes.items():
-                self.gains.setdefault(label, []).append(plain[0] / outcome.seconds)
-        baselines = [f"{plain[0]:.1f}", peer]
-        times = [f"{x.seconds:.1f}" if x.is_right else "wrong" for x in others.values()]
-        yield [name, *baselines, *times, *cells(plain[0], ours)]
-        if name == "torch_model":
-            tuned = cells(plain[0], self.measure(name, plain[1], BLASX_MIN_SIZE=1024))
-            yield ["the same, min_size = 1024", *baselines, *["-"] * len(others), *tuned]
+            peer = f"{seconds:.1f}" if agree(name, digests, expected) else "wrong"
+        ours = self.measure(name, expected)
+        if ours.is_right:
+            self.gains.append(first / ours.seconds)
+        yield [name, *(f"{seconds:.1f}" for seconds, _ in runs), peer, *cells(first, ours)]
 
     def all_rows(self, names: list[str], nvblas: dict[str, Any]) -> Iterator[list[str]]:
         for name in names:
             with noting_failure(name):
                 yield from self.rows(name, nvblas)
 
-    def measure(self, name: str, expected: Digests, **settings: Any) -> Outcome:
-        variables = {"LD_PRELOAD": self.library, **settings}
+    def measure(self, name: str, expected: Digests) -> Outcome:
+        variables = {"LD_PRELOAD": self.library}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             seconds, digests = self.timed(name, BLASX_TRACE=Path(folder, "%r"), **variables)
             # Every rank's trace is read for faults, though only the first is shown.
@@ -145,7 +146,7 @@ class WholeBench:
             seconds, digests = self.timed(name, **variables)
             is_right = is_right and agree(name, digests, expected)
         if not is_right:
-            note_failure(f"{name} gave a wrong result with {settings or 'default settings'}")
+            note_failure(f"{name} gave a wrong result")
         return Outcome(seconds, split, difference(digests, expected), is_right)
 
     def report(self, names: list[str], nvblas: dict[str, Any]) -> None:
@@ -153,9 +154,8 @@ class WholeBench:
         print(f"NumPy's BLAS has {blas['num_threads']} threads of {blas.get('architecture')}.\n")
         header = [
             "program, seconds",
-            "plain",
+            *(BASELINES[baseline] for baseline in self.baselines),
             "NVBLAS",
-            *self.others,
             "blasx",
             "gain",
             "start-up",
@@ -165,6 +165,6 @@ class WholeBench:
             "differs by",
         ]
         print_table(header, self.all_rows(names, nvblas))
-        for label, gains in self.gains.items():
-            mean, count = statistics.geometric_mean(gains), f"{len(gains)} of {len(names)} programs"
-            print(f"The geometric mean of the gains with {label} is {mean:.2f}x ({count}).\n")
+        if self.gains:
+            mean, count = statistics.geometric_mean(self.gains), len(self.gains)
+            print(f"The gains' geometric mean is {mean:.2f}x ({count} of {len(names)} programs).\n")
