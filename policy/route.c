@@ -8,7 +8,7 @@
 #define GPU_MARGIN 1.3 /* timings are noisy, and a close call has little to gain */
 #define START_UP_SECONDS 0.6
 #define CUSOLVER_START_UP_SECONDS 0.3
-#define MIN_WAIT_SECONDS 0.15 /* for a start that is taking longer than we assumed */
+#define MIN_WAIT_SECONDS 0.15 /* for a start that should be about to end */
 
 /*
  * A start in the background takes a core from the CPU library and slows the exit, which together
@@ -83,15 +83,19 @@ bool route_is_too_quick(const struct call *call, double cpu_seconds) {
     return cpu_seconds < MIN_GPU_SECONDS && !one_matrix_is_most_of_the_data(call);
 }
 
+/* A start that is overdue is expected to be as late again. */
+static double expected_wait(struct start_up start_up) {
+    double left = (start_up.has_cublas ? 0 : START_UP_SECONDS) +
+                  (start_up.needs_cusolver ? CUSOLVER_START_UP_SECONDS : 0) -
+                  start_up.spent_seconds;
+    return larger(larger(left, -left), MIN_WAIT_SECONDS);
+}
+
 struct decision route_by_cost(struct costs costs, struct start_up start_up) {
     double saving = costs.of[PATH_CPU] - GPU_MARGIN * costs.of[PATH_GPU];
     if (saving <= 0)
         return (struct decision){.reason = REASON_CPU_FASTER, .is_by_cost = true};
-    double wait = larger((start_up.has_cublas ? 0 : START_UP_SECONDS) +
-                             (start_up.needs_cusolver ? CUSOLVER_START_UP_SECONDS : 0) -
-                             start_up.spent_seconds,
-                         MIN_WAIT_SECONDS);
-    if (start_up.readiness == CUDA_READY || saving > wait)
+    if (start_up.readiness == CUDA_READY || saving > expected_wait(start_up))
         return (struct decision){.offload = true, .reason = REASON_LARGE, .is_by_cost = true};
     /* A start cannot help this call, so a process with only one such call would only lose. */
     bool is_due = start_up.forgone_seconds > 0 &&

@@ -10,20 +10,27 @@
 
 enum { NOTED_COUNT = 256 };
 
-static struct identity {
-    dev_t device;
-    ino_t inode;
-    bool is_open;
-} at_start[NOTED_COUNT];
+static struct descriptor at_start[NOTED_COUNT];
 
-static struct identity identity_of(int descriptor) {
+struct descriptor descriptor_of(int number) {
     struct stat status;
-    return fstat(descriptor, &status) == 0 ? (struct identity){status.st_dev, status.st_ino, true}
-                                           : (struct identity){0};
+    if (number < 0 || fstat(number, &status) != 0)
+        return (struct descriptor){0};
+    return (struct descriptor){number, status.st_dev, status.st_ino, true};
 }
 
-static bool is_same(struct identity a, struct identity b) {
+static bool is_same(struct descriptor a, struct descriptor b) {
     return a.is_open && b.is_open && a.device == b.device && a.inode == b.inode;
+}
+
+bool descriptor_is_ours(struct descriptor descriptor) {
+    return descriptor.is_open && is_same(descriptor_of(descriptor.number), descriptor);
+}
+
+void descriptor_close(struct descriptor *descriptor) {
+    if (descriptor_is_ours(*descriptor))
+        close(descriptor->number);
+    *descriptor = (struct descriptor){0};
 }
 
 static bool survives_exec(int descriptor) {
@@ -39,7 +46,7 @@ static void note_descriptors(void) {
     poll(list, NOTED_COUNT, 0);
     for (int i = STDOUT_FILENO; i < NOTED_COUNT; i++)
         if (!(list[i].revents & POLLNVAL) && survives_exec(i))
-            at_start[i] = identity_of(i);
+            at_start[i] = descriptor_of(i);
     errno = error;
 }
 
@@ -55,7 +62,7 @@ static bool is_captured(int descriptor) {
     if (fstat(descriptor, &status) != 0 || !(S_ISFIFO(status.st_mode) || isatty(descriptor)))
         return false;
     for (int copy = STDERR_FILENO + 1; copy < NOTED_COUNT; copy++)
-        if (!at_start[copy].is_open && is_same(identity_of(copy), at_start[descriptor]))
+        if (!at_start[copy].is_open && is_same(descriptor_of(copy), at_start[descriptor]))
             return true;
     return false;
 }
@@ -63,7 +70,7 @@ static bool is_captured(int descriptor) {
 bool descriptor_is_inherited(int descriptor) {
     note_descriptors_once();
     return descriptor >= 0 && descriptor < NOTED_COUNT &&
-           (is_same(identity_of(descriptor), at_start[descriptor]) || is_captured(descriptor));
+           (descriptor_is_ours(at_start[descriptor]) || is_captured(descriptor));
 }
 
 static int write_all(int descriptor, const char *bytes, size_t count) {

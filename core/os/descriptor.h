@@ -1,8 +1,26 @@
-/* Writes our output without disturbing the program. These functions are thread-safe. */
+/* Uses file descriptors without disturbing the program. These functions are thread-safe. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
+
+/* Programs close descriptors that they did not open, and reuse the numbers. */
+struct descriptor {
+    int number;
+    dev_t device;
+    ino_t inode;
+    bool is_open;
+};
+
+/* `number` may be the -1 of an open that failed. */
+struct descriptor descriptor_of(int number);
+
+/* Returns whether the number still refers to the same file. */
+bool descriptor_is_ours(struct descriptor descriptor);
+
+/* Closes the descriptor, if it is still ours. */
+void descriptor_close(struct descriptor *descriptor);
 
 /*
  * Returns whether the descriptor is still the stream that the process was started with. If that was

@@ -5,8 +5,9 @@
 #include "shim/runtime/gpu_settings.h"
 
 /*
- * Starts to ready a GPU for calls like this one, unless that is under way. Returns the reason why
- * this call stays on the CPU. Any thread may call it.
+ * Starts to ready a GPU for calls like this one, unless that is under way, or other processes of
+ * the job are starting theirs. Returns the reason why this call stays on the CPU. Any thread may
+ * call it.
  */
 enum reason warm_up_start(const struct call *call, struct gpu_settings settings);
 

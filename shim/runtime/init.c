@@ -8,7 +8,7 @@
 #include "core/util/clock.h"
 #include "shim/runtime/gpu_lock.h"
 
-enum { MAX_SLEEPS = 2000, SLEEP_NS = 1000000 };
+enum { MAX_WAIT_NS = 2000000000, SLEEP_NS = 1000000 };
 
 static _Atomic enum readiness readiness[ENGINE_COUNT];
 static _Atomic int64_t starting_since_ns;
@@ -27,7 +27,7 @@ enum readiness init_readiness(enum engine engine) {
 
 /* A child that inherits a half-loaded library hangs or crashes in that library's exit handlers. */
 static void before_fork(void) {
-    init_await();
+    init_await(MAX_WAIT_NS);
 }
 
 /* The thread that was about to start CUDA does not exist in the child. */
@@ -70,12 +70,13 @@ void init_set_readiness(enum engine engine, enum readiness next) {
         readiness[ENGINE_TILES] = next;
 }
 
-bool init_await(void) {
-    for (int sleeps = 0; holds > 0 && !is_starter && !gpu_lock_is_forked(); sleeps++) {
-        if (is_stuck || sleeps == MAX_SLEEPS) {
+bool init_await(int64_t max_ns) {
+    for (int64_t waited = 0; holds > 0 && !is_starter && !gpu_lock_is_forked();
+         waited += SLEEP_NS) {
+        if (waited >= MAX_WAIT_NS)
             is_stuck = true;
+        if (is_stuck || waited >= max_ns)
             return false;
-        }
         nanosleep(&(struct timespec){0, SLEEP_NS}, NULL);
     }
     return true;

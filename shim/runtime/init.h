@@ -33,10 +33,10 @@ void init_hold(void);
 void init_release(void);
 
 /*
- * Waits for start-up in progress. It returns false after two seconds, because start-up may need the
- * loader's lock, which this thread may hold.
+ * Waits for start-up in progress. It returns false after `max_ns`, or after two seconds, because
+ * start-up may need the loader's lock, which this thread may hold.
  */
-bool init_await(void);
+bool init_await(int64_t max_ns);
 
 struct init_section {
     sigset_t signal_mask;

@@ -7,9 +7,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "core/os/descriptor.h"
 #include "core/os/fork.h"
 #include "core/os/meminfo.h"
 #include "core/util/clock.h"
@@ -23,40 +23,15 @@ enum {
     TIMEOUT_NS = 100000000,
 };
 
-/* Programs close descriptors that they did not open, and reuse the numbers. */
-struct descriptor {
-    int number;
-    dev_t device;
-    ino_t inode; /* 0 if it is not open */
-};
-
 static pthread_mutex_t opening = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Atomic pid_t owner; /* once set, the descriptors no longer change */
 static struct descriptor faults, pagemap;
 static _Atomic enum obstacle obstacle;
 
-static struct descriptor descriptor_of(int number) {
-    struct stat status;
-    if (number < 0 || fstat(number, &status) != 0)
-        return (struct descriptor){0};
-    return (struct descriptor){number, status.st_dev, status.st_ino};
-}
-
-static bool is_still_ours(struct descriptor descriptor) {
-    struct descriptor now = descriptor_of(descriptor.number);
-    return descriptor.inode && now.inode == descriptor.inode && now.device == descriptor.device;
-}
-
-static void discard(struct descriptor *descriptor) {
-    if (is_still_ours(*descriptor))
-        close(descriptor->number);
-    *descriptor = (struct descriptor){0};
-}
-
 /* The descriptors that a child inherits would act on the parent's memory. It may open its own. */
 static void reset_in_child(void) {
-    discard(&faults);
-    discard(&pagemap);
+    descriptor_close(&faults);
+    descriptor_close(&pagemap);
     opening = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     obstacle = OBSTACLE_NONE;
     owner = 0;
@@ -71,7 +46,7 @@ static enum obstacle open_faults(uint64_t features) {
     faults = descriptor_of(number);
     if (ioctl(number, UFFDIO_API, &(struct uffdio_api){UFFD_API, features, 0}) == 0)
         return OBSTACLE_NONE;
-    discard(&faults);
+    descriptor_close(&faults);
     return OBSTACLE_NO_EVENTS;
 }
 
@@ -94,8 +69,8 @@ static enum obstacle open_descriptors(void) {
         found = open_faults(EVENTS);
     if (found || unmap_log_start(faults.number))
         return found;
-    discard(&faults);
-    discard(&pagemap);
+    descriptor_close(&faults);
+    descriptor_close(&pagemap);
     return OBSTACLE_DENIED;
 }
 
@@ -110,12 +85,12 @@ enum obstacle monitor_open(bool for_writes) {
         }
         pthread_mutex_unlock(&opening);
     }
-    return obstacle ? obstacle : for_writes && !pagemap.inode ? OBSTACLE_NO_SCAN : OBSTACLE_NONE;
+    return obstacle ? obstacle : for_writes && !pagemap.is_open ? OBSTACLE_NO_SCAN : OBSTACLE_NONE;
 }
 
 /* The process is checked too, since a raw fork runs no handlers. */
 static int control(const struct descriptor *descriptor, unsigned long request, void *argument) {
-    if (owner && !obstacle && (owner != getpid() || !is_still_ours(*descriptor)))
+    if (owner && !obstacle && (owner != getpid() || !descriptor_is_ours(*descriptor)))
         obstacle = OBSTACLE_CLOSED;
     errno = EBADF;
     return owner && !obstacle ? ioctl(descriptor->number, request, argument) : -1;
@@ -180,8 +155,8 @@ static bool finds_none(struct span pages, struct linux_scan request) {
 }
 
 bool monitor_still_covers(struct span pages) {
-    return !pagemap.inode || finds_none(pages, (struct linux_scan){.inverted = PAGE_MONITORED,
-                                                                   .all_of = PAGE_MONITORED});
+    return !pagemap.is_open || finds_none(pages, (struct linux_scan){.inverted = PAGE_MONITORED,
+                                                                     .all_of = PAGE_MONITORED});
 }
 
 bool monitor_protect(struct span pages) {

@@ -136,6 +136,8 @@ class Shim:
             text=True,
             timeout=600,
             check=False,
+            # The processes of one session take turns to start CUDA.
+            start_new_session=True,
         )
         assert done.returncode == status, done.stdout[-4000:] + done.stderr
         assert not (quiet and done.stderr), done.stderr

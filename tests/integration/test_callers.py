@@ -43,6 +43,14 @@ def test_operands_that_are_larger_than_a_slot(shim, run):
     assert result.total("concurrent") > 0
 
 
+@pytest.mark.threads
+def test_concurrent_calls_use_pins_that_other_threads_invalidate(run):
+    result = run("on_recurring_buffers", 26, mode="gpu", FAKE_CUDA_TRUE_PINS=1)
+    assert set(result.routes) == {"gpu"}
+    assert any(r.get("concurrent") and r["bytes_direct"] for r in result.trace)
+    assert result.total("pin_invalidations") > 0
+
+
 @pytest.mark.parametrize(
     "setting",
     [{"reproducible": "on"}, {"precision": "emulated"}, {"FAKE_CUDA_EXCLUSIVE": "lock"}],

@@ -73,6 +73,23 @@ def test_a_constructor_does_not_wait_long_for_a_start_up_that_it_blocks(shim, pr
     assert [record["reason"] for record in result.trace if record["n"] == 500] == ["start_up"]
 
 
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("scenario", ["one_ends", "none_ends"])
+def test_workers_take_turns_to_start(shim, program, slow_cpu, scenario):
+    shutil.copy(program("slow_driver.c", "-shared"), shim.scratch / "libcuda.so.1")
+    command = program("workers.c"), scenario, CALLS_BEFORE_START_UP + 1
+    result = shim.run(*command, also=slow_cpu, libraries=[shim.scratch], OPENBLAS_NUM_THREADS=1)
+    assert result.stdout.split() == ["starting"] * 3 + ["waiting", "starting"]
+
+
+def test_a_lone_call_that_would_gain_does_not_start_cuda(shim, product, slow_cpu):
+    """The second call is predicted to take 0.4 s."""
+    result = shim.run(product, 128, 256, also=slow_cpu, FAKE_CUDA_LOG="cuda.log")
+    assert result.reasons == ["cpu_faster", "start_up"]
+    assert result.trace[1]["cpu_seconds"] > 0.3
+    assert not result.cuda_calls
+
+
 def test_a_call_that_would_outlast_start_up_waits_for_it(shim, product, slow_cpu):
     result = shim.run(product, 128, 500, also=slow_cpu)
     assert result.routes == ["cpu", "gpu"]

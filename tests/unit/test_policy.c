@@ -131,7 +131,8 @@ TEST(a_call_waits_for_start_up_only_where_that_is_faster) {
     assert_int_equal(decision_for(0.3, CUDA_COLD, 0, 0).reason, REASON_START_UP);
     assert_int_equal(decision_for(0.3, CUDA_STARTING, 0.1, 9).reason, REASON_START_UP);
     assert_true(decision_for(0.3, CUDA_STARTING, 0.5, 0).offload);
-    assert_int_equal(decision_for(0.1, CUDA_STARTING, 9, 9).reason, REASON_START_UP);
+    assert_int_equal(decision_for(0.1, CUDA_STARTING, 0.6, 9).reason, REASON_START_UP);
+    assert_int_equal(decision_for(0.3, CUDA_STARTING, 1.2, 9).reason, REASON_START_UP);
     assert_int_equal(decision_for(0.001, CUDA_READY, 9, 9).reason, REASON_CPU_FASTER);
 }
 

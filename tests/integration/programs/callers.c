@@ -4,6 +4,7 @@
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 #include "tests/integration/programs/manual_clock.h"
@@ -105,6 +106,46 @@ static void large_then_a_pause(void) {
     manual_clock_idle(200000000);
 }
 
+enum { TALL = 16384, WIDE = 16, AREA = TALL * WIDE, ROUNDS_PER_MAPPING = 12 };
+
+/* Every thread's operands lie end to end here, so that neighbours share a page and a pin. */
+static double *operands;
+static atomic_long threads_begun;
+
+static void multiply_own_operands(double *a, double value) {
+    const int m = TALL, n = WIDE;
+    const double one = 1, zero = 0;
+    double *c = a + AREA, b[WIDE * WIDE] = {0};
+    for (int i = 0; i < WIDE; i++)
+        b[i * WIDE + i] = 2;
+    for (int i = 0; i < AREA; i++)
+        a[i] = value + i;
+    dgemm_("N", "N", &m, &n, &n, &one, a, &m, b, &n, &zero, c, &m);
+    for (int i = 0; i < AREA; i++)
+        CHECK(c[i] == 2 * (value + i));
+}
+
+/* Discarding pages leaves their pin stale, while a neighbour's call may still be using it. */
+static void *multiply_and_discard(void *unused) {
+    long index = threads_begun++;
+    double *a = operands + 1 + index * 2 * AREA;
+    pthread_barrier_wait(&together);
+    for (long i = 0; i < rounds; i++) {
+        multiply_own_operands(a, (double)i);
+        if (index % 4 == 0 && i % ROUNDS_PER_MAPPING == ROUNDS_PER_MAPPING - 1)
+            CHECK(madvise(a - 1 + PAGE, AREA * sizeof *a, MADV_DONTNEED) == 0);
+    }
+    return unused;
+}
+
+static void on_recurring_buffers(void) {
+    operands = mmap(NULL, (THREADS * 2 * AREA + 1) * sizeof *operands, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(operands != MAP_FAILED);
+    work = multiply_and_discard;
+    at_once();
+}
+
 static void *multiply_page(void *unused) {
     const int two = 2;
     const float one = 1;
@@ -166,6 +207,7 @@ int main(int argc, char **argv) {
                                          SCENARIO(then_idle),
                                          SCENARIO(before_and_after_idling),
                                          SCENARIO(large_in_rounds),
+                                         SCENARIO(on_recurring_buffers),
                                          SCENARIO(large_then_a_pause),
                                          SCENARIO(once_the_cpu_is_timed),
                                          SCENARIO(beside_a_long_call),
