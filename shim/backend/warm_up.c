@@ -5,6 +5,7 @@
 
 #include "core/call/sample_call.h"
 #include "core/os/permit.h"
+#include "core/os/stack.h"
 #include "core/os/thread.h"
 #include "core/util/clock.h"
 #include "shim/backend/attempt.h"
@@ -74,6 +75,16 @@ static void *warm_up(void *argument) {
     return NULL;
 }
 
+struct turn {
+    struct descriptor *permit;
+    bool is_ours;
+};
+
+static void take_permit(void *argument) {
+    struct turn *turn = argument;
+    turn->is_ours = permit_try_take("blasx-start", MAX_STARTING_PROCESSES, turn->permit);
+}
+
 /* A race between threads here costs only an extra try. */
 static bool is_our_turn(struct descriptor *permit) {
     static _Atomic int64_t first_refusal_ns, next_try_ns;
@@ -82,7 +93,9 @@ static bool is_our_turn(struct descriptor *permit) {
         return true;
     if (now < next_try_ns)
         return false;
-    if (permit_try_take("blasx-start", MAX_STARTING_PROCESSES, permit))
+    struct turn turn = {permit, false};
+    on_temporary_stack(take_permit, &turn);
+    if (turn.is_ours)
         return true;
     first_refusal_ns = first_refusal_ns ? first_refusal_ns : now;
     next_try_ns = now + RETRY_NS;
