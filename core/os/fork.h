@@ -14,6 +14,7 @@
 enum fork_client {
     FORK_PINS,
     FORK_INIT,
+    FORK_START_PERMIT,
     FORK_CHANNEL,
     FORK_CALLERS,
     FORK_MONITOR,

@@ -109,7 +109,7 @@ static void run_on_gpus(void *argument) {
     nvtx_begin(&attempt->call);
     reaper_reap(channel);
     run->status = try_backends(channel, attempt);
-    if (!attempt->prepared) /* a prepared call holds its pins, so they could not be dropped */
+    if (!attempt->prepared) /* a prepared call still holds its pins */
         reaper_reap(channel);
     reaper_schedule(channel, attempt->settings.idle_ns);
     if (attempt->prepared) {

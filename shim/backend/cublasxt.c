@@ -83,7 +83,8 @@ static bool meets_known_issue(const struct device_group *group, int64_t tile) {
 static enum status run(struct attempt *attempt, struct device_group *group) {
     const struct call *call = &attempt->call;
     const struct gpu_settings *settings = &attempt->settings;
-    pin_cache_drop_all(group->channel); /* cuBLASXt would use our pins without checking them */
+    if (!pin_cache_drop_all(group->channel)) /* cuBLASXt would use them without checking */
+        return STATUS_DECLINED;
     int64_t tile = settings->tile
                        ? settings->tile
                        : clamp64(max64(call->m, call->n) / 2, SMALLEST_TILE, LARGEST_TILE);

@@ -26,8 +26,7 @@ struct copy_in_progress {
 bool resident_protect(const struct attempt *attempt, const struct worker *worker) {
     struct reuse reuse = attempt->request.reuse;
     struct span bytes = view_addresses(call_operand_view(&attempt->call, reuse.operand));
-    pin_cache_drop(worker->channel, pages_within(bytes));
-    if (!reuse_protect(reuse.id))
+    if (!pin_cache_drop(worker->channel, pages_within(bytes)) || !reuse_protect(reuse.id))
         return false;
     bool is_programs = program_has_pinned_any(worker, bytes);
     cache_stats_note(is_programs ? OBSTACLE_MEMORY : OBSTACLE_NONE);

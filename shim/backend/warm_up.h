@@ -6,8 +6,8 @@
 
 /*
  * Starts to ready a GPU for calls like this one, unless that is under way, or other processes of
- * the job are starting theirs. Returns the reason why this call stays on the CPU. Any thread may
- * call it.
+ * the session are starting theirs. Returns the reason why this call stays on the CPU. Any thread
+ * may call it.
  */
 enum reason warm_up_start(const struct call *call, struct gpu_settings settings);
 

@@ -1,11 +1,11 @@
 #include "shim/cache/pin_cache.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
 #include "core/os/meminfo.h"
 #include "core/os/ranks.h"
 #include "core/stats/cache_stats.h"
+#include "core/util/clock.h"
 #include "shim/cuda/host.h"
 #include "shim/runtime/foreign_cuda.h"
 #include "shim/vm/monitor.h"
@@ -18,7 +18,7 @@ enum {
     USES_TO_PIN_IF_LARGE = 8,
     MAX_BACKOFF = 8,
     SLEEP_NS = 50000,
-    MAX_SLEEPS = 50000,
+    MAX_WAIT_NS = 20000000, /* for the calls that are using a pin */
 };
 
 #define LARGE_BYTES (64 * MIB)
@@ -32,6 +32,7 @@ struct pin {
     int backoff;
     atomic_int users; /* the operands of calls in progress that it covers */
     bool is_monitored;
+    bool is_dropped; /* but still registered, until the calls that are using it have ended */
 };
 
 static struct pin pins[PIN_COUNT];
@@ -56,21 +57,33 @@ static int64_t uses_to_pin(const struct pin *pin) {
            << pin->backoff;
 }
 
-/* A concurrent call ends within milliseconds, unless a signal handler has jumped out of it. */
-static bool await_users(const struct pin *pin) {
-    for (int sleeps = 0; pin->users > 0 && !has_leaked && sleeps < MAX_SLEEPS; sleeps++)
+/* A concurrent call ends within milliseconds, unless something like a signal handler holds it up.
+ */
+static void await_users(const struct pin *pin) {
+    for (int64_t deadline = clock_ns() + MAX_WAIT_NS; pin->users > 0 && clock_ns() < deadline;)
         nanosleep(&(struct timespec){0, SLEEP_NS}, NULL);
-    return pin->users == 0;
 }
 
-static void release(struct pin *pin) {
-    if (pin->owner) {
-        has_leaked |= !await_users(pin) || !host_unpin(pin->owner, pin->monitored.pages);
-        pinned_bytes -= pin->monitored.pages.count;
-    }
-    pin->owner = NULL;
+/* Returns false if the pin is still registered. pin_cache_reap then tries again. */
+static bool release(struct pin *pin) {
+    if (pin->owner && !pin->is_dropped)
+        await_users(pin);
     pin->is_monitored = false;
     pin->uses = 0;
+    pin->is_dropped = pin->users > 0;
+    if (pin->owner && !pin->is_dropped) {
+        has_leaked |= !host_unpin(pin->owner, pin->monitored.pages);
+        pinned_bytes -= pin->monitored.pages.count;
+        pin->owner = NULL;
+    }
+    return !pin->is_dropped;
+}
+
+static bool any_is_dropped(void) {
+    bool any = false;
+    for (const struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
+        any |= pin->is_dropped;
+    return any;
 }
 
 /*
@@ -89,17 +102,21 @@ static void invalidate(struct pin *pin) {
     back_off(pin);
 }
 
-void pin_cache_drop(const struct channel *channel, struct span pages) {
+bool pin_cache_drop(const struct channel *channel, struct span pages) {
     channel_assert_held(channel);
+    bool are_gone = true;
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
         if (pin->owner && spans_meet(pin->monitored.pages, pages))
-            release(pin);
+            are_gone &= release(pin);
+    return are_gone;
 }
 
-void pin_cache_drop_all(const struct channel *channel) {
+bool pin_cache_drop_all(const struct channel *channel) {
     channel_assert_held(channel);
+    bool are_gone = true;
     for (struct pin *pin = pins; pin < pins + PIN_COUNT; pin++)
-        release(pin);
+        are_gone &= release(pin);
+    return are_gone;
 }
 
 static void drop_unmapped(bool has_caught_up) {
@@ -109,6 +126,9 @@ static void drop_unmapped(bool has_caught_up) {
 }
 
 void pin_cache_reap(const struct channel *channel) {
+    for (struct pin *pin = pins; pin < pins + PIN_COUNT && pinned_bytes > 0; pin++)
+        if (pin->is_dropped)
+            release(pin);
     if (pinned_bytes > 0 && (foreign_cuda_exists(channel) || monitor_open(false)))
         pin_cache_drop_all(channel);
     if (pinned_bytes > 0)
@@ -120,6 +140,11 @@ static struct pin *registered_at(struct span bytes) {
         if (pin->owner && span_covers(pin->monitored.pages, bytes))
             return pin;
     return NULL;
+}
+
+static struct pin *usable_at(struct span bytes) {
+    struct pin *pin = registered_at(bytes);
+    return pin && !pin->is_dropped ? pin : NULL;
 }
 
 /* Returns the least recently used pin that is, or is not, registered. Returns NULL if none is. */
@@ -137,7 +162,8 @@ static struct pin *candidate_for(struct span pages) {
             return pin;
     struct pin *oldest = least_recent(false);
     oldest = oldest ? oldest : least_recent(true);
-    release(oldest);
+    if (!release(oldest))
+        return NULL;
     *oldest = (struct pin){.monitored.pages = pages};
     return oldest;
 }
@@ -162,9 +188,9 @@ static void register_pin(const struct worker *worker, struct pin *pin) {
     struct span pages = merged.pages;
     if (pages.count <= limit)
         pin_cache_drop(worker->channel, pages);
-    while (pages.count <= limit && pinned_bytes + pages.count > limit)
+    while (pages.count <= limit && pinned_bytes + pages.count > limit && !any_is_dropped())
         back_off(least_recent(true));
-    if (pages.count > limit || has_leaked || !host_pin(worker->device->context, pages)) {
+    if (pages.count > limit || any_is_dropped() || !host_pin(worker->device->context, pages)) {
         back_off(pin);
         return;
     }
@@ -173,8 +199,11 @@ static void register_pin(const struct worker *worker, struct pin *pin) {
     pinned_bytes += pages.count;
 }
 
+/* Nothing new is pinned while a dropped pin is registered, since the two could overlap. */
 static void count_use(const struct worker *worker, struct span bytes) {
-    struct pin *pin = candidate_for(pages_around(bytes));
+    struct pin *pin = any_is_dropped() ? NULL : candidate_for(pages_around(bytes));
+    if (!pin)
+        return;
     pin->last_used = ++ticks;
     if (++pin->uses >= uses_to_pin(pin) && pin->is_monitored) {
         register_pin(worker, pin);
@@ -210,14 +239,14 @@ static bool is_pinned_by_program(const struct worker *worker, struct span bytes)
 
 /* Returns whether a pin of ours covers the bytes and is still valid, and counts the use. */
 static bool confirm(struct span bytes) {
-    struct pin *pin = registered_at(bytes);
+    struct pin *pin = usable_at(bytes);
     if (!pin)
         return false;
     pin->uses++;
     pin->last_used = ++ticks;
     if (!monitor_still_covers(pages_around(bytes)))
         invalidate(pin);
-    return pin->owner;
+    return pin->owner && !pin->is_dropped;
 }
 
 static bool any_is_monitored(void) {
@@ -256,7 +285,7 @@ struct pinned_operands pin_cache_get(const struct worker *worker,
     /* Our pins are looked up only now, since registering one may have merged or evicted another. */
     for (enum operand i = 0; i < OPERAND_COUNT; i++) {
         if (is_wanted[i] && !pinned.is_pinned[i])
-            pinned.pins[i] = registered_at(view_addresses(requests[i].view));
+            pinned.pins[i] = usable_at(view_addresses(requests[i].view));
         if (pinned.pins[i]) {
             pinned.pins[i]->users++;
             pinned.is_pinned[i] = true;

@@ -23,10 +23,7 @@ struct pinned_operands {
 struct pinned_operands pin_cache_get(const struct worker *worker,
                                      const struct pin_request requests[OPERAND_COUNT]);
 
-/*
- * Call this once the transfers have ended. It needs no lock. Dropping a pin waits for it, so never
- * wait for the GPU lock between the get and the put.
- */
+/* Call this once the transfers have ended. It needs no lock. */
 void pin_cache_put(const struct pinned_operands *pinned);
 
 /* Returns whether the program has given any of the bytes to CUDA, which could write them unseen. */
@@ -35,9 +32,12 @@ bool program_has_pinned_any(const struct worker *worker, struct span bytes);
 /* Drops the pins whose memory has gone, and all of them if the program uses CUDA itself. */
 void pin_cache_reap(const struct channel *channel);
 
-/* Drops every pin that overlaps the pages. */
-void pin_cache_drop(const struct channel *channel, struct span pages);
-void pin_cache_drop_all(const struct channel *channel);
+/*
+ * These drop the pins that overlap the pages, or all of them. They wait briefly for concurrent
+ * calls, and return false if one still keeps a pin registered. No later call uses that pin.
+ */
+bool pin_cache_drop(const struct channel *channel, struct span pages);
+bool pin_cache_drop_all(const struct channel *channel);
 
 /* Returns the tuner that decides whether small pinned inputs are better staged. */
 struct direct_tuner *pin_cache_tuner(const struct channel *channel);

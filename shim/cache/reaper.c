@@ -108,7 +108,7 @@ static void release_what_is_idle(struct channel *channel) {
         release_all(channel);
 }
 
-/* If a call holds the channel, this does nothing, since that call reaps when it ends. */
+/* If a call holds the channel, this does nothing, since calls reap too. */
 static void reap_between_calls(void) {
     struct context_guard guard;
     struct channel *channel = channel_try_acquire();

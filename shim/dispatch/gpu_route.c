@@ -25,16 +25,11 @@ static enum status offload_to_listed_gpus(const struct request *request, struct 
     }
 }
 
-/* A reproducible route must not depend on how long the start takes. */
-static int64_t max_wait_for_start_up_ns(const struct request *request) {
-    return setting_for(request, KEY_REPRODUCIBLE)->value.is_set
-               ? INT64_MAX
-               : ns_of(request->routing.costs.of[PATH_CPU]);
-}
-
 static enum status run_on_gpus(const struct request *request, struct attempt *attempt) {
     const struct routing *routing = &request->routing;
-    if (routing->awaits_ratings && !init_await(max_wait_for_start_up_ns(request))) {
+    /* A reproducible route must not depend on how long the start takes. */
+    if (routing->awaits_ratings && !setting_for(request, KEY_REPRODUCIBLE)->value.is_set &&
+        !init_await(ns_of(routing->costs.of[PATH_CPU]))) {
         attempt->reason = REASON_START_UP;
         return STATUS_FAILED;
     }

@@ -19,7 +19,10 @@ PROGRAMS += ["pyscf_mp2", "topic_model", "source_separation", "network_centralit
 PROGRAMS += ["vector_autoregression"]
 # What the default settings can be compared with, by the word for it on the command line.
 BASELINES = {"plain": "plain", "min_size": "min_size = 200", "cpu": "mode = cpu"}
-BASELINE_SETTINGS = {"min_size": {"BLASX_MIN_SIZE": 200}, "cpu": {"BLASX_MODE": "cpu"}}
+BASELINE_SETTINGS: dict[str, dict[str, Any]] = {
+    "min_size": {"BLASX_MIN_SIZE": 200},
+    "cpu": {"BLASX_MODE": "cpu"},
+}
 RANKS = 4
 # A tiny run comes first, so that no timed run has to read its libraries from disk.
 WARM_UP_SCALE = 0.02
@@ -134,7 +137,7 @@ class WholeBench:
                 yield from self.rows(name, nvblas)
 
     def measure(self, name: str, expected: Digests) -> Outcome:
-        variables = {"LD_PRELOAD": self.library}
+        variables: dict[str, Any] = {"LD_PRELOAD": self.library}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             seconds, digests = self.timed(name, BLASX_TRACE=Path(folder, "%r"), **variables)
             # Every rank's trace is read for faults, though only the first is shown.

@@ -79,6 +79,7 @@ cuda_status cuInit(unsigned flags) {
         return NV_CUDA_ERROR_NOT_INITIALIZED;
     FAKE_CALL(NO_DEVICE, NV_CUDA_ERROR_LAUNCH_FAILED);
     fake_require(flags == 0, "cuInit takes no flags");
+    sleep((unsigned)fake_variable("FAKE_CUDA_INIT_SECONDS", 0));
     return !visible_devices()  ? NV_CUDA_ERROR_NO_DEVICE
            : !take_resources() ? NV_CUDA_ERROR_OUT_OF_MEMORY
                                : NV_CUDA_SUCCESS;

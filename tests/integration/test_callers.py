@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 
 import pytest
-from harness import REFERENCE_BLAS
+from harness import REFERENCE_BLAS, on_cpus
 
 THREADS = 8
 CARD = {"gpus": 0, "FAKE_CUDA_MEMORY": "16G", "FAKE_CUDA_HANDLE_MEMORY": "32M"}
@@ -51,6 +51,18 @@ def test_concurrent_calls_use_pins_that_other_threads_invalidate(run):
     assert result.total("pin_invalidations") > 0
 
 
+@pytest.mark.uninstrumented
+def test_a_stale_pin_that_a_paused_call_holds_is_released_after_it(shim, run):
+    shim.needs_fake()
+    rounds = 8
+    result = run("discard_under_a_paused_call", rounds, mode="gpu", FAKE_CUDA_TRUE_PINS=1)
+    tall = [record for record in result.trace if record["m"] > 1000]
+    meanwhile, paused, after = tall[rounds : 2 * rounds], tall[2 * rounds], tall[-1]
+    assert paused["concurrent"] and paused["bytes_direct"] > 0
+    assert [(r["route"], r["bytes_direct"]) for r in meanwhile] == [("gpu", 0)] * rounds
+    assert after["bytes_direct"] > 0
+
+
 @pytest.mark.parametrize(
     "setting",
     [{"reproducible": "on"}, {"precision": "emulated"}, {"FAKE_CUDA_EXCLUSIVE": "lock"}],
@@ -62,6 +74,14 @@ def test_calls_take_turns_where_they_must(shim, run, setting):
     assert result.routes == ["gpu"] * THREADS * 10
     assert result.total("concurrent") == 0
     assert overlaps(result) == 0
+
+
+@pytest.mark.uninstrumented
+def test_reproducible_routes_do_not_depend_on_a_slow_start(shim, run):
+    shim.needs_fake()
+    with on_cpus(1):
+        result = run("at_once", 1, 400, reproducible="on", FAKE_CUDA_INIT_SECONDS=3)
+    assert result.routes == ["gpu"] * THREADS
 
 
 @pytest.mark.parametrize("cap", ["512K", "64M"])

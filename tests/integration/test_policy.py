@@ -74,10 +74,11 @@ def test_a_constructor_does_not_wait_long_for_a_start_up_that_it_blocks(shim, pr
 
 
 @pytest.mark.uninstrumented
-@pytest.mark.parametrize("scenario", ["one_ends", "none_ends"])
+@pytest.mark.parametrize("scenario", ["one_ends", "none_ends", "one_ends with_child"])
 def test_workers_take_turns_to_start(shim, program, slow_cpu, scenario):
     shutil.copy(program("slow_driver.c", "-shared"), shim.scratch / "libcuda.so.1")
-    command = program("workers.c"), scenario, CALLS_BEFORE_START_UP + 1
+    name, *options = scenario.split()
+    command = program("workers.c"), name, CALLS_BEFORE_START_UP + 1, *options
     result = shim.run(*command, also=slow_cpu, libraries=[shim.scratch], OPENBLAS_NUM_THREADS=1)
     assert result.stdout.split() == ["starting"] * 3 + ["waiting", "starting"]
 

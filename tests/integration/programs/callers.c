@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 
 #include "tests/integration/programs/manual_clock.h"
@@ -138,12 +139,55 @@ static void *multiply_and_discard(void *unused) {
     return unused;
 }
 
-static void on_recurring_buffers(void) {
+static void map_operands(void) {
     operands = mmap(NULL, (THREADS * 2 * AREA + 1) * sizeof *operands, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(operands != MAP_FAILED);
+}
+
+static void on_recurring_buffers(void) {
+    map_operands();
     work = multiply_and_discard;
     at_once();
+}
+
+static atomic_bool has_paused;
+
+static void *multiply_small_until_paused(void *unused) {
+    while (!has_paused)
+        multiply(order);
+    return unused;
+}
+
+/* A and C get one pin. The last call stages its B from the page, and so pauses while using the pin.
+ */
+static void *pin_and_pause(void *unused) {
+    const int m = TALL, n = WIDE;
+    const double one = 1, zero = 0;
+    double *a = operands + 1;
+    for (long i = 0; i < rounds; i++)
+        multiply_own_operands(a, (double)i);
+    dgemm_("N", "N", &m, &n, &n, &one, a, &m, (double *)page, &n, &zero, a + AREA, &m);
+    return unused;
+}
+
+/* The other threads are there to make the pausing call a concurrent one. */
+static void discard_under_a_paused_call(void) {
+    map_operands();
+    map_page();
+    work = multiply_small_until_paused;
+    start_threads();
+    pthread_t paused = start_paused(pin_and_pause);
+    has_paused = true;
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    CHECK(madvise(operands, PAGE, MADV_DONTNEED) == 0);
+    for (long i = 0; i < rounds; i++)
+        multiply_own_operands(operands + 1 + 2 * AREA, (double)i);
+    sem_post(&may_go_on);
+    pthread_join(paused, NULL);
+    for (long i = 0; i < 2 * rounds; i++)
+        multiply_own_operands(operands + 1, (double)i);
 }
 
 static void *multiply_page(void *unused) {
@@ -207,6 +251,7 @@ int main(int argc, char **argv) {
                                          SCENARIO(then_idle),
                                          SCENARIO(before_and_after_idling),
                                          SCENARIO(large_in_rounds),
+                                         SCENARIO(discard_under_a_paused_call),
                                          SCENARIO(on_recurring_buffers),
                                          SCENARIO(large_then_a_pause),
                                          SCENARIO(once_the_cpu_is_timed),
