@@ -16,7 +16,7 @@ struct descriptor descriptor_of(int number) {
     struct stat status;
     if (number < 0 || fstat(number, &status) != 0)
         return (struct descriptor){0};
-    return (struct descriptor){number, status.st_dev, status.st_ino, true};
+    return (struct descriptor){status.st_dev, status.st_ino, number, true};
 }
 
 static bool is_same(struct descriptor a, struct descriptor b) {

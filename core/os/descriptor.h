@@ -7,9 +7,9 @@
 
 /* Programs close descriptors that they did not open, and reuse the numbers. */
 struct descriptor {
-    int number;
     dev_t device;
     ino_t inode;
+    int number;
     bool is_open;
 };
 
