@@ -44,8 +44,8 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
         "teams": calls.report_device_groups,
         "routes": policy.report_routes,
         "processes": policy.report_processes,
-        "threads": lambda: callers.report_rates("threads"),
-        "workers": lambda: callers.report_rates("processes"),
+        "threads": lambda: callers.report_rates("threads", options.sizes),
+        "workers": lambda: callers.report_rates("processes", options.sizes),
         "beside": callers.report_beside,
         "bound": callers.report_bound,
         "density": policy.report_density,
@@ -84,7 +84,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--routines", nargs="+", choices=SQUARES, default=list(SQUARES))
-    parser.add_argument("--sizes", nargs="+", type=int, help="replaces each routine's own sizes")
+    parser.add_argument(
+        "--sizes", nargs="+", type=int, help="replaces the orders in squares, threads and workers"
+    )
     parser.add_argument("--no-peers", action="store_true", help="leave out the other libraries")
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS)
     parser.add_argument(

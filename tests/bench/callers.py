@@ -7,7 +7,10 @@ from pathlib import Path
 from cases import Case
 from tools import ms, print_table, run, steady
 
-ORDERS = (32, 128, 256, 512, 1024)
+ORDERS = [32, 128, 256, 512, 1024]
+# Up to this order blasx should make no difference, and one run's noise would pass for one.
+MAX_REPEATED_ORDER = 128
+REPEATS = 3
 SECONDS = 4
 BESIDE_ORDER = 1536
 SOLVER_ORDER = 8000
@@ -21,20 +24,23 @@ class CallersBench:
 
     def rates(self, kind: str, order: int) -> list[str]:
         command = [self.programs / "callers", kind, order, len(os.sched_getaffinity(0)), SECONDS]
-        (plain,), (ours,) = (
-            run(command, LD_PRELOAD=preload, OPENBLAS_NUM_THREADS=1)
-            for preload in ("", self.library)
+        pairs = [
+            [run(command, LD_PRELOAD=x, OPENBLAS_NUM_THREADS=1)[0] for x in ("", self.library)]
+            for _ in range(REPEATS if order <= MAX_REPEATED_ORDER else 1)
+        ]
+        gains = (
+            statistics.median(ours[span] / plain[span] for plain, ours in pairs)
+            for span in ("whole", "late")
         )
         return [
             f"{kind}, n = {order}",
-            f"{plain['whole']:.0f}",
-            f"{ours['whole']:.0f}",
-            *(f"{ours[span] / plain[span]:.2f}x" for span in ("whole", "late")),
+            f"{statistics.median(plain['whole'] for plain, _ in pairs):.0f}",
+            *(f"{gain:.2f}x" for gain in gains),
         ]
 
-    def report_rates(self, kind: str) -> None:
-        header = ["dgemm, GFLOP/s", "plain", "blasx", "gain", "gain in the last third"]
-        print_table(header, (self.rates(kind, order) for order in ORDERS))
+    def report_rates(self, kind: str, orders: list[int]) -> None:
+        header = ["dgemm", "plain, GFLOP/s", "gain", "gain in the last third"]
+        print_table(header, (self.rates(kind, order) for order in orders or ORDERS))
 
     def times_beside(self, solver_order: int, preload: Path | str) -> list[str]:
         command = [self.programs / "callers", "beside", BESIDE_ORDER, solver_order, SECONDS]
