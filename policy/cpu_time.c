@@ -16,6 +16,9 @@
 /* Without vectors, an eigenproblem or an SVD skips most of its serial work. */
 #define SERIAL_SHARE_WITHOUT_VECTORS 0.3
 
+/* LAPACK reduces a wide matrix by LQ in place of QR, whose reflectors are rows and so strided. */
+#define SERIAL_COST_OF_LQ 3
+
 static void count_cpus(void *cpus) {
     *(atomic_long *)cpus = cpus_available();
 }
@@ -49,6 +52,8 @@ static double serial_seconds(const struct call *call, enum stage stage) {
     double least = (double)min64(call->m, call->n), elements = (double)call->m * (double)call->n;
     if (stage == STAGE_TRIDIAGONAL || stage == STAGE_BIDIAGONAL)
         elements = least * least * (call->wants_vectors ? 1 : SERIAL_SHARE_WITHOUT_VECTORS);
+    if (stage == STAGE_QR && call->m < call->n && call->op != OP_geqrf)
+        elements *= SERIAL_COST_OF_LQ * (call->wants_vectors ? 2 : 1); /* forming Q repeats it */
     return 1e-9 * stages[stage].serial_ns * elements * (double)element_size(call->type) /
            sizeof(double);
 }

@@ -166,6 +166,7 @@ TEST(solvers_are_rated_near_what_a_real_library_takes) {
     } measured[] = {
         {solver_of(OP_gesdd, 1500, 1500, 1500), 0.918},
         {solver_of(OP_gesdd, 4000, 4000, 4000), 8.78},
+        {solver_of(OP_gesdd, 128, 200000, 128), 2.74},
         {solver_of(OP_syevd, 2000, 2000, 2000), 0.694},
         {solver_of(OP_getrf, 8000, 8000, 8000), 0.927},
         {solver_of(OP_geqrf, 8000, 8000, 8000), 3.37},
