@@ -21,3 +21,7 @@ bool routine_is_uncovered(const char *name) {
 #define OR_LISTED(types, stems, cblas_tail) || is_listed(types, stems, name)
     return false UNCOVERED_LISTS(OR_LISTED);
 }
+
+bool routine_runs_on_host(const char *name) {
+    return is_listed("s, d, c, z", "copy", name);
+}

@@ -23,7 +23,7 @@
 
 // clang-format off
 #define UNCOVERED_BLAS \
-    "axpy, copy, gbmv, scal, swap, tbmv, tbsv, tpmv, tpsv, trmv"
+    "axpy, gbmv, scal, swap, tbmv, tbsv, tpmv, tpsv, trmv"
 #define UNCOVERED_REAL_BLAS \
     "asum, dot, ger, nrm2, rot, rotm, sbmv, spmv, spr, spr2, syr, syr2"
 #define UNCOVERED_COMPLEX_BLAS \
@@ -59,3 +59,6 @@ enum { MAX_UNCOVERED_NAME = 16 };
 
 /* Returns whether this is the name of such a routine, with its type, as in dgeev or DGEEV. */
 bool routine_is_uncovered(const char *name);
+
+/* The same for the routines that blasx covers without a GPU. */
+bool routine_runs_on_host(const char *name);

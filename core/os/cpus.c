@@ -103,3 +103,16 @@ int64_t cpus_available(void) {
     cpu_set_t job = cpus_of_job();
     return min64(part, CPU_COUNT(&job) ? CPU_COUNT(&job) : CPU_SETSIZE);
 }
+
+static bool read_runnable(char *line, void *count) {
+    return sscanf(line, "%*s %*s %*s %" SCNd64, (int64_t *)count) == 1;
+}
+
+int64_t cpus_idle(void) {
+    static _Atomic int64_t online;
+    if (!online)
+        online = sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t runnable = online;
+    any_line("/proc/loadavg", read_runnable, &runnable, false);
+    return online - runnable;
+}

@@ -20,6 +20,10 @@ int warn_count(void) {
     return written;
 }
 
+void warn_mute(void) {
+    written = MAX_WARNINGS + 1;
+}
+
 bool warn_is_muted(void) {
     return written > MAX_WARNINGS;
 }

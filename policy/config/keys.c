@@ -12,7 +12,7 @@
 #include "policy/config/number.h"
 #include "policy/config/words.h"
 
-enum { MAX_THREADS = 256, LARGEST_TILE = 65536 };
+enum { LARGEST_TILE = 65536 };
 
 static bool parse_count(const char *text, struct value *value, int64_t low, int64_t high) {
     struct number number;
@@ -163,6 +163,7 @@ const struct key_info keys[KEY_COUNT] = {
                        parse_share, false},
     [KEY_PIN] = {"pin", "auto", "auto or off", parse_off, false},
     [KEY_RESIDENT] = {"resident", "auto", "auto or off", parse_off, false},
+    [KEY_HUGE_PAGES] = {"huge_pages", "auto", "auto or off", parse_off, true},
     [KEY_IDLE_RELEASE] = {"idle_release", "30s",
                           "never, or a time above zero such as 500ms, 30s or 5min", parse_duration,
                           true},

@@ -18,6 +18,7 @@ enum key {
     KEY_CPU_SHARE,
     KEY_PIN,
     KEY_RESIDENT,
+    KEY_HUGE_PAGES,
     KEY_IDLE_RELEASE,
     KEY_PRECISION,
     KEY_CPU_BLAS,
@@ -26,6 +27,8 @@ enum key {
     KEY_TIMELINE,
     KEY_COUNT
 };
+
+enum { MAX_THREADS = 256 };
 
 enum mode { MODE_AUTO, MODE_CPU, MODE_GPU };
 

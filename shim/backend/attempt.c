@@ -150,16 +150,21 @@ static struct channel *acquire_main_channel(struct attempt *attempt) {
 }
 
 int64_t attempt_load_cuda(enum engine engine) {
+    /* Other threads must do their waiting in an attempt, where it is counted and limited. */
+    static atomic_bool is_loading;
+    if (cuda_is_started() || init_readiness(engine) != CUDA_COLD ||
+        atomic_exchange(&is_loading, true))
+        return 0;
     enum reason refusal;
-    if (cuda_is_started() || init_readiness(engine) != CUDA_COLD)
-        return 0;
     struct channel *channel = channel_acquire(0, &refusal);
-    if (!channel)
-        return 0;
-    if (devices_count(channel) == 0)
-        init_set_readiness(engine, CUDA_READY);
-    int64_t start_up_ns = channel->start_up_ns;
-    channel_release(channel);
+    int64_t start_up_ns = 0;
+    if (channel) {
+        if (devices_count(channel) == 0)
+            init_set_readiness(engine, CUDA_READY);
+        start_up_ns = channel->start_up_ns;
+        channel_release(channel);
+    }
+    is_loading = false;
     return start_up_ns;
 }
 

@@ -130,6 +130,11 @@ int command_explain(char **arguments) {
             *arguments);
         return EXIT_SUCCESS;
     }
+    if (*arguments && routine_runs_on_host(*arguments)) {
+        printf("%s never runs on a GPU. blasx shares large calls to it among idle cores.\n",
+               *arguments);
+        return EXIT_SUCCESS;
+    }
     if (!*arguments || !scope_named(*arguments, &scope) || scope.type == TYPE_COUNT)
         return usage_error("explain needs a routine with its type, such as dgemm%s%s",
                            *arguments ? ", not " : "", *arguments ? *arguments : "");

@@ -7,10 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/os/warn.h"
 #include "core/util/arith.h"
 #include "policy/config/layers.h"
 #include "policy/config/words.h"
 #include "shim/cli/commands.h"
+#include "shim/host/spare_threads.h"
 
 /* Returns where the list's last sanitizer runtime ends, or 0 if it has none. */
 static int length_of_sanitizers(const char *list) {
@@ -49,6 +51,16 @@ static bool set_sanitizer_options(void) {
     const char *theirs = getenv("ASAN_OPTIONS");
     return set_variable("ASAN_OPTIONS", "verify_asan_link_order=0:protect_shadow_gap=0%s%s",
                         theirs ? ":" : "", theirs ? theirs : "");
+}
+
+/* SciPy and R copy matrices with loops of their own, in which only the page faults can be saved. */
+static bool ask_for_huge_pages(void) {
+    warn_mute(); /* the program will say what is wrong with its settings */
+    const char *theirs = getenv("GLIBC_TUNABLES");
+    return !host_settings().asks_for_huge_pages ||
+           (theirs && strstr(theirs, "glibc.malloc.hugetlb=")) ||
+           set_variable("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1%s%s", theirs ? ":" : "",
+                        theirs ? theirs : "");
 }
 
 static bool wants_report(void) {
@@ -131,7 +143,7 @@ int command_run(char **arguments) {
     }
     if (!*arguments)
         return usage_error("run needs a program");
-    if (!preload_library())
+    if (!preload_library() || !ask_for_huge_pages())
         return EXIT_CANNOT_RUN;
     execvp(*arguments, arguments);
     int error = errno;

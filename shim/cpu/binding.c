@@ -20,8 +20,8 @@ static bool is_lapack(const struct symbol *symbol) {
 
 static struct search search_begin(struct symbol *symbol) {
     struct search search = {.objects = dso_snapshot(), .symbol = symbol};
-    if (symbol->uncovered_name)
-        snprintf(search.name, sizeof search.name, "%s", symbol->uncovered_name);
+    if (symbol->name)
+        snprintf(search.name, sizeof search.name, "%s", symbol->name);
     else
         spelling_name(symbol->spelling, symbol->op, symbol->type, search.name);
     return search;
@@ -63,8 +63,12 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
         may_lead_back(search, owner) || is_gpu_interposer(&search->objects, definition))
         return false;
     binding->forward = definition;
-    if (search->symbol->uncovered_name)
+    if (search->symbol->name) {
+        bool is_guess;
+        binding->ilp64 = !search->symbol->is_uncovered &&
+                         library_is_ilp64(owner, search->symbol->spelling, &is_guess);
         return true;
+    }
     binding->library =
         cpu_library_of(&search->objects, owner, search->symbol->spelling, search->symbol->type);
     if (is_lapack(search->symbol))
@@ -213,10 +217,11 @@ const char *binding_fall_back(struct symbol *symbol, const char *path, struct bi
     binding->ilp64 = binding->leads_back ? binding->ilp64 : *symbol->spelling.suffix;
     binding->forward = NULL;
     binding->library = (struct cpu_library){0};
+    path = symbol->name ? NULL : path;
     const char *problem = path ? bind_to_file(symbol, path, binding) : NULL;
     if (problem)
         return problem;
-    bool is_bound = path;
+    bool is_bound = path || symbol->name;
     for (size_t i = 0; i < COUNT_OF(system_libraries); i++)
         if (is_lapack(symbol) ? !binding->library.solver : !is_bound)
             is_bound = !bind_to_file(symbol, system_libraries[i], binding);

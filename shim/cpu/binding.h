@@ -21,7 +21,8 @@ struct symbol {
     enum operation op;
     enum element type;
     struct spelling spelling;
-    const char *uncovered_name; /* if set, this symbol is only forwarded, and needs no library */
+    const char *name;  /* set if the routine has no operation, and so needs no cpu_library */
+    bool is_uncovered; /* then the integers' width is not needed either */
 };
 
 static inline bool binding_serves(const struct binding *binding, const void *caller) {
@@ -54,6 +55,6 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
  * Completes and publishes a binding that binding_resolve could not. It opens the library at `path`,
  * and uses the system's if `path` is NULL or lacks the LAPACK routine. Returns NULL, or why `path`
  * cannot be used. If `leads_back` is set, this replaces the binding's library, but not the caller's
- * integer width.
+ * integer width. A routine without an operation gets a binding with no library.
  */
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding);

@@ -32,7 +32,7 @@ bool is_gpu_interposer(const struct dso_list *objects, const void *address) {
  * reads this n as 3, and finds the largest element. An ILP64 library reads it as negative, and
  * returns 0.
  */
-static bool is_ilp64(const struct dso *object, struct spelling spelling, bool *is_guess) {
+bool library_is_ilp64(const struct dso *object, struct spelling spelling, bool *is_guess) {
     if (*spelling.suffix || *spelling.prefix)
         return *spelling.suffix;
     const int64_t n = (int64_t)0xFFFFFFFF00000003, stride = 1;
@@ -49,7 +49,7 @@ static bool is_ilp64(const struct dso *object, struct spelling spelling, bool *i
 struct cpu_library cpu_library_of(const struct dso_list *objects, const struct dso *object,
                                   struct spelling spelling, enum element type) {
     struct cpu_library library = {0};
-    library.ilp64 = is_ilp64(object, spelling, &library.width_is_guess);
+    library.ilp64 = library_is_ilp64(object, spelling, &library.width_is_guess);
     if (object)
         library.path = strdup(*object->path ? object->path : program_invocation_name);
     spelling.cblas = false;

@@ -35,5 +35,7 @@ void spelling_name(struct spelling spelling, enum operation op, enum element typ
 /* Whether `address` lies in a copy of blasx or in NVBLAS, which are never the CPU library. */
 bool is_gpu_interposer(const struct dso_list *objects, const void *address);
 
+bool library_is_ilp64(const struct dso *object, struct spelling spelling, bool *is_guess);
+
 struct cpu_library cpu_library_of(const struct dso_list *objects, const struct dso *object,
                                   struct spelling spelling, enum element type);

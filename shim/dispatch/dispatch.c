@@ -63,6 +63,15 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
         bind(request, caller);
 }
 
+struct target dispatch_target(struct symbol *symbol, const void *caller) {
+    const struct binding *cached = binding_cached(symbol, caller);
+    if (cached)
+        return (struct target){cached->forward, cached->ilp64};
+    struct request request;
+    dispatch_bind(&request, symbol, caller, NULL);
+    return (struct target){request.binding.forward, request.binding.ilp64};
+}
+
 static void skip_calls_under(const struct call *call, int64_t volume) {
     if (volume > dispatch_skip_volume[call->op][call->type])
         dispatch_skip_volume[call->op][call->type] = volume;

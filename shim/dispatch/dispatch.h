@@ -21,9 +21,13 @@ extern _Thread_local unsigned dispatch_unreturned;
 
 enum { MAX_UNRETURNED = 8 };
 
+static inline bool dispatch_may_forward(void) {
+    return dispatch_unreturned++ < MAX_UNRETURNED;
+}
+
 static inline bool dispatch_can_skip(enum operation op, enum element type, int64_t volume) {
     int64_t limit = atomic_load_explicit(&dispatch_skip_volume[op][type], memory_order_relaxed);
-    return (uint64_t)volume < (uint64_t)limit && dispatch_unreturned++ < MAX_UNRETURNED;
+    return (uint64_t)volume < (uint64_t)limit && dispatch_may_forward();
 }
 
 /* Every exported function ends with this. */
@@ -37,6 +41,14 @@ static inline void dispatch_return(void) {
  */
 void dispatch_bind(struct request *request, struct symbol *symbol, const void *caller,
                    const void *frame);
+
+struct target {
+    void *forward; /* NULL if no library has the routine */
+    bool ilp64;
+};
+
+/* Finds the CPU library in the same way, for a routine that has no operation. */
+struct target dispatch_target(struct symbol *symbol, const void *caller);
 
 /* Routes `request->call`, and either finishes it or tells the entry point to forward it. */
 enum dispatch_result dispatch_run(struct request *request);

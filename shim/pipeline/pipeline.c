@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/os/spin.h"
 #include "core/util/clock.h"
 #include "shim/pipeline/timeline_probe.h"
 #include "shim/pipeline/upload.h"
 #include "shim/runtime/gpu_lock.h"
 #include "shim/staging/prefault.h"
+#include "shim/staging/sleepers.h"
 
 enum {
     MAX_SLOTS_PER_QUEUE = 8,
@@ -173,7 +175,7 @@ static void prefault_output(const struct executor *executor) {
     bool backwards = downloads->list[0].transfer.region.rect.cols.start >
                      downloads->list[downloads->count - 1].transfer.region.rect.cols.start;
     if (prefault_begin(c.data, (size_t)view_addresses(c).count, backwards))
-        copy_threads_wake();
+        sleepers_wake_some();
 }
 
 static void add_up(const struct executor *executor, size_t index, struct traffic *traffic,

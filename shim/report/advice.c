@@ -41,7 +41,8 @@ static void consider_cpu(const struct summary *summary, struct cost *largest) {
         double remediable = remedies[reason] ? totals->offloadable_seconds : 0;
         consider(largest, (struct cost){remediable, "calls that stayed on the CPU as ",
                                         reason_name(reason), remedies[reason]});
-        if (reason != REASON_NOT_COVERED && reason != REASON_NOT_RESIDENT)
+        if (reason != REASON_NOT_COVERED && reason != REASON_MEMORY_BOUND &&
+            reason != REASON_NOT_RESIDENT)
             too_small += totals->seconds - remediable;
     }
     consider(largest, (struct cost){too_small, "calls that are too small for a GPU", "",
@@ -49,11 +50,14 @@ static void consider_cpu(const struct summary *summary, struct cost *largest) {
     consider(largest, (struct cost){
                           summary->on_cpu[REASON_NOT_RESIDENT].seconds, "products with few vectors",
                           "", "Multiply by many vectors at once, or reuse the matrix unchanged."});
-    for (size_t i = 0; i < SUMMARY_UNCOVERED; i++)
-        consider(largest,
-                 (struct cost){summary->uncovered[i].seconds, summary->uncovered[i].name,
-                               ", which is not covered",
-                               "Use a covered routine in its place, if the problem allows."});
+    consider(largest, (struct cost){summary->on_cpu[REASON_MEMORY_BOUND].seconds, "copies", "",
+                                    "Copy less, or leave more cores free to share the copies."});
+    for (size_t i = 0; i < SUMMARY_UNTRACED; i++)
+        if (!summary->untraced[i].is_covered)
+            consider(largest,
+                     (struct cost){summary->untraced[i].seconds, summary->untraced[i].name,
+                                   ", which is not covered",
+                                   "Use a covered routine in its place, if the problem allows."});
 }
 
 static void consider_gpus(const struct summary *summary, struct cost *largest) {

@@ -25,6 +25,8 @@ static struct tally own = {.lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP};
 /* If this is set, the first process keeps its calls here. Those that it forks add theirs too. */
 static struct tally *shared;
 
+bool exit_report_is_complete;
+
 static bool is_forked;
 static int64_t forked_ns, counted_until_ns;
 
@@ -54,6 +56,7 @@ void exit_report_make_complete(void) {
         memcpy(tally->path, own.path, sizeof own.path);
     }
     shared = tally;
+    exit_report_is_complete = true;
     fork_register(FORK_REPORT, &fork_hooks);
 }
 
@@ -67,10 +70,9 @@ static bool lock(struct tally *tally) {
 
 struct entry {
     const char *path;
-    const struct call *call; /* NULL if the routine is not covered */
+    const struct call *call; /* NULL if the call is untraced */
     const struct trace_record *record;
-    const char *name;
-    int64_t wall_ns;
+    const struct untraced_call *untraced;
 };
 
 /* A worker may never exit, so its time counts up to its latest call. */
@@ -89,7 +91,7 @@ static void add_to(struct tally *tally, const struct entry *entry) {
     if (entry->call)
         summary_add(&tally->summary, entry->call, entry->record);
     else
-        summary_add_uncovered(&tally->summary, entry->name, entry->wall_ns);
+        summary_add_untraced(&tally->summary, entry->untraced);
     if (tally == shared && is_forked)
         count_forked_time(&tally->summary);
     pthread_mutex_unlock(&tally->lock);
@@ -110,8 +112,8 @@ void exit_report_add(const char *path, const struct call *call, const struct tra
     add((struct entry){path, call, .record = record});
 }
 
-void exit_report_add_uncovered(const char *path, const char *name, int64_t wall_ns) {
-    add((struct entry){path, .name = name, .wall_ns = wall_ns});
+void exit_report_add_untraced(const char *path, const struct untraced_call *call) {
+    add((struct entry){path, .untraced = call});
 }
 
 static void write_report(const struct text *text, const char *path) {

@@ -5,7 +5,7 @@
 
 #include "shim/report/advice.h"
 
-enum { REASONS_SHOWN = 4, UNCOVERED_SHOWN = 8 };
+enum { REASONS_SHOWN = 4, UNTRACED_SHOWN = 8 };
 
 static void print_row(struct text *text, const struct call *routine, enum route route,
                       const struct totals *row) {
@@ -23,18 +23,22 @@ static void print_row(struct text *text, const struct call *routine, enum route 
         text_append(text, " %9.3f\n", row->saved_seconds);
 }
 
-static void print_uncovered(const struct summary *summary, struct text *text) {
-    bool shown[SUMMARY_UNCOVERED] = {false};
-    for (int count = 0; count < UNCOVERED_SHOWN; count++) {
-        const struct uncovered_totals *top = NULL;
-        for (size_t i = 0; i < SUMMARY_UNCOVERED && summary->uncovered[i].calls; i++)
-            if (!shown[i] && (!top || summary->uncovered[i].seconds > top->seconds))
-                top = &summary->uncovered[i];
+static void print_untraced(const struct summary *summary, struct text *text) {
+    bool shown[SUMMARY_UNTRACED] = {false};
+    for (int count = 0; count < UNTRACED_SHOWN; count++) {
+        const struct untraced_totals *top = NULL;
+        for (size_t i = 0; i < SUMMARY_UNTRACED && summary->untraced[i].calls; i++)
+            if (!shown[i] && (!top || summary->untraced[i].seconds > top->seconds))
+                top = &summary->untraced[i];
         if (!top)
             return;
-        shown[top - summary->uncovered] = true;
-        text_append(text, "%-8s %-6s %9" PRId64 " %10.3f   not covered\n", top->name,
-                    route_name(ROUTE_CPU), top->calls, top->seconds);
+        shown[top - summary->untraced] = true;
+        text_append(text, "%-8s %-6s %9" PRId64 " %10.3f   ", top->name, route_name(ROUTE_CPU),
+                    top->calls, top->seconds);
+        if (top->is_covered)
+            text_append(text, "%" PRId64 " on threads\n", top->calls_on_threads);
+        else
+            text_append(text, "not covered\n");
     }
 }
 
@@ -47,7 +51,7 @@ static void print_table(const struct summary *summary, struct text *text) {
                 if (summary->rows[routine.op][routine.type][route].calls)
                     print_row(text, &routine, route,
                               &summary->rows[routine.op][routine.type][route]);
-    print_uncovered(summary, text);
+    print_untraced(summary, text);
     text_append(text, "%-25s %10.3f waited for, %.3f in the background\n", "start-up",
                 summary->waited_seconds, summary->background_seconds);
 }

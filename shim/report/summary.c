@@ -64,16 +64,19 @@ void summary_add(struct summary *summary, const struct call *call,
 }
 
 /* Once the list is full, a new routine still counts in the totals. */
-void summary_add_uncovered(struct summary *summary, const char *name, int64_t wall_ns) {
-    struct totals term = {.calls = 1, .seconds = seconds_of(wall_ns)};
-    add_totals(&summary->on_cpu[REASON_NOT_COVERED], term);
+void summary_add_untraced(struct summary *summary, const struct untraced_call *call) {
+    struct totals term = {.calls = 1, .seconds = seconds_of(call->wall_ns)};
+    bool is_covered = call->handling != NOT_COVERED;
+    add_totals(&summary->on_cpu[is_covered ? REASON_MEMORY_BOUND : REASON_NOT_COVERED], term);
     add_totals(&summary->all, term);
-    for (size_t i = 0; i < SUMMARY_UNCOVERED; i++) {
-        struct uncovered_totals *row = &summary->uncovered[i];
+    for (size_t i = 0; i < SUMMARY_UNTRACED; i++) {
+        struct untraced_totals *row = &summary->untraced[i];
         if (!*row->name)
-            memcpy(row->name, name, strnlen(name, sizeof row->name - 1));
-        if (strcmp(row->name, name) == 0) {
+            memcpy(row->name, call->routine, strnlen(call->routine, sizeof row->name - 1));
+        if (strcmp(row->name, call->routine) == 0) {
+            row->is_covered = is_covered;
             row->calls++;
+            row->calls_on_threads += call->handling == ON_THREADS;
             row->seconds += term.seconds;
             return;
         }

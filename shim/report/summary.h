@@ -4,7 +4,7 @@
 #include "core/call/uncovered.h"
 #include "shim/report/trace.h"
 
-enum { SUMMARY_GPUS = 64, SUMMARY_LIBRARIES = 4, SUMMARY_UNCOVERED = 256 };
+enum { SUMMARY_GPUS = 64, SUMMARY_LIBRARIES = 4, SUMMARY_UNTRACED = 256 };
 
 /* Times are wall time, as in wall_time.h, and leave out start-up. */
 struct totals {
@@ -13,16 +13,26 @@ struct totals {
     double offloadable_seconds; /* on the CPU, in calls that a GPU should do faster */
 };
 
-struct uncovered_totals {
+/* Says what became of a call that has no line in the trace. */
+enum handling { NOT_COVERED, ON_CALLER, ON_THREADS };
+
+struct untraced_call {
+    const char *routine;
+    enum handling handling;
+    int64_t wall_ns;
+};
+
+struct untraced_totals {
     char name[MAX_UNCOVERED_NAME];
-    int64_t calls;
+    bool is_covered;
+    int64_t calls, calls_on_threads;
     double seconds;
 };
 
 /* A summary holds no pointer, so processes can share one. */
 struct summary {
     struct totals rows[OPERATION_COUNT][TYPE_COUNT][ROUTE_COUNT], on_cpu[REASON_COUNT], all;
-    struct uncovered_totals uncovered[SUMMARY_UNCOVERED];
+    struct untraced_totals untraced[SUMMARY_UNTRACED];
     double gpu_flops[SUMMARY_GPUS];
     double cache_counts[CACHE_EVENT_COUNT];
     bool obstacles[OBSTACLE_COUNT];
@@ -37,4 +47,4 @@ struct summary {
 
 void summary_add(struct summary *summary, const struct call *call,
                  const struct trace_record *record);
-void summary_add_uncovered(struct summary *summary, const char *name, int64_t wall_ns);
+void summary_add_untraced(struct summary *summary, const struct untraced_call *call);

@@ -102,13 +102,13 @@ static void open_on_helper(void *worker) {
 
 /* The threads are placed near every GPU that has been considered, since they serve them all. */
 static void start_copy_threads(const struct channel *channel, int threads) {
-    if (copy_threads_have_started())
+    if (copy_threads_are_kept())
         return;
     cpu_set_t nearby = {0};
     for (const struct worker *worker = channel->workers; worker; worker = worker->next)
         if (worker->described)
             card_add_nearby_cpus(&worker->gpu, &nearby);
-    copy_threads_start(threads, &nearby, devices_share(channel).ranks_per_gpu);
+    copy_threads_keep(threads, &nearby, devices_share(channel).ranks_per_gpu);
 }
 
 void workers_open(struct worker *const *workers, size_t count, int threads) {

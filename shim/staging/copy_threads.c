@@ -1,26 +1,29 @@
 #include "shim/staging/copy_threads.h"
 
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "core/os/cpus.h"
+#include "core/os/fork.h"
+#include "core/os/spin.h"
 #include "core/os/thread.h"
 #include "core/util/arith.h"
 #include "core/util/clock.h"
+#include "policy/config/keys.h"
 #include "shim/staging/prefault.h"
 #include "shim/staging/ring.h"
+#include "shim/staging/sleepers.h"
+#include "shim/staging/team.h"
 
 enum {
     PIECE_BYTES = 128 << 10,
     TICKET_COUNT = STAGING_SLOT_COUNT * (STAGING_SLOT_BYTES / PIECE_BYTES),
     MAX_AUTO_THREADS = 15, /* more add nothing once the memory bus is full */
     SPIN_NS = 500000,      /* covers the gaps within a call; waking takes far longer than a piece */
-    PAUSES_PER_POLL = 16,
+    TEAM_SPIN_NS = 100000, /* shorter, because the CPU library's threads may need the cores next */
     POLLS_PER_YIELD = 32,
-    WOKEN_BY_EACH = 2,
+    UNKEPT_LIFE_NS = 1000000000,
 };
 
 /* A ticket is the right to one piece of a job. Each counter has a cache line to itself. */
@@ -28,22 +31,14 @@ static struct {
     _Atomic(struct job *) tickets[TICKET_COUNT];
     _Alignas(64) atomic_size_t issued;
     _Alignas(64) atomic_size_t taken;
-    _Alignas(64) atomic_uint wake_count;
-    atomic_int sleepers;
 } pool;
 
-static bool started;
+/* This guards the variables below it, though the atomic ones may be read without it. */
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static cpu_set_t affinity; /* empty to leave the threads where the caller may run */
-static int thread_count;
-
-void spin_pause(void) {
-    for (int i = 0; i < PAUSES_PER_POLL; i++)
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#else
-        __asm__ volatile("yield");
-#endif
-}
+static bool is_alive[MAX_THREADS];
+static atomic_int thread_count;
+static atomic_bool are_kept;
 
 static struct job *take_ticket(void) {
     size_t ticket = pool.taken;
@@ -65,50 +60,89 @@ bool copy_threads_help(void) {
     return true;
 }
 
-/* Each woken thread wakes the next few, since a wake-up costs the waker microseconds. */
-void copy_threads_wake(void) {
-    if (pool.sleepers == 0)
-        return;
-    pool.wake_count++;
-    syscall(SYS_futex, &pool.wake_count, FUTEX_WAKE_PRIVATE, WOKEN_BY_EACH, NULL, NULL, 0);
-}
-
-static bool work_is_waiting(void) {
+static bool shared_work_is_waiting(void) {
     return pool.taken < pool.issued || prefault_has_work();
 }
 
-static void sleep_until_work(void) {
-    unsigned seen = pool.wake_count;
-    pool.sleepers++;
-    if (!work_is_waiting())
-        syscall(SYS_futex, &pool.wake_count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
-    pool.sleepers--;
-    if (work_is_waiting())
-        copy_threads_wake();
+static bool has_work(int thread) {
+    return shared_work_is_waiting() || team_has_work(thread);
 }
 
-static void wait_for_work(void) {
-    int64_t deadline = clock_ns() + SPIN_NS;
-    for (int polls = 1; !work_is_waiting(); polls++) {
-        spin_pause();
+/* Returns false if there was no work in that time. */
+static bool spin_until_work(int thread, int64_t spin_ns) {
+    int64_t deadline = clock_ns() + spin_ns;
+    for (int polls = 1; !shared_work_is_waiting(); polls++) {
+        for (int i = 0; i < PAUSES_PER_POLL; i++) {
+            if (team_has_work(thread))
+                return true;
+            spin_pause_once();
+        }
         if (polls % POLLS_PER_YIELD)
             continue;
-        if (clock_ns() > deadline) {
-            sleep_until_work();
-            return;
-        }
+        if (clock_ns() > deadline)
+            return false;
         sched_yield();
+    }
+    return true;
+}
+
+/* Returns false if the thread should end. */
+static bool sleep_until_work(int thread) {
+    while (!sleepers_join(thread, has_work, are_kept ? 0 : UNKEPT_LIFE_NS)) {
+        pthread_mutex_lock(&start_lock);
+        bool stays = is_alive[thread] = are_kept;
+        thread_count -= !stays;
+        pthread_mutex_unlock(&start_lock);
+        if (!stays)
+            return false;
+    }
+    if (shared_work_is_waiting())
+        sleepers_wake_some();
+    return true;
+}
+
+/* Returns whether this affinity is the final one. */
+static bool apply_affinity(void) {
+    pthread_mutex_lock(&start_lock);
+    cpu_set_t cpus = affinity;
+    bool is_final = are_kept;
+    pthread_mutex_unlock(&start_lock);
+    if (CPU_COUNT(&cpus) > 0)
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    return is_final;
+}
+
+static void *copy_thread_main(void *entry_of_is_alive) {
+    int thread = (int)((bool *)entry_of_is_alive - is_alive);
+    bool is_placed = apply_affinity();
+    pthread_setname_np(pthread_self(), "blasx-copy");
+    for (int64_t spin_ns = is_placed ? SPIN_NS : TEAM_SPIN_NS;;) {
+        if (!is_placed && are_kept)
+            is_placed = apply_affinity();
+        if (copy_threads_help() || prefault_help())
+            spin_ns = SPIN_NS;
+        else if (team_help(thread))
+            spin_ns = TEAM_SPIN_NS;
+        else if (!spin_until_work(thread, spin_ns) && !sleep_until_work(thread))
+            return NULL;
     }
 }
 
-static void *copy_thread_main(void *unused) {
-    if (CPU_COUNT(&affinity) > 0)
-        sched_setaffinity(0, sizeof affinity, &affinity);
-    pthread_setname_np(pthread_self(), "blasx-copy");
-    for (;;)
-        if (!copy_threads_help() && !prefault_help())
-            wait_for_work();
-    return unused;
+static void reset_in_child(void) {
+    start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    memset(is_alive, 0, sizeof is_alive);
+    thread_count = 0;
+    are_kept = false;
+    pool.taken = pool.issued;
+    prefault_reset_in_child();
+    sleepers_reset_in_child();
+    team_reset_in_child();
+}
+
+static void lock_for_start(void) {
+    static const struct fork_hooks fork_hooks = {.in_child = reset_in_child};
+    fork_register(FORK_COPY_THREADS, &fork_hooks);
+    pthread_mutex_lock(&start_lock);
 }
 
 static int other_cpus(void) {
@@ -123,24 +157,48 @@ int64_t copy_threads_by_default(void) {
 }
 
 int64_t copy_threads_planned(int wanted) {
-    return started ? thread_count : wanted ? wanted : other_cpus();
+    return are_kept ? thread_count : wanted ? wanted : other_cpus();
 }
 
 /* Any number of threads will do, even none, because the calling thread helps. */
-void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t processes) {
-    int64_t count = copy_threads_planned(wanted);
-    /* Cores on another NUMA node are better than too few cores. */
-    cpu_set_t job = cpus_of_job();
-    CPU_AND(&affinity, &job, nearby);
-    if (CPU_COUNT(&affinity) < count * processes)
-        affinity = job;
-    for (; count > 0; count--)
-        thread_count += thread_start(NULL, copy_thread_main, NULL);
-    started = true;
+static void start_missing(int64_t count) {
+    for (int thread = 0; thread < count; thread++) {
+        if (!is_alive[thread]) {
+            is_alive[thread] = thread_start(NULL, copy_thread_main, &is_alive[thread]);
+            thread_count += is_alive[thread];
+        }
+    }
 }
 
-bool copy_threads_have_started(void) {
-    return started;
+int64_t copy_threads_start(int wanted) {
+    lock_for_start();
+    if (!are_kept) {
+        affinity = cpus_of_job();
+        start_missing(copy_threads_planned(wanted));
+    }
+    pthread_mutex_unlock(&start_lock);
+    return thread_count;
+}
+
+void copy_threads_keep(int wanted, const cpu_set_t *nearby, int64_t processes) {
+    int64_t count = copy_threads_planned(wanted);
+    cpu_set_t job = cpus_of_job();
+    lock_for_start();
+    CPU_AND(&affinity, &job, nearby);
+    /* Cores on another NUMA node are better than too few cores. */
+    if (CPU_COUNT(&affinity) < count * processes)
+        affinity = job;
+    start_missing(count);
+    are_kept = true;
+    pthread_mutex_unlock(&start_lock);
+}
+
+bool copy_threads_are_kept(void) {
+    return are_kept;
+}
+
+int64_t copy_threads_awake(void) {
+    return thread_count - sleepers_count();
 }
 
 int64_t copy_threads_count(void) {
@@ -155,7 +213,7 @@ void copy_threads_begin(struct job *job, size_t pieces) {
     for (size_t i = first; i < first + pieces; i++)
         atomic_store_explicit(&pool.tickets[i % TICKET_COUNT], job, memory_order_relaxed);
     pool.issued = first + pieces;
-    copy_threads_wake();
+    sleepers_wake_some();
 }
 
 void copy_threads_finish(struct job *job) {

@@ -1,7 +1,8 @@
 /*
  * The copy threads, which the manual and other comments call staging threads, move data between the
  * program's matrices and the staging ring. They all work on the oldest job, a piece each, so that a
- * slot fills in microseconds. They never call CUDA or allocate.
+ * slot fills in microseconds. They also serve as the team of team.h. They never call CUDA or
+ * allocate.
  *
  * Unless its comment says otherwise, a function here needs the GPU lock.
  */
@@ -26,12 +27,19 @@ struct copy_job {
 };
 
 /*
- * Starts `wanted` threads, or with 0 one for each other CPU, up to a limit. Call it once. They are
- * bound to the `nearby` CPUs if those are enough for that many `processes` like this one.
+ * Starts `wanted` threads, or with 0 one for each other CPU, up to a limit, and returns how many
+ * there are. They end after a second without work. Any thread may call it, any number of times.
  */
-void copy_threads_start(int wanted, const cpu_set_t *nearby, int64_t processes);
+int64_t copy_threads_start(int wanted);
+
+/*
+ * Starts the threads in the same way, and keeps them for good. Call it once. They are bound to the
+ * `nearby` CPUs if those are enough for that many `processes` like this one.
+ */
+void copy_threads_keep(int wanted, const cpu_set_t *nearby, int64_t processes);
+bool copy_threads_are_kept(void);
 int64_t copy_threads_by_default(void); /* for any thread */
-bool copy_threads_have_started(void);
+int64_t copy_threads_awake(void);      /* for any thread */
 int64_t copy_threads_count(void);
 int64_t copy_threads_planned(int wanted); /* the count once they have started */
 
@@ -56,11 +64,5 @@ enum { COPY_THREADS_MAX_PIECES = 1024 };
 void copy_threads_begin(struct job *job, size_t pieces);
 void copy_threads_finish(struct job *job); /* helps, and returns when every piece is done */
 
-/* Wakes sleeping threads for work that is not a job, such as prefaulting. It needs no lock. */
-void copy_threads_wake(void);
-
 /* Does one queued piece on this thread. Returns false if there was none. It needs no lock. */
 bool copy_threads_help(void);
-
-/* Pauses briefly between two polls of a spin loop. Any thread may call it. */
-void spin_pause(void);

@@ -3,15 +3,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-/* This came with Linux 5.14. On older kernels it fails, and the copies take the faults instead. */
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
+#include "core/os/pages.h"
 
-enum { PIECE_BYTES = 2 << 20, MIN_PIECES = 2 };
+enum { PIECE_BYTES = HUGE_PAGE_BYTES, MIN_PIECES = 2 };
 
 /* These fields change only while no piece is left and no thread is working on one. */
 static struct {
@@ -27,12 +22,9 @@ static char *align_down(char *address, size_t alignment) {
 }
 
 bool prefault_begin(char *start, size_t bytes, bool backwards) {
-    size_t page = (size_t)getpagesize();
-    unsigned char resident;
-    if (bytes < (size_t)MIN_PIECES * PIECE_BYTES ||
-        mincore(align_down(start + bytes / 2, page), page, &resident) != 0 || (resident & 1))
+    if (bytes < (size_t)MIN_PIECES * PIECE_BYTES || !page_is_fresh((int64_t)(start + bytes / 2)))
         return false;
-    range.start = align_down(start, page);
+    range.start = start;
     range.end = start + bytes;
     range.backwards = backwards;
     range.first_piece = align_down(start, PIECE_BYTES);
@@ -43,7 +35,7 @@ bool prefault_begin(char *start, size_t bytes, bool backwards) {
 
 /* The kernel checks the advice before it looks at the range. */
 bool prefault_is_supported(void) {
-    return madvise(NULL, 0, MADV_POPULATE_WRITE) == 0;
+    return pages_populate((struct span){0});
 }
 
 bool prefault_has_work(void) {
@@ -70,7 +62,7 @@ bool prefault_help(void) {
             range.first_piece + (range.backwards ? left - 1 : range.pieces - left) * PIECE_BYTES;
         char *start = piece < range.start ? range.start : piece;
         char *end = range.end - piece < PIECE_BYTES ? range.end : piece + PIECE_BYTES;
-        madvise(start, (size_t)(end - start), MADV_POPULATE_WRITE);
+        pages_populate(span_between((int64_t)start, (int64_t)end));
     }
     range.helpers--;
     return left > 0;
@@ -80,4 +72,9 @@ void prefault_end(void) {
     range.pieces_left = 0;
     while (range.helpers > 0)
         sched_yield();
+}
+
+void prefault_reset_in_child(void) {
+    range.pieces_left = 0;
+    range.helpers = 0;
 }

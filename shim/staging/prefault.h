@@ -22,3 +22,5 @@ void prefault_end(void);
 bool prefault_is_supported(void);
 bool prefault_has_work(void);
 bool prefault_help(void);
+
+void prefault_reset_in_child(void);

@@ -9,9 +9,9 @@
 #include "core/os/stack.h"
 #include "core/os/thread.h"
 #include "core/os/warn.h"
-#include "core/util/clock.h"
 #include "policy/config/layers.h"
 #include "shim/report/exit_report.h"
+#include "shim/report/untraced.h"
 
 _Thread_local struct uncovered_export *uncovered_called;
 
@@ -31,7 +31,8 @@ static const char *symbol_name_of(const struct uncovered_export *export) {
 
 /* Two threads may each make a symbol, and then one's bindings are only found again. */
 static void *resolve(struct uncovered_export *export, const void *caller) {
-    struct symbol local = {.spelling = {"", "", false}, .uncovered_name = symbol_name_of(export)};
+    struct symbol local = {
+        .spelling = {"", "", false}, .name = symbol_name_of(export), .is_uncovered = true};
     struct symbol *made = export->symbol ? NULL : malloc(sizeof *made);
     if (made) {
         *made = local;
@@ -76,29 +77,13 @@ static void *routine_for(struct uncovered_export *export, const void *caller) {
     return lookup.routine;
 }
 
-static void record(const struct uncovered_export *export, struct wall_mark mark) {
-    struct wall_time wall = wall_time_end(policy_clock_ns(), mark);
-    const struct value *report =
-        settings_value(settings_of_process(), KEY_REPORT, &(struct call){0});
-    struct caller_state state;
-    caller_state_save(&state);
-    if (report->is_set)
-        exit_report_add_uncovered(report->path, export->names, wall.own_ns);
-    caller_state_restore(&state);
-}
-
 #define AS_ARGUMENT(name) name
 
-/* What a routine calls is part of its time, so only an outermost call is timed. */
 double _Complex uncovered_forward(double x, double y, FORTY(AS_PARAMETER)) {
     struct uncovered_export *export = uncovered_called;
     __typeof__(&uncovered_forward) routine = routine_for(export, __builtin_return_address(0));
-    const void *frame = __builtin_frame_address(0);
-    bool is_timed = !wall_time_is_running(frame);
-    struct wall_mark mark =
-        is_timed ? wall_time_begin(policy_clock_ns(), frame) : (struct wall_mark){0};
+    struct untraced_timer timer = untraced_begin(__builtin_frame_address(0));
     double _Complex result = routine(x, y, FORTY(AS_ARGUMENT));
-    if (is_timed)
-        record(export, mark);
+    untraced_end(timer, export->names, NOT_COVERED);
     return result;
 }

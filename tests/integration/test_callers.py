@@ -43,6 +43,13 @@ def test_operands_that_are_larger_than_a_slot(shim, run):
     assert result.total("concurrent") > 0
 
 
+@pytest.mark.uninstrumented
+def test_threads_that_arrive_while_cuda_loads_count_as_waiting(shim, run):
+    shim.needs_fake()
+    result = run("at_once", 1, mode="gpu", FAKE_CUDA_INIT_SECONDS=1)
+    assert sum(seconds > 0.1 for seconds in result.counts("wait_seconds")) >= THREADS / 2
+
+
 @pytest.mark.threads
 def test_concurrent_calls_use_pins_that_other_threads_invalidate(run):
     result = run("on_recurring_buffers", 26, mode="gpu", FAKE_CUDA_TRUE_PINS=1)
@@ -55,7 +62,9 @@ def test_concurrent_calls_use_pins_that_other_threads_invalidate(run):
 def test_a_stale_pin_that_a_paused_call_holds_is_released_after_it(shim, run):
     shim.needs_fake()
     rounds = 8
-    result = run("discard_under_a_paused_call", rounds, mode="gpu", FAKE_CUDA_TRUE_PINS=1)
+    # With small handles, there is room for a channel for every thread.
+    fake = {"FAKE_CUDA_TRUE_PINS": 1, "FAKE_CUDA_HANDLE_MEMORY": "1M"}
+    result = run("discard_under_a_paused_call", rounds, mode="gpu", **fake)
     tall = [record for record in result.trace if record["m"] > 1000]
     meanwhile, paused, after = tall[rounds : 2 * rounds], tall[2 * rounds], tall[-1]
     assert paused["concurrent"] and paused["bytes_direct"] > 0

@@ -17,9 +17,10 @@ def test_exports_every_spelling_and_nothing_else(build):
     exported = tool_output(
         "nm", "-D", "--defined-only", "--format=just-symbols", build / "libblas.so"
     )
+    blas = ROUTINES + [f"{letter}copy" for letter in "sdcz"]
     assert set(exported.split()) == {
         prefix + name + suffix
-        for name in [f"{x}_" for x in ROUTINES + lapack.ROUTINES] + [f"cblas_{x}" for x in ROUTINES]
+        for name in [f"{x}_" for x in blas + lapack.ROUTINES] + [f"cblas_{x}" for x in blas]
         for prefix in ("", "scipy_")
         for suffix in ("", "64_")
     }

@@ -83,6 +83,7 @@ def test_timing_a_routine_does_not_change_its_result(shim):
 def test_explain_knows_a_routine_that_is_not_covered(shim):
     for name in ("dgeev", "ZHETRF", "dznrm2"):
         assert f"{name} is not covered" in shim.command("explain", name, 100).stdout
+    assert "dcopy never runs on a GPU" in shim.command("explain", "dcopy", 100).stdout
     assert "needs a routine" in shim.command("explain", "dgeevy", status=2, quiet=False).stderr
 
 

@@ -10,8 +10,8 @@ ROOT = Path(__file__).parents[2]
 LAYERS = [
     *("core/util", "core/os", "core/call", "core/stats", "policy/config", "policy"),
     *("shim/cuda", "shim/cpu", "shim/report", "shim/plan", "shim/model", "shim/vm"),
-    *("shim/staging", "shim/runtime", "shim/pipeline", "shim/cache", "shim/backend"),
-    *("shim/dispatch", "shim/entry", "shim/uncovered", "shim/cli"),
+    *("shim/staging", "shim/host", "shim/runtime", "shim/pipeline", "shim/cache"),
+    *("shim/backend", "shim/dispatch", "shim/entry", "shim/uncovered", "shim/cli"),
 ]
 
 

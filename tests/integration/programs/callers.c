@@ -153,14 +153,18 @@ static void on_recurring_buffers(void) {
 
 static atomic_bool has_paused;
 
+/* These threads do nothing between their calls, so that most are in one at any moment. */
 static void *multiply_small_until_paused(void *unused) {
+    enum { N = 120 };
+    const int n = N;
+    const double one = 1, zero = 0, a[N * N] = {0};
+    double c[N * N];
     while (!has_paused)
-        multiply(order);
+        dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
     return unused;
 }
 
-/* A and C get one pin. The last call stages its B from the page, and so pauses while using the pin.
- */
+/* A and C get one pin. The last call stages B from the page, so it pauses while using the pin. */
 static void *pin_and_pause(void *unused) {
     const int m = TALL, n = WIDE;
     const double one = 1, zero = 0;

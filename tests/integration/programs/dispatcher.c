@@ -21,3 +21,4 @@
 
 PASS_ON(dgemm_)
 PASS_ON(dgesv_)
+PASS_ON(dcopy_)

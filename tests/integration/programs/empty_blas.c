@@ -8,6 +8,9 @@
             manual_clock_advance(NS_PER_SECOND / 10); \
     }
 
+void dcopy_(void) {
+}
+
 EMPTY(dgemm_)
 EMPTY(dgemv_)
 EMPTY(dsyevd_)

@@ -6,7 +6,7 @@
 
 enum { STACK_BYTES = 1 << 20, PAINT = 0xA5, ORDER = 150, LONG_EDGE = 2000, WORK = 100000 };
 
-void dgemm_(), dgemv_(), dsyevd_();
+void dcopy_(), dgemm_(), dgemv_(), dsyevd_();
 
 static _Alignas(4096) unsigned char stack[STACK_BYTES];
 static double a[LONG_EDGE * LONG_EDGE], b[WORK], c[WORK], one = 1;
@@ -19,6 +19,8 @@ static void *call(void *unused) {
         dsyevd_("V", "L", &n, c, &n, b, b, &work, integers, &work, &info);
         dgemm_("N", "N", &n, &n, &n, &one, a, &n, b, &n, &one, c, &n);
         dgemv_("N", &edge, &edge, &one, a, &edge, b, &step, &one, c, &step);
+        for (int j = 0; j < ORDER; j++)
+            dcopy_(&edge, a + j, &n, a + (size_t)(ORDER + j) * LONG_EDGE, &step);
     }
     (void)unused;
     return __builtin_frame_address(0);

@@ -1,0 +1,66 @@
+/* Defines ?copy in each type and spelling. It never runs on a GPU, so it has no operation. */
+#include "core/os/pages.h"
+#include "shim/entry/arguments.h"
+#include "shim/host/copy_run.h"
+#include "shim/report/exit_report.h"
+#include "shim/report/untraced.h"
+
+/* Fortran's addresses and CBLAS's integers travel in the same registers. */
+#define PARAMETERS int64_t n, void *x, int64_t incx, void *y, int64_t incy
+#define ARGUMENTS n, x, incx, y, incy
+
+typedef void copy_routine(PARAMETERS);
+
+static inline int64_t integer_from(int64_t argument, bool cblas, bool ilp64) {
+    return cblas ? integer_of(ilp64, argument) : integer_at(ilp64, pointer_at(argument));
+}
+
+/* Our own loop stands in if there is no library, or if the library only calls us back. */
+__attribute__((noinline)) static void general_path(struct symbol *symbol, const void *caller,
+                                                   PARAMETERS) {
+    static const char *const names[] = {"scopy", "dcopy", "ccopy", "zcopy"};
+    struct target target = dispatch_target(symbol, caller);
+    bool cblas = symbol->spelling.cblas;
+    struct vector_copy copy = {integer_from(n, cblas, target.ilp64),
+                               (int64_t)element_size(symbol->type),
+                               {x, integer_from(incx, cblas, target.ilp64)},
+                               {y, integer_from(incy, cblas, target.ilp64)}};
+    struct untraced_timer timer = {0};
+    if (exit_report_is_complete)
+        timer = untraced_begin(__builtin_frame_address(0));
+
+    enum copy_outcome outcome = copy_run_offer(&copy);
+    if (outcome != COPY_SHARED && target.forward && dispatch_may_forward())
+        ((copy_routine *)target.forward)(ARGUMENTS);
+    else if (outcome != COPY_SHARED)
+        vector_copy_in_order(&copy);
+    if (outcome == COPY_TIMED)
+        copy_run_end_timing();
+    untraced_end(timer, names[symbol->type], outcome == COPY_SHARED ? ON_THREADS : ON_CALLER);
+}
+
+__attribute__((always_inline)) static inline void enter(struct symbol *symbol, bool cblas,
+                                                        const void *caller, PARAMETERS) {
+    const struct binding *binding = binding_cached(symbol, caller);
+    if (binding && binding->forward && !exit_report_is_complete &&
+        integer_from(n, cblas, binding->ilp64) < MIN_SHARED_COPY_LENGTH && dispatch_may_forward())
+        ((copy_routine *)binding->forward)(ARGUMENTS);
+    else
+        general_path(symbol, caller, ARGUMENTS);
+    dispatch_return();
+}
+
+#define EXPORT(function, element, prefix, suffix, cblas)                                \
+    __attribute__((visibility("default"))) void function(PARAMETERS) {                  \
+        static struct symbol symbol = {                                                 \
+            .type = (element), .spelling = {prefix, suffix, cblas}, .name = #function}; \
+        enter(&symbol, cblas, __builtin_return_address(0), ARGUMENTS);                  \
+    }
+
+#define SPELLING(letter, element, prefix, suffix)                           \
+    EXPORT(prefix##letter##copy_##suffix, element, #prefix, #suffix, false) \
+    EXPORT(prefix##cblas_##letter##copy##suffix, element, #prefix, #suffix, true)
+
+#define SPELLINGS(letter, element, ...) DECORATIONS(SPELLING, letter, element)
+
+ALL_TYPES(SPELLINGS, )
