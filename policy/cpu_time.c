@@ -43,9 +43,16 @@ struct cpu_rating cpu_rating_of_process(void) {
 static const struct {
     double of_gemm, serial_ns;
 } stages[STAGE_COUNT] = {
-    [STAGE_LU] = {0.7, 2},       [STAGE_CHOLESKY] = {0.7, 1},      [STAGE_INDEFINITE] = {0.4, 2},
-    [STAGE_QR] = {0.4, 12},      [STAGE_INVERSE] = {0.6, 1},       [STAGE_SUBSTITUTION] = {1, 0.3},
-    [STAGE_PRODUCTS] = {0.5, 2}, [STAGE_TRIDIAGONAL] = {0.09, 60}, [STAGE_BIDIAGONAL] = {0.07, 200},
+    [STAGE_LU] = {0.7, 2},
+    [STAGE_CHOLESKY] = {0.7, 1},
+    [STAGE_INDEFINITE] = {0.4, 2},
+    [STAGE_QR] = {0.4, 12},
+    [STAGE_INVERSE] = {0.6, 1},
+    [STAGE_SUBSTITUTION] = {1, 0.3},
+    [STAGE_ESTIMATE] = {1, 2},
+    [STAGE_PRODUCTS] = {0.5, 2},
+    [STAGE_TRIDIAGONAL] = {0.09, 60},
+    [STAGE_BIDIAGONAL] = {0.07, 200},
 };
 
 static double serial_seconds(const struct call *call, enum stage stage) {

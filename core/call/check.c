@@ -71,6 +71,8 @@ static bool obeys_common_rule(const struct call *call, enum argument name, struc
     case ARG_iu:
         return range != 'I' || is_between(lapack_integer(lapack, ARG_iu),
                                           min64(n, lapack_integer(lapack, ARG_il)), n);
+    case ARG_anorm:
+        return !(lapack_real(call, ARG_anorm) < 0);
     case ARG_vu:
         return range != 'V' || lapack_real(call, ARG_vu) > lapack_real(call, ARG_vl);
     default:

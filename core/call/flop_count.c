@@ -44,6 +44,11 @@ static struct flop_count with_solve(struct flop_count count, double passes, stru
     return count;
 }
 
+/* An estimate of the condition number takes about five solves with one vector. */
+static struct flop_count estimate(double elements, double flops_of_a_solve) {
+    return (struct flop_count){{[STAGE_ESTIMATE] = 5 * flops_of_a_solve}, .bytes_in = elements};
+}
+
 static double longer_vector_count(const struct call *call, struct sizes s) {
     struct svd_jobs jobs = call->lapack ? lapack_svd_jobs(call) : (struct svd_jobs){0};
     return (call->m >= call->n ? jobs.u : jobs.vt) == 'A' ? s.most : s.least;

@@ -10,6 +10,7 @@ enum stage {
     STAGE_QR,
     STAGE_INVERSE,
     STAGE_SUBSTITUTION,
+    STAGE_ESTIMATE,
     STAGE_PRODUCTS, /* forming or applying an orthogonal matrix */
     STAGE_TRIDIAGONAL,
     STAGE_BIDIAGONAL,

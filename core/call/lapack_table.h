@@ -22,6 +22,8 @@
         with_solve(lu(s), 2, s), NO_WORKSPACE, NO_RULE) \
     ANY(X, getri, IN(n) INOUT(a) IN(lda) IN(pivots) WORK_AND_LENGTH OUT(info), \
         in_place(STAGE_INVERSE, 4 * s.cube / 3, s.area), work(call->n), NO_RULE) \
+    ANY(X, gecon, OPT_NORM IN(n) IN(a) IN(lda) IN(anorm) ESTIMATE_AND_WORKSPACES OUT(info), \
+        estimate(s.area, 2 * s.area), iwork(call->n), NO_RULE) \
     ANY(X, potrf, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(info), \
         on_triangle(STAGE_CHOLESKY, s), NO_WORKSPACE, NO_RULE) \
     ANY(X, potrs, OPT_UPLO IN(n) IN(nrhs) IN(a) IN(lda) INOUT(b) IN(ldb) OUT(info), \
@@ -30,6 +32,8 @@
         with_solve(on_triangle(STAGE_CHOLESKY, s), 2, s), NO_WORKSPACE, NO_RULE) \
     ANY(X, potri, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(info), \
         in_place(STAGE_INVERSE, 2 * s.cube / 3, s.area / 2), NO_WORKSPACE, NO_RULE) \
+    ANY(X, pocon, OPT_UPLO IN(n) IN(a) IN(lda) IN(anorm) ESTIMATE_AND_WORKSPACES OUT(info), \
+        estimate(s.area / 2, 2 * s.area), iwork(call->n), NO_RULE) \
     ANY(X, sytrf, OPT_UPLO IN(n) INOUT(a) IN(lda) OUT(pivots) WORK_AND_LENGTH OUT(info), \
         on_triangle(STAGE_INDEFINITE, s), work(1), NO_RULE) \
     ANY(X, sysv, OPT_UPLO IN(n) IN(nrhs) INOUT(a) IN(lda) OUT(pivots) INOUT(b) IN(ldb) \
@@ -40,6 +44,9 @@
         with_solve(reads(s.area / 2), 1, s), NO_WORKSPACE, NO_RULE) \
     ANY(X, trtri, OPT_UPLO OPT_DIAG IN(n) INOUT(a) IN(lda) OUT(info), \
         on_triangle(STAGE_INVERSE, s), NO_WORKSPACE, NO_RULE) \
+    ANY(X, trcon, OPT_NORM OPT_UPLO OPT_DIAG IN(n) IN(a) IN(lda) ESTIMATE_AND_WORKSPACES \
+                  OUT(info), \
+        estimate(s.area / 2, s.area), iwork(call->n), NO_RULE) \
     ANY(X, geqrf, IN(m) IN(n) INOUT(a) IN(lda) OUT(tau) WORK_AND_LENGTH OUT(info), \
         qr(s), work(call->n), NO_RULE) \
     PAIR(X, orgqr, ungqr, IN(m) IN(n) IN(k) INOUT(a) IN(lda) IN(tau) WORK_AND_LENGTH OUT(info), \
@@ -77,13 +84,13 @@
  */
 #define LAPACK_ARGUMENTS(X) \
     X(uplo, OPTION) X(trans, OPTION) X(diag, OPTION) X(jobz, OPTION) X(jobu, OPTION) \
-    X(jobvt, OPTION) X(range, OPTION) \
+    X(jobvt, OPTION) X(range, OPTION) X(norm, OPTION) \
     X(itype, SIZE) X(m, SIZE) X(n, SIZE) X(k, SIZE) X(nrhs, SIZE) \
     X(lda, SIZE) X(ldb, SIZE) X(ldu, SIZE) X(ldvt, SIZE) \
     X(il, INTEGER) X(iu, INTEGER) X(lwork, INTEGER) X(lrwork, INTEGER) X(liwork, INTEGER) \
     X(found, INTEGER) X(info, INTEGER) \
     X(pivots, INTEGER_ARRAY) X(support, INTEGER_ARRAY) X(iwork, INTEGER_ARRAY) \
-    X(vl, REAL) X(vu, REAL) X(abstol, REAL) X(rcond, REAL) \
+    X(vl, REAL) X(vu, REAL) X(abstol, REAL) X(rcond, REAL) X(anorm, REAL) \
     X(a, ARRAY) X(b, ARRAY) X(u, ARRAY) X(vt, ARRAY) X(tau, ARRAY) X(values, ARRAY) \
     X(work, ARRAY) X(rwork, ARRAY)
 
@@ -92,6 +99,8 @@
 #define OPT_TRANS OPTION(trans, "NTC")
 #define OPT_DIAG OPTION(diag, "NU")
 #define OPT_JOBZ OPTION(jobz, "VN")
+#define OPT_NORM OPTION(norm, "1OI")
+#define ESTIMATE_AND_WORKSPACES OUT(rcond) OUT(work) REAL(OUT(iwork)) COMPLEX(OUT(rwork))
 #define WORK_AND_LENGTH OUT(work) IN(lwork)
 #define THREE_WORKSPACES \
     WORK_AND_LENGTH COMPLEX(OUT(rwork)) COMPLEX(IN(lrwork)) OUT(iwork) IN(liwork)

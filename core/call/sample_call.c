@@ -33,6 +33,7 @@ void sample_call_describe(struct sample_call *sample, const struct call *sizes) 
         sample->arguments.at[order[i]] = &sample->scalars[order[i]];
     }
     lapack_describe(&sample->call, &sample->arguments);
+    real_store(sizes->type, &sample->scalars[ARG_anorm], 0, 1);
     struct workspace workspace = workspace_documented(&sample->call);
     sample->scalars[ARG_lwork] = workspace.work;
     sample->scalars[ARG_lrwork] = workspace.rwork;

@@ -29,17 +29,17 @@
 #define UNCOVERED_COMPLEX_BLAS \
     "gerc, geru, hbmv, her, her2, hpmv, hpr, hpr2"
 #define UNCOVERED_LAPACK \
-    "bdsqr, gbbrd, gbcon, gbequ, gbrfs, gbsv, gbsvx, gbtrf, gbtrs, gebak, gebal, gebrd, gecon, " \
+    "bdsqr, gbbrd, gbcon, gbequ, gbrfs, gbsv, gbsvx, gbtrf, gbtrs, gebak, gebal, gebrd, " \
     "geequ, gees, geesx, geev, geevx, gehrd, gejsv, gelq, gelqf, gelss, gelst, gelsy, gemlq, " \
     "gemqr, gemqrt, geqlf, geqp3, geqr, geqrfp, geqrt, gerfs, gerqf, gesvdq, gesvdx, gesvj, " \
     "gesvx, getsls, gges, gges3, ggesx, ggev, ggev3, ggevx, ggglm, gghd3, gghrd, gglse, ggqrf, " \
-    "ggrqf, ggsvd3, gtcon, gtsv, gtsvx, gttrf, gttrs, hgeqz, hsein, hseqr, lacpy, lange, lansy, " \
-    "lantr, laswp, lauum, pbcon, pbsv, pbsvx, pbtrf, pbtrs, pftrf, pftri, pftrs, pocon, porfs, " \
+    "ggrqf, ggsvd3, gtcon, gtsv, gtsvx, gttrf, gttrs, hgeqz, hsein, hseqr, lacpy, " \
+    "lantr, laswp, lauum, pbcon, pbsv, pbsvx, pbtrf, pbtrs, pftrf, pftri, pftrs, porfs, " \
     "posvx, ppcon, ppsv, ppsvx, pptrf, pptri, pptrs, pstrf, pteqr, ptsv, ptsvx, pttrf, pttrs, " \
     "spcon, spsv, spsvx, sptrf, sptri, sptrs, stedc, stegr, stein, stemr, steqr, sycon, syconv, " \
     "syrfs, sysv_aa, sysv_rk, sysv_rook, sysvx, sytrf_aa, sytrf_rk, sytrf_rook, sytri, sytri2, " \
     "sytri_rook, sytrs, sytrs2, sytrs_3, sytrs_aa, sytrs_rook, tbtrs, tfsm, tftri, tgevc, tgexc, " \
-    "tgsen, tgsyl, tpmqrt, tpqrt, tptri, tptrs, trcon, trevc, trevc3, trexc, trsen, trsyl, " \
+    "tgsen, tgsyl, tpmqrt, tpqrt, tptri, tptrs, trevc, trevc3, trexc, trsen, trsyl, " \
     "trsyl3, tzrzf"
 #define UNCOVERED_REAL_LAPACK \
     "bdsdc, bdsvdx, orcsd, orgbr, orghr, orglq, orgql, orgrq, orgtr, ormbr, ormhr, ormlq, ormql, " \
@@ -51,7 +51,7 @@
     "heevr_2stage, heevx, hegst, hegv, hegvx, herfs, hesv, hesv_aa, hesv_rk, hesv_rook, hesvx, " \
     "hetrd, hetrf, hetrf_aa, hetrf_rk, hetrf_rook, hetri, hetri2, hetri_rook, hetrs, hetrs2, " \
     "hetrs_3, hetrs_aa, hetrs_rook, hfrk, hpev, hpevd, hpevx, hpgv, hpgvd, hpgvx, hpsv, hptrd, " \
-    "hptrf, hptri, hptrs, lanhe, uncsd, ungbr, unghr, unglq, ungql, ungrq, ungtr, unmbr, unmhr, " \
+    "hptrf, hptri, hptrs, uncsd, ungbr, unghr, unglq, ungql, ungrq, ungtr, unmbr, unmhr, " \
     "unmlq, unmql, unmqr, unmrq, unmrz, unmtr"
 // clang-format on
 

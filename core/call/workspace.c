@@ -20,6 +20,10 @@ static struct workspace work(int64_t length) {
     return (struct workspace){.work = length};
 }
 
+static struct workspace iwork(int64_t length) {
+    return (struct workspace){.iwork = length};
+}
+
 static struct workspace for_gelsd(struct sizes s, int64_t sides) {
     int64_t levels = 1, leaf = SMALL_SUBPROBLEM + 1;
     while (leaf << levels <= s.least)

@@ -30,7 +30,7 @@
     X(REASON_GPU_BUSY, "gpu_busy", "not worth waiting for other threads' calls on the GPUs")       \
     X(REASON_GPU_STALLED, "gpu_stalled", "another thread held the GPUs")                           \
     X(REASON_NOT_COVERED, "not_covered", "blasx has no GPU version of the routine")                \
-    X(REASON_MEMORY_BOUND, "memory_bound", "a GPU cannot speed up a copy")                         \
+    X(REASON_MEMORY_BOUND, "memory_bound", "a GPU cannot speed up a copy or a norm")               \
     X(REASON_FORKED, "forked", "a forked child cannot use CUDA")                                   \
     X(REASON_EXITING, "exiting", "the process was exiting")
 

@@ -201,11 +201,27 @@ static bool bind_to_opened(struct symbol *symbol, void *handle, struct binding *
     return found;
 }
 
+/* Such a routine's arguments cannot be converted, so the library must have the caller's width. */
+static bool bind_to_opened_by_name(struct symbol *symbol, void *handle, struct binding *binding) {
+    struct search search = search_begin(symbol);
+    void *definition = dlsym(handle, search.name);
+    bool is_guess, found = definition && !is_avoided(&search, binding, definition);
+    bool ilp64 = found && library_is_ilp64(dso_find(&search.objects, definition), symbol->spelling,
+                                           &is_guess);
+    found &= !binding->leads_back || ilp64 == binding->ilp64;
+    if (found) {
+        binding->forward = definition;
+        binding->ilp64 = ilp64;
+    }
+    search_end(&search);
+    return found;
+}
+
 static const char *bind_to_file(struct symbol *symbol, const char *path, struct binding *binding) {
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return dlerror();
-    if (bind_to_opened(symbol, handle, binding))
+    if ((symbol->name ? bind_to_opened_by_name : bind_to_opened)(symbol, handle, binding))
         return NULL;
     dlclose(handle);
     return "it is not a CPU BLAS library";
@@ -213,15 +229,15 @@ static const char *bind_to_file(struct symbol *symbol, const char *path, struct 
 
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding) {
     const char *const system_libraries[] = {"libopenblas.so.0", "libopenblas.so",
-                                            is_lapack(symbol) ? "liblapack.so.3" : "libblas.so.3"};
+                                            is_lapack(symbol) || symbol->name ? "liblapack.so.3"
+                                                                              : "libblas.so.3"};
     binding->ilp64 = binding->leads_back ? binding->ilp64 : *symbol->spelling.suffix;
     binding->forward = NULL;
     binding->library = (struct cpu_library){0};
-    path = symbol->name ? NULL : path;
     const char *problem = path ? bind_to_file(symbol, path, binding) : NULL;
-    if (problem)
+    if (problem && !symbol->name)
         return problem;
-    bool is_bound = path || symbol->name;
+    bool is_bound = path && !problem;
     for (size_t i = 0; i < COUNT_OF(system_libraries); i++)
         if (is_lapack(symbol) ? !binding->library.solver : !is_bound)
             is_bound = !bind_to_file(symbol, system_libraries[i], binding);

@@ -55,6 +55,6 @@ bool binding_resolve(struct symbol *symbol, const void *caller, struct binding *
  * Completes and publishes a binding that binding_resolve could not. It opens the library at `path`,
  * and uses the system's if `path` is NULL or lacks the LAPACK routine. Returns NULL, or why `path`
  * cannot be used. If `leads_back` is set, this replaces the binding's library, but not the caller's
- * integer width. A routine without an operation gets a binding with no library.
+ * integer width.
  */
 const char *binding_fall_back(struct symbol *symbol, const char *path, struct binding *binding);

@@ -63,12 +63,16 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
         bind(request, caller);
 }
 
-struct target dispatch_target(struct symbol *symbol, const void *caller) {
+struct target dispatch_target(struct symbol *symbol, const void *caller, bool leads_back) {
     const struct binding *cached = binding_cached(symbol, caller);
-    if (cached)
+    if (cached && !leads_back)
         return (struct target){cached->forward, cached->ilp64};
     struct request request;
     dispatch_bind(&request, symbol, caller, NULL);
+    if (leads_back) {
+        request.binding.leads_back = request.binding.forward;
+        bind(&request, NULL);
+    }
     return (struct target){request.binding.forward, request.binding.ilp64};
 }
 

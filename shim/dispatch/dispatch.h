@@ -47,8 +47,11 @@ struct target {
     bool ilp64;
 };
 
-/* Finds the CPU library in the same way, for a routine that has no operation. */
-struct target dispatch_target(struct symbol *symbol, const void *caller);
+/*
+ * Finds the CPU library in the same way, for a routine that has no operation. With `leads_back`, it
+ * replaces the library, which has been found only to call us again.
+ */
+struct target dispatch_target(struct symbol *symbol, const void *caller, bool leads_back);
 
 /* Routes `request->call`, and either finishes it or tells the entry point to forward it. */
 enum dispatch_result dispatch_run(struct request *request);

@@ -19,7 +19,7 @@ static inline int64_t integer_from(int64_t argument, bool cblas, bool ilp64) {
 __attribute__((noinline)) static void general_path(struct symbol *symbol, const void *caller,
                                                    PARAMETERS) {
     static const char *const names[] = {"scopy", "dcopy", "ccopy", "zcopy"};
-    struct target target = dispatch_target(symbol, caller);
+    struct target target = dispatch_target(symbol, caller, false);
     bool cblas = symbol->spelling.cblas;
     struct vector_copy copy = {integer_from(n, cblas, target.ilp64),
                                (int64_t)element_size(symbol->type),

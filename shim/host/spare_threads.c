@@ -26,7 +26,8 @@ static void run_aside(void (*work)(void *), void *argument) {
 static void read_settings(void *result) {
     bool is_enabled = setting_of(KEY_MODE, &no_routine)->number != MODE_CPU;
     *(struct host_settings *)result = (struct host_settings){
-        is_enabled, is_enabled && setting_of(KEY_HUGE_PAGES, &no_routine)->number != KEEP_OFF};
+        is_enabled, is_enabled && setting_of(KEY_HUGE_PAGES, &no_routine)->number != KEEP_OFF,
+        setting_of(KEY_REPRODUCIBLE, &no_routine)->is_set};
 }
 
 struct host_settings host_settings(void) {

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 struct host_settings {
-    bool is_enabled, asks_for_huge_pages;
+    bool is_enabled, asks_for_huge_pages, is_reproducible;
 };
 
 /* These two leave the caller's state as it was, and use little of its stack. */

@@ -30,6 +30,7 @@ const struct gpu_profile hopper_profile = {
             [STAGE_QR] = {4e-6, true, 1.1, 0},
             [STAGE_INVERSE] = {1.2e-6, false, 2, 0.05e-12},
             [STAGE_SUBSTITUTION] = {0.3e-6, false, 2, 0},
+            [STAGE_ESTIMATE] = {1.5e-6, false, 2, 0}, /* not fitted: five substitutions */
             [STAGE_PRODUCTS] = {1.1e-6, false, 1.2, 0},
             [STAGE_TRIDIAGONAL] = {10e-6, false, 1, 0.55e-12},
             [STAGE_BIDIAGONAL] = {30e-6, false, 12, 0.5e-12},

@@ -50,8 +50,9 @@ static void consider_cpu(const struct summary *summary, struct cost *largest) {
     consider(largest, (struct cost){
                           summary->on_cpu[REASON_NOT_RESIDENT].seconds, "products with few vectors",
                           "", "Multiply by many vectors at once, or reuse the matrix unchanged."});
-    consider(largest, (struct cost){summary->on_cpu[REASON_MEMORY_BOUND].seconds, "copies", "",
-                                    "Copy less, or leave more cores free to share the copies."});
+    consider(largest,
+             (struct cost){summary->on_cpu[REASON_MEMORY_BOUND].seconds, "copies and norms", "",
+                           "Copy less, or leave more cores free to share them."});
     for (size_t i = 0; i < SUMMARY_UNTRACED; i++)
         if (!summary->untraced[i].is_covered)
             consider(largest,

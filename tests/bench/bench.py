@@ -13,6 +13,7 @@ from callers import CallersBench
 from calls import CallBench
 from cases import LARGE, SHAPES, SQUARES, Case
 from peers import nvblas_variables
+from ported import PortedBench
 from soak import report_soak
 from solvers import SolverBench
 from tools import failures, noting_failure
@@ -34,7 +35,7 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
     calls, policy = CallBench(build, library, scratch), PolicyBench(build)
     caches, solvers = CacheBench(build, library), SolverBench(build, library, scratch)
     whole = WholeBench(build, scratch, options.scale, options.against)
-    callers = CallersBench(build)
+    callers, ported = CallersBench(build), PortedBench(build, options.scale)
     return {
         "overhead": calls.report_overhead,
         "squares": lambda: calls.report_squares(squares_of(options), with_peers),
@@ -53,6 +54,8 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
         "pinned": caches.report_pinned,
         "solvers": solvers.report_large,
         "linalg": solvers.report_whole_calls,
+        "ported": ported.report_large,
+        "numpy-sizes": ported.report_small,
         "solver-sizes": solvers.report_sizes,
         "solver-processes": solvers.report_processes,
         "programs": lambda: whole.report(
@@ -97,7 +100,7 @@ def main() -> None:
         help="what the programs are compared with: no blasx, min_size = 200 or mode = cpu",
     )
     parser.add_argument(
-        "--scale", type=float, default=1, help="multiplies the sizes in the programs and the soak"
+        "--scale", type=float, default=1, help="multiplies the sizes in programs, ported and soak"
     )
     parser.add_argument(
         "--minutes",

@@ -173,10 +173,11 @@ class CallBench:
 
     def time_overhead(self) -> dict[str, tuple[float, float]]:
         """Returns each figure without and with the preload."""
-        (call,) = run([self.programs / "overhead"], LD_PRELOAD=self.library)
+        call, copy = run([self.programs / "overhead"], LD_PRELOAD=self.library)
         (true,) = run([self.programs / "overhead", f"LD_PRELOAD={self.library}"])
         return {
             "4x4 dgemm, ns": (call["plain_ns"], call["preloaded_ns"]),
+            "dcopy of 4, ns": (copy["plain_ns"], copy["preloaded_ns"]),
             "/bin/true, ms": (true["plain_ns"] / 1e6, true["preloaded_ns"] / 1e6),
             "/bin/true, MB": (true["plain_bytes"] / 1e6, true["preloaded_bytes"] / 1e6),
         }

@@ -1,4 +1,4 @@
-/* What the preload costs a program that gains nothing from it. Prints one JSON object. */
+/* What the preload costs a program that gains nothing from it. Prints JSON objects. */
 #include <dlfcn.h>
 
 #include <stdio.h>
@@ -9,6 +9,7 @@
 
 #include "core/util/clock.h"
 #include "shim/cpu/abi.h"
+#include "tests/bench/cases.h"
 
 enum { ROUNDS = 301, CALLS_PER_ROUND = 10000, ORDER = 4 };
 
@@ -23,7 +24,21 @@ static double median(double samples[ROUNDS]) {
     return samples[ROUNDS / 2];
 }
 
-static double nanoseconds_per_call(gemm_function *gemm) {
+static double nanoseconds_per_copy(void *routine) {
+    void (*copy)(const int *, const double *, const int *, double *, const int *) = routine;
+    static double x[ORDER] = {1}, y[ORDER];
+    const int n = ORDER, one = 1;
+    y[0] = 0;
+    int64_t started = clock_ns();
+    for (int i = 0; i < CALLS_PER_ROUND; i++)
+        copy(&n, x, &one, y, &one);
+    int64_t elapsed = clock_ns() - started;
+    require(y[0] == 1, "dcopy is wrong");
+    return (double)elapsed / CALLS_PER_ROUND;
+}
+
+static double nanoseconds_per_product(void *routine) {
+    gemm_function *gemm = routine;
     static double a[ORDER * ORDER] = {1, 2, 3}, b[ORDER * ORDER] = {4, 5, 6}, c[ORDER * ORDER];
     const double one = 1, zero = 0;
     const int n = ORDER;
@@ -32,29 +47,21 @@ static double nanoseconds_per_call(gemm_function *gemm) {
     for (int i = 0; i < CALLS_PER_ROUND; i++)
         gemm("N", "N", &n, &n, &n, &one, a, &n, b, &n, &zero, c, &n, 1, 1);
     int64_t elapsed = clock_ns() - started;
-    if (c[0] != 4) {
-        fprintf(stderr, "overhead: dgemm is wrong\n");
-        exit(1);
-    }
+    require(c[0] == 4, "dgemm is wrong");
     return (double)elapsed / CALLS_PER_ROUND;
 }
 
 /* This needs the preload. It calls the same OpenBLAS directly and through blasx, in turns. */
-static int measure_small_call(void) {
+static void measure_small_call(const char *name, double (*nanoseconds_per_call)(void *routine)) {
     static double direct[ROUNDS], through[ROUNDS];
     void *openblas = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_GLOBAL);
-    gemm_function *own = openblas ? dlsym(openblas, "dgemm_") : NULL;
-    gemm_function *shim = dlsym(RTLD_DEFAULT, "dgemm_");
-    if (!own || !shim || own == shim) {
-        fprintf(stderr, "overhead: this needs OpenBLAS and the preload\n");
-        return 1;
-    }
+    void *own = openblas ? dlsym(openblas, name) : NULL, *shim = dlsym(RTLD_DEFAULT, name);
+    require(own && shim && own != shim, "this needs OpenBLAS and the preload");
     for (int i = 0; i < ROUNDS; i++) {
         direct[i] = nanoseconds_per_call(own);
         through[i] = nanoseconds_per_call(shim);
     }
     printf("{\"plain_ns\":%.1f,\"preloaded_ns\":%.1f}\n", median(direct), median(through));
-    return 0;
 }
 
 /* This forks, because a spawned child shares our memory and would report our peak as its own. */
@@ -87,8 +94,12 @@ static int measure_process(char *preload) {
     return 0;
 }
 
-/* Usage: overhead              a 4x4 dgemm
+/* Usage: overhead              a 4x4 dgemm, and a dcopy of 4 elements
  *        overhead LD_PRELOAD=  /bin/true without and with that variable */
 int main(int argc, char **argv) {
-    return argc > 1 ? measure_process(argv[1]) : measure_small_call();
+    if (argc > 1)
+        return measure_process(argv[1]);
+    measure_small_call("dgemm_", nanoseconds_per_product);
+    measure_small_call("dcopy_", nanoseconds_per_copy);
+    return 0;
 }

@@ -1,6 +1,7 @@
 """Usage: programs.py NAME SCALE. An ordinary program, which prints a digest of each result."""
 
 import json
+import resource
 import sys
 from typing import Any
 
@@ -116,4 +117,5 @@ try:
 except ModuleNotFoundError as error:
     missing = str(error.name).partition(".")[0]
     sys.exit(f"the package {PACKAGE_OF_MODULE.get(missing, missing)} is missing ({error})")
-sys.stdout.write(json.dumps({"digests": digests}) + "\n")
+peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+sys.stdout.write(json.dumps({"digests": digests, "peak_mib": peak_mib}) + "\n")

@@ -19,10 +19,7 @@ PROGRAMS += ["pyscf_mp2", "topic_model", "source_separation", "network_centralit
 PROGRAMS += ["vector_autoregression"]
 # What the default settings can be compared with, by the word for it on the command line.
 BASELINES = {"plain": "plain", "min_size": "min_size = 200", "cpu": "mode = cpu"}
-BASELINE_SETTINGS: dict[str, dict[str, Any]] = {
-    "min_size": {"BLASX_MIN_SIZE": 200},
-    "cpu": {"BLASX_MODE": "cpu"},
-}
+BASELINE_OPTIONS = {"min_size": "--min-size=200", "cpu": "--mode=cpu"}
 RANKS = 4
 # A tiny run comes first, so that no timed run has to read its libraries from disk.
 WARM_UP_SCALE = 0.02
@@ -74,62 +71,68 @@ def split_of(trace: Path) -> Split:
 
 
 @dataclass
-class Outcome:
+class Run:
     seconds: float
+    digests: Digests
+    peak_mib: float
+
+
+@dataclass
+class Outcome:
+    run: Run
     split: Split
-    difference: float
     is_right: bool
 
 
-def cells(baseline: float, ours: Outcome) -> list[str]:
-    parts = [ours.split.start_up, ours.split.on_gpu, ours.split.on_cpu]
-    times = [f"{part:.1f}" for part in (*parts, ours.seconds - sum(parts))]
+def cells(baseline: Run, ours: Outcome) -> list[str]:
+    parts, seconds = [ours.split.start_up, ours.split.on_gpu, ours.split.on_cpu], ours.run.seconds
     return [
-        f"{ours.seconds:.1f}",
-        f"{baseline / ours.seconds:.2f}x",
-        *times,
-        f"{ours.difference:.0e}",
+        f"{seconds:.1f}",
+        f"{baseline.seconds / seconds:.2f}x",
+        *(f"{part:.1f}" for part in (*parts, seconds - sum(parts))),
+        f"{difference(ours.run.digests, baseline.digests):.0e}",
+        f"{baseline.peak_mib:.0f} to {ours.run.peak_mib:.0f}",
     ]
 
 
 class WholeBench:
     def __init__(self, build: Path, scratch: Path, scale: float, baselines: list[str]) -> None:
-        """Gains and differences are relative to the first baseline."""
-        self.library, self.scratch, self.scale = build / "libblas.so", scratch, scale
-        self.baselines = baselines
+        """Gains, differences and memory are relative to the first baseline."""
+        self.blasx: list[Any] = [build / "blasx", "run"]
+        self.scratch, self.scale, self.baselines = scratch, scale, baselines
         self.gains: list[float] = []
 
-    def timed(self, name: str, scale: float = 0, **variables: Any) -> tuple[float, Digests]:
+    def timed(self, launcher: list[Any], name: str, scale: float = 0, **variables: Any) -> Run:
         script = Path(__file__).with_name("programs.py")
-        command = [sys.executable, script, name, scale or self.scale]
+        command = [*launcher, sys.executable, script, name, scale or self.scale]
         if name.startswith("mpi"):
-            launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-            command = [*launcher, "-np", RANKS, *command]
+            mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+            command = [*mpirun, "-np", RANKS, *command]
             variables["OPENBLAS_NUM_THREADS"] = max(len(os.sched_getaffinity(0)) // RANKS, 1)
         started = time.perf_counter()
-        digests = run(command, **variables)[0]["digests"]
-        return time.perf_counter() - started, digests
+        printed = run(command, **variables)[0]
+        return Run(time.perf_counter() - started, **printed)
 
-    def time_baseline(self, name: str, baseline: str) -> tuple[float, Digests]:
-        preload = "" if baseline == "plain" else self.library
-        return self.timed(name, LD_PRELOAD=preload, **BASELINE_SETTINGS.get(baseline, {}))
+    def time_baseline(self, name: str, baseline: str) -> Run:
+        is_plain = baseline == "plain"
+        return self.timed([] if is_plain else [*self.blasx, BASELINE_OPTIONS[baseline]], name)
 
     def rows(self, name: str, nvblas: dict[str, Any]) -> Iterator[list[str]]:
-        self.timed(name, WARM_UP_SCALE, LD_PRELOAD=self.library, BLASX_MODE="gpu")
+        self.timed([*self.blasx, "--mode=gpu"], name, WARM_UP_SCALE)
         runs = [self.time_baseline(name, baseline) for baseline in self.baselines]
-        first, expected = runs[0]
-        if not all(agree(name, digests, expected) for _, digests in runs):
+        expected = runs[0].digests
+        if not all(agree(name, each.digests, expected) for each in runs):
             raise BenchError("the baselines' results disagree")
         # NVBLAS has only the plain Fortran names, which pip's NumPy and SciPy do not call.
         peer = "-"
         if nvblas and name == "torch_model":
-            self.timed(name, WARM_UP_SCALE, **nvblas)
-            seconds, digests = self.timed(name, **nvblas)
-            peer = f"{seconds:.1f}" if agree(name, digests, expected) else "wrong"
+            self.timed([], name, WARM_UP_SCALE, **nvblas)
+            theirs = self.timed([], name, **nvblas)
+            peer = f"{theirs.seconds:.1f}" if agree(name, theirs.digests, expected) else "wrong"
         ours = self.measure(name, expected)
         if ours.is_right:
-            self.gains.append(first / ours.seconds)
-        yield [name, *(f"{seconds:.1f}" for seconds, _ in runs), peer, *cells(first, ours)]
+            self.gains.append(runs[0].seconds / ours.run.seconds)
+        yield [name, *(f"{each.seconds:.1f}" for each in runs), peer, *cells(runs[0], ours)]
 
     def all_rows(self, names: list[str], nvblas: dict[str, Any]) -> Iterator[list[str]]:
         for name in names:
@@ -137,20 +140,19 @@ class WholeBench:
                 yield from self.rows(name, nvblas)
 
     def measure(self, name: str, expected: Digests) -> Outcome:
-        variables: dict[str, Any] = {"LD_PRELOAD": self.library}
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            seconds, digests = self.timed(name, BLASX_TRACE=Path(folder, "%r"), **variables)
+            ours = self.timed(self.blasx, name, BLASX_TRACE=Path(folder, "%r"))
             # Every rank's trace is read for faults, though only the first is shown.
             splits = {trace.name: split_of(trace) for trace in Path(folder).iterdir()}
         if "0" not in splits:
             raise BenchError("there is no trace, so blasx may not have been loaded")
-        split, is_right = splits["0"], agree(name, digests, expected)
+        split, is_right = splits["0"], agree(name, ours.digests, expected)
         if split.calls > MAX_TRACED_CALLS:
-            seconds, digests = self.timed(name, **variables)
-            is_right = is_right and agree(name, digests, expected)
+            ours = self.timed(self.blasx, name)
+            is_right = is_right and agree(name, ours.digests, expected)
         if not is_right:
             note_failure(f"{name} gave a wrong result")
-        return Outcome(seconds, split, difference(digests, expected), is_right)
+        return Outcome(ours, split, is_right)
 
     def report(self, names: list[str], nvblas: dict[str, Any]) -> None:
         (blas,) = run([sys.executable, "-c", PRINT_BLAS_INFO])
@@ -166,6 +168,7 @@ class WholeBench:
             "CPU calls",
             "the rest",
             "differs by",
+            "peak MiB",
         ]
         print_table(header, self.all_rows(names, nvblas))
         if self.gains:

@@ -108,7 +108,8 @@ def test_a_fault_while_an_operand_is_cached(sweep_faults, variable, problem, cou
 @pytest.mark.sweep
 @pytest.mark.parametrize("variable", FAULTS)
 @pytest.mark.parametrize(
-    "problem", ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2"]
+    "problem",
+    ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2", "ctrcon random 5 5 0"],
 )
 @pytest.mark.slow_under_asan
 def test_a_fault_in_any_cuda_call_of_a_solver(shim, sweep_faults, variable, problem):

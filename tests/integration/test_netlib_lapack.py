@@ -50,7 +50,7 @@ def test_netlib_linear_equations(shim, letter):
     given = input_of(shim, f"{letter}test.in")
     others = rf"(?m)^{letter.upper()}(?!GE|PO|SY|TR|QR|LS)[A-Z][A-Z\d]\b.*\n"
     ops = "getrf getrs gesv getri potrf potrs posv potri sytrf sysv trtrs trtri"
-    ops += " geqrf orgqr gels gelsd"
+    ops += " gecon pocon trcon geqrf orgqr gels gelsd"
     report = run_netlib(shim, "xlintst", letter, re.sub(others, "", given), ops)
     assert len(re.findall("passed the threshold", report)) == 9, report
     assert len(re.findall("passed the tests of the error exits", report)) == 9, report

@@ -21,6 +21,7 @@ def contract(shim, case, **settings):
         "not_finite",
         "breakdowns",
         with_threads("overflows"),
+        "estimates_left_to_cpu",
         "strange_pivots",
         "workspaces",
         "documented_workspaces",

@@ -48,6 +48,9 @@ def test_hard_matrices(shim, letter, group):
         is_graded_twice = call["kind"] == "graded" and call["routine"].endswith("gvd")
         if can_break or is_graded_twice or call["kind"] == "ones":
             allowed |= GIVEN_UP
+        # The norm of the inverse counts too, and a unit triangle is never scaled.
+        if call["routine"].endswith("con") and group != "REGULAR":
+            allowed |= {"badly_scaled"}
         assert call["reason"] in allowed, call
 
 
@@ -57,7 +60,9 @@ def test_columns_whose_squares_underflow(shim, letter):
     sizes = "6,5,1 200,150,1" if shim.on_gpu else "6,5,1"
     calls = measured(shim, letter, kinds, 1, sizes)
     assert {call["reason"] for call in calls if call["kind"] == kinds[0]} == {"mode_gpu"}
-    assert {call["reason"] for call in calls} <= {"mode_gpu"} | GIVEN_UP
+    for call in calls:
+        is_estimate = call["routine"].endswith("con")
+        assert call["reason"] in {"mode_gpu", "badly_scaled" if is_estimate else ""} | GIVEN_UP
 
 
 @pytest.mark.parametrize("letter", "sdcz")

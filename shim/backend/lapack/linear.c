@@ -5,29 +5,10 @@
 #include "shim/backend/lapack/recipes.h"
 #include "shim/plan/cached.h"
 
-static struct triangle stored_triangle(const struct call *call) {
-    return (struct triangle){.uplo = call->uplo, .without_diagonal = call->diag == 'U'};
-}
-
-/* A resident copy is not scanned, but a NaN in it that matters shows in the result's scan. */
-static struct view upload_a(struct solve *solve, struct triangle triangle) {
-    if (solve->resident.data)
-        return solve->resident;
-    struct view a = new_matrix(solve, solve->call->m, solve->call->n);
-    solve_upload(solve, CALLERS_A(solve), triangle, a);
-    return a;
-}
-
 static struct view upload_b(struct solve *solve) {
     struct view b = new_rhs(solve, solve->call->n);
     solve_upload(solve, CALLERS_B(solve), WHOLE, b);
     return b;
-}
-
-static void require_nonsingular(struct solve *solve) {
-    struct matrix a = CALLERS_A(solve);
-    if (solve->call->diag != 'U')
-        require_nonzero(solve, (struct matrix){a.data, a.ld + 1}, solve->call->n);
 }
 
 /* This must be a recipe's last step, because the caller's pivots are not backed up. */

@@ -50,6 +50,10 @@ struct view new_mirrored(struct solve *solve, enum operation op, struct view tri
  * zero on a diagonal, where the GPU would divide by it.
  */
 void require_nonzero(struct solve *solve, struct matrix row, int64_t count);
+void require_nonsingular(struct solve *solve); /* the same for the diagonal of the caller's A */
+
+/* Returns the caller's A on the GPU. That may be a resident copy, which must not be written. */
+struct view upload_a(struct solve *solve, struct triangle triangle);
 
 struct singular {
     struct view u, v;

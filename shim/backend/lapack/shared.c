@@ -80,3 +80,18 @@ void require_nonzero(struct solve *solve, struct matrix row, int64_t count) {
         nonzeros += elements_find_nonzeros(type, matrix_at(row, type, 0, i), 1, NULL, 0);
     solve_require(solve, nonzeros == (size_t)count, REASON_BREAKDOWN);
 }
+
+void require_nonsingular(struct solve *solve) {
+    struct matrix a = CALLERS_A(solve);
+    if (solve->call->diag != 'U')
+        require_nonzero(solve, (struct matrix){a.data, a.ld + 1}, solve->call->n);
+}
+
+/* A resident copy is not scanned, but a NaN in it that matters shows in the result's scan. */
+struct view upload_a(struct solve *solve, struct triangle triangle) {
+    if (solve->resident.data)
+        return solve->resident;
+    struct view a = new_matrix(solve, solve->call->m, solve->call->n);
+    solve_upload(solve, CALLERS_A(solve), triangle, a);
+    return a;
+}

@@ -5,6 +5,10 @@
 
 #define WHOLE ((struct triangle){0})
 
+static inline struct triangle stored_triangle(const struct call *call) {
+    return (struct triangle){.uplo = call->uplo, .without_diagonal = call->diag == 'U'};
+}
+
 static inline struct triangle hermitian_triangle(const struct call *call) {
     return (struct triangle){.uplo = call->uplo, .real_diagonal = element_is_complex(call->type)};
 }

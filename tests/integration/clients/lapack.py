@@ -13,20 +13,24 @@ try:
 except ImportError:
     import blas
 
-# A capital marks a matrix, which its leading dimension follows. Only complex types take a +.
+# A capital marks a matrix, which its leading dimension follows. Only complex types take a +,
+# and only real types a -.
 SIGNATURES = {
     "getrf": "m n A ipiv",
     "getrs": "trans n nrhs A ipiv B",
     "gesv": "n nrhs A ipiv B",
     "getri": "n A ipiv work lwork",
+    "gecon": "norm n A anorm rcond work +rwork -iwork",
     "potrf": "uplo n A",
     "potrs": "uplo n nrhs A B",
     "posv": "uplo n nrhs A B",
     "potri": "uplo n A",
+    "pocon": "uplo n A anorm rcond work +rwork -iwork",
     "sytrf": "uplo n A ipiv work lwork",
     "sysv": "uplo n nrhs A ipiv B work lwork",
     "trtrs": "uplo trans diag n nrhs A B",
     "trtri": "uplo diag n A",
+    "trcon": "norm uplo diag n A rcond work +rwork -iwork",
     "geqrf": "m n A tau work lwork",
     "orgqr": "m n k A tau work lwork",
     "gels": "trans m n nrhs A B work lwork",
@@ -39,10 +43,7 @@ SIGNATURES = {
     "gesdd": "jobz m n A s U VT work lwork +rwork iwork",
     "gesvd": "jobu jobvt m n A s U VT work lwork +rwork",
 }
-NOT_INTERCEPTED = {
-    "sytrs": "uplo n nrhs A ipiv B",
-    "gecon": "norm n A anorm rcond work +rwork -iwork",
-}
+NOT_INTERCEPTED = {"sytrs": "uplo n nrhs A ipiv B"}
 SPELLINGS = [spelling for spelling in blas.SPELLINGS if not spelling.cblas]
 LENGTHS = {"lwork": "work", "lrwork": "rwork", "liwork": "iwork"}
 SENTINEL = -77

@@ -11,6 +11,8 @@ OPTIONS = {
     "getrs": {"trans": "NTC"},
     "trtrs": {"uplo": "LU", "trans": "NTC", "diag": "NU"},
     "trtri": {"uplo": "LU", "diag": "NU"},
+    "gecon": {"norm": "1OI"},
+    "trcon": {"norm": "1I", "uplo": "LU", "diag": "NU"},
     "gels": {"trans": "NC"},
     "syev": {"jobz": "VN", "uplo": "LU"},
     "syevd": {"jobz": "VN", "uplo": "LU"},
@@ -18,7 +20,7 @@ OPTIONS = {
     "sygvd": {"itype": [1, 2, 3], "jobz": "VN", "uplo": "LU"},
     "gesdd": {"jobz": "SAON"},
     "gesvd": {"jobu": "SAON", "jobvt": "SAON"},
-} | {op: {"uplo": "LU"} for op in ("potrf", "potrs", "posv", "potri", "sytrf", "sysv")}
+} | {op: {"uplo": "LU"} for op in ("potrf", "potrs", "posv", "potri", "pocon", "sytrf", "sysv")}
 
 
 def variants(op):
@@ -212,6 +214,30 @@ class Trial:
             assert np.isnan(np.diag(x)).all(), "the unit diagonal was written"
             np.fill_diagonal(x, 1)
         yield self.inverse(a, x)
+
+    def condition(self, op, **given):
+        """On a hard matrix, rounding may lead the search to another column."""
+        ours, theirs = (
+            float(self.call(**given).rcond),
+            self.on_cpu(op, **self.options, **given).rcond,
+        )
+        if self.source.kind == "random":
+            yield abs(ours - theirs) / self.eps / self.n
+        ratio = max(ours, self.eps) / max(theirs, self.eps)
+        yield 10 * max(ratio, 1 / ratio)
+
+    def gecon(self):
+        a, lu = self.factored()
+        size = norm(a.T if self.options["norm"] == "I" else a)
+        return self.condition("gecon", A=lu["A"], anorm=size * self.scale)
+
+    def pocon(self):
+        a, _ = self.definite()
+        factor = self.on_cpu("potrf", A=self.stored(a * self.scale)).A
+        return self.condition("pocon", A=factor, anorm=norm(a) * self.scale)
+
+    def trcon(self):
+        return self.condition("trcon", A=self.triangular()[1])
 
     def qr(self, a, factors, q):
         """Column by column, which is the harder measure on a graded matrix."""

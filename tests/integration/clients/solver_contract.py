@@ -27,6 +27,7 @@ def arguments(letter, n=N, **changes):
     given = {"m": n, "n": n, "k": n, "nrhs": 2, "A": a + a.conj().T + 3 * np.eye(n)}
     given |= {"B": source.random(n, 2), "ipiv": np.full(n, n), "itype": 1, "rcond": -1}
     given |= {"uplo": "L", "trans": "N", "diag": "N", "jobz": "N", "range": "A"}
+    given |= {"norm": "1", "anorm": 1}
     given |= {name: np.zeros(n) for name in ("tau", "s", "w")}
     return given | {name: np.zeros((n, n)) for name in ("U", "VT", "Z")} | changes
 
@@ -163,12 +164,23 @@ def documented_workspaces():
 
 
 def condition_from_our_factors():
-    given = arguments("d", 40, norm="1", anorm=1)
+    given = arguments("d", 40)
     estimates = []
     for library in (blas.PROCESS, lapack.cpu()):
         lu = lapack.call("d", "getrf", given, library)
         estimates.append(lapack.call("d", "gecon", given | {"A": lu.A}, lapack.cpu()).rcond)
     assert estimates[0] > 0 and np.isclose(*estimates)
+
+
+def estimates_left_to_cpu():
+    for letter, op in itertools.product("sz", ("gecon", "pocon", "trcon")):
+        for place, value, reason in (((K, K), 0, "breakdown"), ((N - 1, K), np.inf, "not_finite")):
+            assert_left_to_cpu(letter, op, spoilt(arguments(letter), "A", place, value), reason)
+    for op in ("gecon", "pocon"):
+        assert_left_to_cpu("d", op, arguments("d", anorm=0), "badly_scaled")
+        assert_left_to_cpu("d", op, arguments("d", anorm=np.inf), "not_finite")
+    for op, tiny, reason in (("trcon", 1e-200, "badly_scaled"), ("pocon", 1e-200, "not_finite")):
+        assert_left_to_cpu("d", op, spoilt(arguments("d"), "A", (K, K), tiny), reason)
 
 
 def refusals():

@@ -11,14 +11,15 @@
         void *k, void *l, void *m
 
 #define PASS_ON(name)                                                        \
-    void name(PARAMETERS) {                                                  \
+    double name(PARAMETERS) {                                                \
         const char *back_end = getenv("BACK_END");                           \
-        void (*next)(PARAMETERS) =                                           \
+        double (*next)(PARAMETERS) =                                         \
             dlsym(back_end ? dlopen(back_end, RTLD_NOW) : RTLD_NEXT, #name); \
         puts("dispatcher");                                                  \
-        next(a, b, c, d, e, f, g, h, i, j, k, l, m);                         \
+        return next(a, b, c, d, e, f, g, h, i, j, k, l, m);                  \
     }
 
 PASS_ON(dgemm_)
 PASS_ON(dgesv_)
 PASS_ON(dcopy_)
+PASS_ON(dlange_)

@@ -1,4 +1,4 @@
-"""?copy, whose long runs are shared among spare threads."""
+"""The routines that are shared among spare threads, and never run on a GPU."""
 
 import functools
 import re
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import REFERENCE_BLAS
+from harness import HERE, REFERENCE_BLAS
 
 # The first calls of a run are always forwarded, to time the CPU library.
 MOSTLY_SHARED = 0.2
@@ -126,11 +126,11 @@ def test_the_plain_names_take_the_width_of_the_library(on_machine, program):
 
 
 COPY_THREE = """
-import ctypes
+import ctypes, sys
 x, y = (ctypes.c_double * 3)(1, 2, 3), (ctypes.c_double * 3)()
 n, up, down = (ctypes.byref(ctypes.c_int(value)) for value in (3, 1, -1))
 for _ in range(2):
-    ctypes.CDLL(None).dcopy_(n, x, up, y, down)
+    ctypes.CDLL(None)[sys.argv[1]](n, x, up, y, down)
 print(*y)
 """
 
@@ -139,8 +139,9 @@ print(*y)
 @pytest.mark.parametrize("leads_back", [False, True])
 def test_a_copy_needs_no_library(shim, program, leads_back):
     also = [program("dispatcher.c", "-shared")] if leads_back else []
+    name = "dcopy_" if leads_back else "scipy_dcopy_"
     back_end = shim.build / "libblas.so"
-    result = shim.run(sys.executable, "-c", COPY_THREE, also=also, BACK_END=back_end)
+    result = shim.run(sys.executable, "-c", COPY_THREE, name, also=also, BACK_END=back_end)
     assert "3.0 2.0 1.0" in result.stdout
     assert ("dispatcher" in result.stdout) == leads_back
 
@@ -180,3 +181,40 @@ def test_run_asks_glibc_for_huge_pages(shim, config, theirs, expected):
     command = "sh", "-c", "echo $GLIBC_TUNABLES"
     result = shim.command("run", "--config=own.conf", *command, GLIBC_TUNABLES=theirs)
     assert result.stdout.strip() == expected
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize(
+    ("options", "shared"), [({}, 6), ({"reproducible": "on"}, 0), ({"mode": "cpu"}, 0)]
+)
+def test_norms_equal_the_librarys(shim, on_machine, options, shared):
+    """Of each routine's 14 calls, 6 are for a 1-norm or an infinity norm that is finite."""
+    also = [shim.build / "libblasx_report.so"]
+    command = sys.executable, HERE / "clients/norms.py"
+    result = on_machine(*command, also=also, preload=False, report="on", quiet=False, **options)
+    counts = re.findall(r"lan(?:ge|sy|he) +cpu +(\d+) +\S+ +(\d+) on threads", result.stderr)
+    assert counts == [("14", str(shared))] * 8  # the report lists eight routines
+
+
+SMALL_NORM = """
+import ctypes, sys
+norm = ctypes.CDLL(None)[sys.argv[1]]
+norm.restype = ctypes.c_double
+one, a = ctypes.byref(ctypes.c_int(1)), ctypes.byref(ctypes.c_double(-3))
+print(*(norm(b"M", one, one, a, one, None) for _ in range(2)))
+"""
+
+
+@pytest.mark.uninstrumented
+@pytest.mark.parametrize("leads_back", [False, True])
+def test_a_norm_falls_back_on_the_systems_library(shim, program, leads_back):
+    also = [program("dispatcher.c", "-shared")] if leads_back else []
+    back_end = shim.build / "libblas.so"
+    result = shim.run(sys.executable, "-c", SMALL_NORM, "dlange_", also=also, BACK_END=back_end)
+    assert "3.0 3.0" in result.stdout
+
+
+def test_a_norm_that_no_library_has(shim):
+    result = shim.run(sys.executable, "-c", SMALL_NORM, "scipy_dlange_", quiet=False)
+    assert result.stdout == "nan nan\n"
+    assert "dlange was not done: no CPU library has it" in result.stderr

@@ -1,0 +1,26 @@
+/* Computes absolute values of elements without libm, which the library does not link. */
+#pragma once
+
+#include "core/util/arith.h"
+#include "core/util/element.h"
+
+static inline double square_root(double value) {
+#if defined(__x86_64__)
+    __asm__("sqrtsd %0, %0" : "+x"(value));
+#else
+    __asm__("fsqrt %d0, %d0" : "+w"(value));
+#endif
+    return value;
+}
+
+/* The result is not finite if any part of the element is not. */
+static inline double modulus_at(enum element type, const void *array, int64_t index) {
+    if (!element_is_complex(type))
+        return __builtin_fabs(real_at(type, array, index));
+    double real = __builtin_fabs(real_at(type, array, 2 * index)),
+           imaginary = __builtin_fabs(real_at(type, array, 2 * index + 1));
+    if (!(real > 0 && imaginary > 0))
+        return real + imaginary;
+    double most = larger(real, imaginary), ratio = smaller(real, imaginary) / most;
+    return most * square_root(1 + ratio * ratio);
+}

@@ -1,0 +1,149 @@
+/* Defines ?lange, ?lansy and ?lanhe in each type and spelling. Like ?copy, they stay on the host.
+ */
+#include "core/os/caller_state.h"
+#include "core/os/stack.h"
+#include "core/os/warn.h"
+#include "shim/entry/arguments.h"
+#include "shim/host/norm.h"
+#include "shim/host/spare_threads.h"
+#include "shim/report/exit_report.h"
+#include "shim/report/untraced.h"
+
+enum {
+    MIN_ELEMENTS = 1 << 20, /* these take one core about a millisecond */
+    MIN_ELEMENTS_PER_PART = 1 << 17,
+};
+
+enum form { FORM_lange, FORM_lansy, FORM_lanhe };
+
+#define PARAMETERS                                                                                \
+    const char *kind, const void *m_or_uplo, const void *n, void *a, const void *lda, void *work, \
+        size_t length, size_t second_length
+#define ARGUMENTS kind, m_or_uplo, n, a, lda, work, length, second_length
+
+/* A float comes back in the same register, and passes through as the low half of this double. */
+typedef double norm_routine(PARAMETERS);
+
+struct export {
+    struct symbol symbol;
+    const char *routine;
+    enum form form;
+};
+
+static inline int64_t rows_of(enum form form, bool ilp64, const void *m_or_uplo, const void *n) {
+    return integer_at(ilp64, form == FORM_lange ? m_or_uplo : n);
+}
+
+/* Returns false unless it is a valid call for the 1-norm or the infinity norm of a large matrix. */
+static bool read_norm(const struct export *export, bool ilp64, struct norm *norm, const char *kind,
+                      const void *m_or_uplo, const void *n, struct matrix a) {
+    bool is_mirrored = export->form != FORM_lange;
+    struct triangle triangle = {.uplo = (char)(is_mirrored ? fortran_option(m_or_uplo) : 0),
+                                .real_diagonal = export->form == FORM_lanhe};
+    int64_t rows = rows_of(export->form, ilp64, m_or_uplo, n), cols = integer_at(ilp64, n);
+    *norm =
+        (struct norm){{a.data, rows, cols, a.ld, .type = export->symbol.type, .triangle = triangle},
+                      fortran_option(kind) == 'I',
+                      is_mirrored};
+    return rows > 0 && volume_of(rows, cols, 1) >= MIN_ELEMENTS && cols > 0 && a.ld >= rows &&
+           option_is_among(fortran_option(kind), "1OI") &&
+           (!is_mirrored || option_is_among(triangle.uplo, "LU"));
+}
+
+struct job {
+    struct norm norm;
+    union scalar result;
+    bool is_done;
+};
+
+/* Libraries differ in what they make of a NaN, so that is left to them. */
+static void share(void *argument) {
+    struct job *job = argument;
+    struct view a = job->norm.a;
+    int threads = spare_threads(
+        min64(a.rows * a.cols / MIN_ELEMENTS_PER_PART, job->norm.sums_rows ? a.rows : a.cols) - 1);
+    double result = threads > 0 ? norm_on_team(&job->norm, threads) : __builtin_nan("");
+    real_store(a.type, &job->result, 0, result);
+    job->is_done = __builtin_isfinite(result);
+}
+
+/* The library may round differently, so a reproducible result cannot depend on idle cores. */
+static bool try_to_share(struct job *job) {
+    struct caller_state state;
+    caller_state_save(&state);
+    if (host_settings().is_enabled && !host_settings().is_reproducible &&
+        caller_rounds_to_nearest(&state))
+        on_temporary_stack(share, job);
+    caller_state_restore(&state);
+    return job->is_done;
+}
+
+/*
+ * The library returns even our result, as the norm of a 1 x 1 matrix, because some libraries return
+ * a float as a double.
+ */
+static double return_through(norm_routine *library, enum form form, union scalar *result) {
+    const int64_t one = 1;
+    double work;
+    return library("1", form == FORM_lange ? (const void *)&one : "L", &one, result, &one, &work, 1,
+                   1);
+}
+
+__attribute__((noinline)) static double general_path(struct export *export, const void *caller,
+                                                     PARAMETERS) {
+    static _Thread_local int depth;
+    struct target target = dispatch_target(&export->symbol, caller, depth >= MAX_UNRETURNED);
+    if (!target.forward) {
+        warn_user("%s was not done: no CPU library has it; install OpenBLAS or set cpu_blas",
+                  export->routine);
+        return (union {
+                   int64_t bits;
+                   double value;
+               }){-1}
+            .value; /* a NaN in either precision */
+    }
+    struct untraced_timer timer = {0};
+    if (exit_report_is_complete)
+        timer = untraced_begin(__builtin_frame_address(0));
+    struct job job = {0};
+    bool is_shared = depth == 0 &&
+                     read_norm(export, target.ilp64, &job.norm, kind, m_or_uplo, n,
+                               (struct matrix){a, integer_at(target.ilp64, lda)}) &&
+                     try_to_share(&job);
+    depth++;
+    double result = is_shared ? return_through(target.forward, export->form, &job.result)
+                              : ((norm_routine *)target.forward)(ARGUMENTS);
+    depth--;
+    untraced_end(timer, export->routine, is_shared ? ON_THREADS : ON_CALLER);
+    return result;
+}
+
+__attribute__((always_inline)) static inline double enter(struct export *export, enum form form,
+                                                          const void *caller, PARAMETERS) {
+    const struct binding *binding = binding_cached(&export->symbol, caller);
+    bool is_small = binding && volume_of(rows_of(form, binding->ilp64, m_or_uplo, n),
+                                         integer_at(binding->ilp64, n), 1) < MIN_ELEMENTS;
+    double result =
+        is_small && binding->forward && !exit_report_is_complete && dispatch_may_forward()
+            ? ((norm_routine *)binding->forward)(ARGUMENTS)
+            : general_path(export, caller, ARGUMENTS);
+    dispatch_return();
+    return result;
+}
+
+#define EXPORT(function, routine, element, form, prefix, suffix)                                  \
+    __attribute__((visibility("default"))) double function(PARAMETERS) {                          \
+        static struct export export = {                                                           \
+            {.type = (element), .spelling = {prefix, suffix}, .name = #function}, routine, form}; \
+        return enter(&export, form, __builtin_return_address(0), ARGUMENTS);                      \
+    }
+
+#define SPELLING(letter, element, stem, prefix, suffix) \
+    EXPORT(prefix##letter##stem##_##suffix, #letter #stem, element, FORM_##stem, #prefix, #suffix)
+
+#define SPELLINGS(letter, element, alpha_type, beta_type, stem) \
+    DECORATIONS(SPELLING, letter, element, stem)
+
+ALL_TYPES(SPELLINGS, lange)
+ALL_TYPES(SPELLINGS, lansy)
+COMPLEX_TYPES(SPELLINGS, lanhe)
