@@ -88,7 +88,7 @@ static bool preload_library(void) {
     others = others ? others : "";
     int first = length_of_sanitizers(others);
     const char *rest = others + first + strspn(others + first, ": ");
-    return set_sanitizer_options() &&
+    return set_sanitizer_options() && ask_for_huge_pages() &&
            set_variable("LD_PRELOAD", "%.*s%s%s%s%s", first, others, first ? ":" : "", library,
                         *rest ? ":" : "", rest);
 }
@@ -143,7 +143,7 @@ int command_run(char **arguments) {
     }
     if (!*arguments)
         return usage_error("run needs a program");
-    if (!preload_library() || !ask_for_huge_pages())
+    if (!preload_library())
         return EXIT_CANNOT_RUN;
     execvp(*arguments, arguments);
     int error = errno;

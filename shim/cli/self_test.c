@@ -11,6 +11,10 @@ enum { ORDER = 96 };
 /* Eigenvectors and singular vectors may differ in sign, so only the values are compared. */
 static const void *result_of(const struct call *call, size_t *reals) {
     const void *values = call->lapack ? call->lapack->at[ARG_values] : NULL;
+    if (!values && call->lapack && call->lapack->at[ARG_rcond]) {
+        *reals = 1;
+        return call->lapack->at[ARG_rcond];
+    }
     enum operand operand = call->matrices[OPERAND_C].data ? OPERAND_C : OPERAND_A;
     *reals = values ? ORDER : trial_real_count(call, operand);
     return values ? values : call->matrices[operand].data;

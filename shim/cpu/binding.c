@@ -55,6 +55,12 @@ static void look_past_wrapper(const struct search *search, const struct dso *wra
     }
 }
 
+static bool is_blas(const struct search *search, const struct dso *object) {
+    struct spelling spelling = search->symbol->spelling;
+    return *spelling.prefix || *spelling.suffix || spelling.cblas ||
+           dso_find(&search->objects, dso_symbol(object, "idamax_")) == object;
+}
+
 /* An object loaded before ours may have forwarded this call to us, so binding to it could loop. */
 static bool bind_to(const struct search *search, void *definition, struct binding *binding) {
     const struct dso *owner = dso_find(&search->objects, definition);
@@ -67,6 +73,7 @@ static bool bind_to(const struct search *search, void *definition, struct bindin
         bool is_guess;
         binding->ilp64 = !search->symbol->is_uncovered &&
                          library_is_ilp64(owner, search->symbol->spelling, &is_guess);
+        binding->is_outside_blas = !is_blas(search, owner);
         return true;
     }
     binding->library =
@@ -112,7 +119,8 @@ static bool bind_by_guess(const struct search *search, const struct dso *caller,
         if (!bind_to(search, dso_symbol(object, search->name), binding))
             continue;
         found = true;
-        if (!binding->ilp64 || is_lapack(search->symbol) || *search->symbol->spelling.suffix)
+        if (!binding->ilp64 || is_lapack(search->symbol) || search->symbol->is_lapack ||
+            *search->symbol->spelling.suffix)
             break;
         binding->ilp64 = false;
         binding->forward = NULL;

@@ -11,6 +11,7 @@ struct binding {
     const char *caller_path; /* set if the caller could be unloaded and its addresses reused */
     void *forward;           /* takes the original arguments; if NULL, use cpu_run */
     bool ilp64;              /* the caller's integers have 64 bits */
+    bool is_outside_blas;    /* `forward` may be an unrelated function that has the same name */
     struct cpu_library library;
     const void *leads_back; /* a function that only calls us again; its library is avoided */
     const struct binding *next;
@@ -22,6 +23,7 @@ struct symbol {
     enum element type;
     struct spelling spelling;
     const char *name;  /* set if the routine has no operation, and so needs no cpu_library */
+    bool is_lapack;    /* this is only for a routine that has no operation */
     bool is_uncovered; /* then the integers' width is not needed either */
 };
 

@@ -44,7 +44,7 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
 
 struct target {
     void *forward; /* NULL if no library has the routine */
-    bool ilp64;
+    bool ilp64, is_outside_blas;
 };
 
 /*

@@ -27,7 +27,7 @@ static _Thread_local const void *general_path_caller;
 /* A small untraced call goes straight to the library, so the general path is out of line. */
 #define EXPORT(name, op, type, prefix, suffix, cblas, parameters, arguments, volume, read,       \
                read_arguments)                                                                   \
-    static struct symbol name##symbol = {NULL, op, type, {prefix, suffix, cblas}, NULL, false};  \
+    static struct symbol name##symbol = {NULL, op, type, .spelling = {prefix, suffix, cblas}};   \
     __attribute__((noinline)) static void name##general parameters {                             \
         struct request request;                                                                  \
         dispatch_bind(&request, &name##symbol, general_path_caller, __builtin_frame_address(0)); \

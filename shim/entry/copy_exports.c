@@ -18,8 +18,11 @@ static inline int64_t integer_from(int64_t argument, bool cblas, bool ilp64) {
 /* Our own loop stands in if there is no library, or if the library only calls us back. */
 __attribute__((noinline)) static void general_path(struct symbol *symbol, const void *caller,
                                                    PARAMETERS) {
-    static const char *const names[] = {"scopy", "dcopy", "ccopy", "zcopy"};
     struct target target = dispatch_target(symbol, caller, false);
+    if (target.is_outside_blas && dispatch_may_forward()) {
+        ((copy_routine *)target.forward)(ARGUMENTS); /* scopy may well be a string copy */
+        return;
+    }
     bool cblas = symbol->spelling.cblas;
     struct vector_copy copy = {integer_from(n, cblas, target.ilp64),
                                (int64_t)element_size(symbol->type),
@@ -36,13 +39,14 @@ __attribute__((noinline)) static void general_path(struct symbol *symbol, const 
         vector_copy_in_order(&copy);
     if (outcome == COPY_TIMED)
         copy_run_end_timing();
-    untraced_end(timer, names[symbol->type], outcome == COPY_SHARED ? ON_THREADS : ON_CALLER);
+    char routine[] = {element_letter(symbol->type), 'c', 'o', 'p', 'y', '\0'};
+    untraced_end(timer, routine, outcome == COPY_SHARED ? ON_THREADS : ON_CALLER);
 }
 
 __attribute__((always_inline)) static inline void enter(struct symbol *symbol, bool cblas,
                                                         const void *caller, PARAMETERS) {
     const struct binding *binding = binding_cached(symbol, caller);
-    if (binding && binding->forward && !exit_report_is_complete &&
+    if (binding && binding->forward && !binding->is_outside_blas && !exit_report_is_complete &&
         integer_from(n, cblas, binding->ilp64) < MIN_SHARED_COPY_LENGTH && dispatch_may_forward())
         ((copy_routine *)binding->forward)(ARGUMENTS);
     else

@@ -28,24 +28,24 @@ __attribute__((always_inline)) static inline int64_t volume_from(const struct la
 }
 
 /* A small untraced call goes straight to the library. */
-#define EXPORT(name, type, op, arguments, prefix, suffix)                                       \
-    static struct symbol name##symbol = {NULL, op, type, {prefix, suffix, false}, NULL, false}; \
-    __attribute__((visibility("default"))) void name(LAPACK_PARAMETERS(arguments)) {            \
-        _Static_assert(sizeof((void *[]){LAPACK_NAMES(arguments)}) <=                           \
-                           sizeof(void *[MAX_LAPACK_ARGUMENTS]),                                \
-                       "too many arguments");                                                   \
-        const void *caller = __builtin_return_address(0);                                       \
-        const struct binding *binding = binding_cached(&name##symbol, caller);                  \
-        if (binding && binding->forward &&                                                      \
-            dispatch_can_skip(                                                                  \
-                op, type,                                                                       \
-                volume_from(&(struct lapack){LAPACK_BY_NAME(arguments), binding->ilp64},        \
-                            LAPACK_ONLY_READS_A(arguments))))                                   \
-            ((__typeof__(&(name)))binding->forward)(LAPACK_NAMES(arguments));                   \
-        else                                                                                    \
-            run_general(&name##symbol, caller,                                                  \
-                        (void *[MAX_LAPACK_ARGUMENTS]){LAPACK_NAMES(arguments)});               \
-        dispatch_return();                                                                      \
+#define EXPORT(name, type, op, arguments, prefix, suffix)                                      \
+    static struct symbol name##symbol = {NULL, op, type, .spelling = {prefix, suffix, false}}; \
+    __attribute__((visibility("default"))) void name(LAPACK_PARAMETERS(arguments)) {           \
+        _Static_assert(sizeof((void *[]){LAPACK_NAMES(arguments)}) <=                          \
+                           sizeof(void *[MAX_LAPACK_ARGUMENTS]),                               \
+                       "too many arguments");                                                  \
+        const void *caller = __builtin_return_address(0);                                      \
+        const struct binding *binding = binding_cached(&name##symbol, caller);                 \
+        if (binding && binding->forward &&                                                     \
+            dispatch_can_skip(                                                                 \
+                op, type,                                                                      \
+                volume_from(&(struct lapack){LAPACK_BY_NAME(arguments), binding->ilp64},       \
+                            LAPACK_ONLY_READS_A(arguments))))                                  \
+            ((__typeof__(&(name)))binding->forward)(LAPACK_NAMES(arguments));                  \
+        else                                                                                   \
+            run_general(&name##symbol, caller,                                                 \
+                        (void *[MAX_LAPACK_ARGUMENTS]){LAPACK_NAMES(arguments)});              \
+        dispatch_return();                                                                     \
     }
 
 #define SPELLING(letter, type, alpha_type, beta_type, routine, op, arguments, prefix, suffix) \

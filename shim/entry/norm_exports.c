@@ -1,5 +1,4 @@
-/* Defines ?lange, ?lansy and ?lanhe in each type and spelling. Like ?copy, they stay on the host.
- */
+/* Defines ?lange, ?lansy and ?lanhe in each type and spelling. They never run on a GPU. */
 #include "core/os/caller_state.h"
 #include "core/os/stack.h"
 #include "core/os/warn.h"
@@ -8,10 +7,12 @@
 #include "shim/host/spare_threads.h"
 #include "shim/report/exit_report.h"
 #include "shim/report/untraced.h"
+#include "shim/staging/team.h"
 
 enum {
     MIN_ELEMENTS = 1 << 20, /* these take one core about a millisecond */
     MIN_ELEMENTS_PER_PART = 1 << 17,
+    MIN_THREADS = 3, /* a library's loop can be over twice as fast as ours */
 };
 
 enum form { FORM_lange, FORM_lansy, FORM_lanhe };
@@ -60,9 +61,14 @@ struct job {
 static void share(void *argument) {
     struct job *job = argument;
     struct view a = job->norm.a;
-    int threads = spare_threads(
-        min64(a.rows * a.cols / MIN_ELEMENTS_PER_PART, job->norm.sums_rows ? a.rows : a.cols) - 1);
-    double result = threads > 0 ? norm_on_team(&job->norm, threads) : __builtin_nan("");
+    int64_t parts =
+        min64(a.rows * a.cols / MIN_ELEMENTS_PER_PART, job->norm.sums_rows ? a.rows : a.cols);
+    int threads = spare_threads((struct team_size){MIN_THREADS, parts - 1});
+    double result;
+    int late = threads > 0 ? norm_on_team(&job->norm, threads, &result) : TEAM_IS_BUSY;
+    if (late == TEAM_IS_BUSY)
+        return;
+    spare_threads_note_outcome(2 * late <= threads);
     real_store(a.type, &job->result, 0, result);
     job->is_done = __builtin_isfinite(result);
 }
@@ -79,8 +85,8 @@ static bool try_to_share(struct job *job) {
 }
 
 /*
- * The library returns even our result, as the norm of a 1 x 1 matrix, because some libraries return
- * a float as a double.
+ * Some libraries return a float as a double, and their callers expect that. To return our result in
+ * the same way, we ask the library for the norm of a 1 x 1 matrix that holds it.
  */
 static double return_through(norm_routine *library, enum form form, union scalar *result) {
     const int64_t one = 1;
@@ -91,8 +97,14 @@ static double return_through(norm_routine *library, enum form form, union scalar
 
 __attribute__((noinline)) static double general_path(struct export *export, const void *caller,
                                                      PARAMETERS) {
-    static _Thread_local int depth;
-    struct target target = dispatch_target(&export->symbol, caller, depth >= MAX_UNRETURNED);
+    /* A signal handler may jump out of a call, so only a deeper one counts as nested. */
+    static _Thread_local struct nest {
+        uintptr_t frame;
+        int depth;
+    } innermost;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    struct nest outer = frame < innermost.frame ? innermost : (struct nest){0};
+    struct target target = dispatch_target(&export->symbol, caller, outer.depth >= MAX_UNRETURNED);
     if (!target.forward) {
         warn_user("%s was not done: no CPU library has it; install OpenBLAS or set cpu_blas",
                   export->routine);
@@ -106,14 +118,14 @@ __attribute__((noinline)) static double general_path(struct export *export, cons
     if (exit_report_is_complete)
         timer = untraced_begin(__builtin_frame_address(0));
     struct job job = {0};
-    bool is_shared = depth == 0 &&
+    bool is_shared = outer.depth == 0 &&
                      read_norm(export, target.ilp64, &job.norm, kind, m_or_uplo, n,
                                (struct matrix){a, integer_at(target.ilp64, lda)}) &&
                      try_to_share(&job);
-    depth++;
+    innermost = (struct nest){frame, outer.depth + 1};
     double result = is_shared ? return_through(target.forward, export->form, &job.result)
                               : ((norm_routine *)target.forward)(ARGUMENTS);
-    depth--;
+    innermost = outer;
     untraced_end(timer, export->routine, is_shared ? ON_THREADS : ON_CALLER);
     return result;
 }
@@ -131,11 +143,15 @@ __attribute__((always_inline)) static inline double enter(struct export *export,
     return result;
 }
 
-#define EXPORT(function, routine, element, form, prefix, suffix)                                  \
-    __attribute__((visibility("default"))) double function(PARAMETERS) {                          \
-        static struct export export = {                                                           \
-            {.type = (element), .spelling = {prefix, suffix}, .name = #function}, routine, form}; \
-        return enter(&export, form, __builtin_return_address(0), ARGUMENTS);                      \
+#define EXPORT(function, routine, element, form, prefix, suffix)             \
+    __attribute__((visibility("default"))) double function(PARAMETERS) {     \
+        static struct export export = {{.type = (element),                   \
+                                        .spelling = {prefix, suffix},        \
+                                        .name = #function,                   \
+                                        .is_lapack = true},                  \
+                                       routine,                              \
+                                       form};                                \
+        return enter(&export, form, __builtin_return_address(0), ARGUMENTS); \
     }
 
 #define SPELLING(letter, element, stem, prefix, suffix) \

@@ -39,6 +39,11 @@ static _Thread_local int64_t call_began_ns, next_freshness_check_ns;
 /* A library's cblas_dcopy may call dcopy_, and a signal handler may call either. */
 static _Thread_local bool is_in_call;
 
+/* A call that began long ago has been left by a signal handler's longjmp. */
+static bool is_nested(void) {
+    return is_in_call && policy_clock_ns() - call_began_ns < NS_PER_SECOND;
+}
+
 static bool continues_run(const struct vector_copy *copy) {
     int64_t distance = (int64_t)copy->to.data - (int64_t)run.latest.to.data;
     bool continues = copy->count == run.latest.count &&
@@ -56,7 +61,8 @@ static int64_t first_window_length(void) {
 }
 
 static int threads_for_run(void) {
-    return spare_threads(vector_copy_lines(&run.latest) / MIN_LINES_PER_PART - 1);
+    return spare_threads(
+        (struct team_size){1, vector_copy_lines(&run.latest) / MIN_LINES_PER_PART - 1});
 }
 
 static void begin_run(const struct vector_copy *copy) {
@@ -136,8 +142,9 @@ static bool share_in_run(const struct vector_copy *copy) {
 }
 
 enum copy_outcome copy_run_offer(const struct vector_copy *copy) {
-    if (is_in_call || copy->count < MIN_SHARED_COPY_LENGTH || vector_copy_lines(copy) < MIN_LINES ||
-        !vector_copy_is_divisible(copy) || !host_settings().is_enabled)
+    if (is_nested() || copy->count < MIN_SHARED_COPY_LENGTH ||
+        vector_copy_lines(copy) < MIN_LINES || !vector_copy_is_divisible(copy) ||
+        !host_settings().is_enabled)
         return COPY_IGNORED;
     is_in_call = true;
     call_began_ns = policy_clock_ns();

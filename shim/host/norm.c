@@ -91,15 +91,13 @@ static void sum_part(const struct team_job *job, int part) {
     parts->largest[part] = largest;
 }
 
-double norm_on_team(const struct norm *norm, int threads) {
-    double of_parts[MAX_TEAM_THREADS + 1] = {0}, largest = 0;
+int norm_on_team(const struct norm *norm, int threads, double *result) {
+    double of_parts[MAX_TEAM_THREADS + 1] = {0};
     struct norm_parts parts = {
         {sum_part, (int)min64(threads, MAX_TEAM_THREADS) + 1}, norm, of_parts};
-    if (team_run(&parts.job) == TEAM_IS_BUSY) {
-        parts.job.parts = 1;
-        sum_part(&parts.job, 0);
-    }
+    int late = team_run(&parts.job);
+    *result = 0;
     for (int part = 0; part < parts.job.parts; part++)
-        largest = largest_of(largest, of_parts[part]);
-    return largest;
+        *result = largest_of(*result, of_parts[part]);
+    return late;
 }

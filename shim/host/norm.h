@@ -11,6 +11,7 @@ struct norm {
 
 /*
  * Each sum is added up in order, as in the reference LAPACK, so the number of threads does not
- * affect the result. That is not finite if an element is not. This needs a few kilobytes of stack.
+ * affect the result. That is not finite if an element is not. This needs a few kilobytes of stack,
+ * and returns what team_run does.
  */
-double norm_on_team(const struct norm *norm, int threads);
+int norm_on_team(const struct norm *norm, int threads, double *result);

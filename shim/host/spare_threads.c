@@ -41,18 +41,18 @@ struct host_settings host_settings(void) {
 
 /* Our own threads count as running while they spin. */
 static void limit_and_start(void *argument) {
-    int64_t *count = argument;
-    *count = min64(*count, cpus_idle() + copy_threads_awake());
-    if (*count > 0)
-        *count =
-            min64(*count, copy_threads_start((int)setting_of(KEY_THREADS, &no_routine)->number));
+    struct team_size *size = argument;
+    int setting = (int)setting_of(KEY_THREADS, &no_routine)->number;
+    size->most = min64(size->most, cpus_idle() + copy_threads_awake());
+    if (size->most >= size->least)
+        size->most = min64(size->most, copy_threads_start(setting, size->most));
 }
 
-int spare_threads(int64_t wanted) {
-    int64_t count = policy_clock_ns() < resume_ns ? 0 : min64(wanted, MAX_TEAM_THREADS);
-    if (count > 0)
-        run_aside(limit_and_start, &count);
-    return (int)max64(count, 0);
+int spare_threads(struct team_size size) {
+    size.most = policy_clock_ns() < resume_ns ? 0 : min64(size.most, MAX_TEAM_THREADS);
+    if (size.most >= size.least)
+        run_aside(limit_and_start, &size);
+    return size.most >= size.least ? (int)size.most : 0;
 }
 
 void spare_threads_note_outcome(bool has_gained) {

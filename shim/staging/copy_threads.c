@@ -170,11 +170,11 @@ static void start_missing(int64_t count) {
     }
 }
 
-int64_t copy_threads_start(int wanted) {
+int64_t copy_threads_start(int wanted, int64_t needed) {
     lock_for_start();
     if (!are_kept) {
         affinity = cpus_of_job();
-        start_missing(copy_threads_planned(wanted));
+        start_missing(min64(needed, copy_threads_planned(wanted)));
     }
     pthread_mutex_unlock(&start_lock);
     return thread_count;

@@ -27,13 +27,14 @@ struct copy_job {
 };
 
 /*
- * Starts `wanted` threads, or with 0 one for each other CPU, up to a limit, and returns how many
- * there are. They end after a second without work. Any thread may call it, any number of times.
+ * Starts `wanted` threads, or with 0 one for each other CPU, up to a limit, but no more than are
+ * `needed` now. Returns how many there are. They end after a second without work. Any thread may
+ * call it, any number of times.
  */
-int64_t copy_threads_start(int wanted);
+int64_t copy_threads_start(int wanted, int64_t needed);
 
 /*
- * Starts the threads in the same way, and keeps them for good. Call it once. They are bound to the
+ * Starts all of those threads, and keeps them for good. Call it once. They are bound to the
  * `nearby` CPUs if those are enough for that many `processes` like this one.
  */
 void copy_threads_keep(int wanted, const cpu_set_t *nearby, int64_t processes);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "core/os/spin.h"
+#include "core/os/thread.h"
 
 enum { POLLS_PER_YIELD = 256 };
 
@@ -29,9 +30,7 @@ bool team_help(int thread) {
     return true;
 }
 
-int team_run(const struct team_job *job) {
-    if (atomic_exchange(&is_busy, true))
-        return TEAM_IS_BUSY;
+static int share_out(const struct team_job *job) {
     for (int thread = 0; thread < job->parts - 1; thread++) {
         offers[thread].job = job;
         atomic_store_explicit(&offers[thread].state, OFFERED, memory_order_release);
@@ -48,7 +47,20 @@ int team_run(const struct team_job *job) {
                 sched_yield(); /* the thread may be waiting for this very core */
         }
     }
-    atomic_store_explicit(&is_busy, false, memory_order_release);
+    return late;
+}
+
+/* If a signal handler jumped out, the threads would go on using the caller's stack and arrays. */
+int team_run(const struct team_job *job) {
+    if (job->parts == 1) {
+        job->do_part(job, 0);
+        return 0;
+    }
+    sigset_t mask = block_signals();
+    int late = atomic_exchange(&is_busy, true) ? TEAM_IS_BUSY : share_out(job);
+    if (late != TEAM_IS_BUSY)
+        atomic_store_explicit(&is_busy, false, memory_order_release);
+    restore_signals(&mask);
     return late;
 }
 

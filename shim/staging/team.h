@@ -16,8 +16,8 @@ struct team_job {
 };
 
 /*
- * Does the job, and returns the number of threads that were late. If another job has the team, it
- * does nothing, and returns TEAM_IS_BUSY. Any thread may call it.
+ * Does the job, and returns the number of threads that were late. If the job needs the team and
+ * another has it, this does nothing, and returns TEAM_IS_BUSY. Any thread may call it.
  */
 int team_run(const struct team_job *job);
 

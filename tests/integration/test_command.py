@@ -126,6 +126,12 @@ def test_doctor_notices_wrong_results(shim, program):
     assert "dgemm failed: its result differs" in text
 
 
+def test_doctor_compares_condition_estimates(shim, program):
+    wrong = program("wrong_blas.c", "-shared", "-Ddgemm_=dgecon_")
+    text = shim.command("doctor", status=1, quiet=False, also=[wrong]).stdout
+    assert "dgecon failed: its result differs" in text
+
+
 def test_tune_keeps_the_users_edits(shim, slow_cpu):
     clock, library = slow_cpu
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import HERE, REFERENCE_BLAS
+from harness import HERE, REFERENCE_BLAS, SYSTEM_LIBRARIES
 
 # The first calls of a run are always forwarded, to time the CPU library.
 MOSTLY_SHARED = 0.2
@@ -90,6 +90,16 @@ def test_threads_end_when_idle_and_start_again(forwarded):
     assert forwarded("threads_end_and_restart") < MOSTLY_SHARED
 
 
+@pytest.mark.uninstrumented
+def test_only_the_threads_that_a_run_needs_are_started(forwarded):
+    assert forwarded("few_threads", threads=30, runnable=-30) < MOSTLY_SHARED
+
+
+@pytest.mark.uninstrumented
+def test_a_signal_handler_may_jump_out_of_a_run(forwarded):
+    assert forwarded("interrupted") < MOSTLY_SHARED
+
+
 @pytest.mark.threads
 def test_runs_beside_each_other_and_beside_offloaded_calls(on_machine, program, counting):
     result = on_machine(program("copies.c", counting, "-lopenblas"), "at_once", mode="gpu")
@@ -146,6 +156,20 @@ def test_a_copy_needs_no_library(shim, program, leads_back):
     assert ("dispatcher" in result.stdout) == leads_back
 
 
+OWN_SCOPY = """
+import ctypes, sys
+ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+for number in (3, 4):
+    ctypes.CDLL(None).scopy_(number, 1, 5)
+"""
+
+
+@pytest.mark.uninstrumented
+def test_an_unrelated_function_named_scopy(shim, program):
+    own = program("own_scopy.c", "-shared")
+    assert shim.run(sys.executable, "-c", OWN_SCOPY, own).stdout == "3 1 5\n4 1 5\n"
+
+
 NUMPY_BOTH_WAYS = """
 import numpy as np
 a = np.diag(np.arange(1.0, 1501) ** 2)
@@ -185,15 +209,65 @@ def test_run_asks_glibc_for_huge_pages(shim, config, theirs, expected):
 
 @pytest.mark.threads
 @pytest.mark.parametrize(
-    ("options", "shared"), [({}, 6), ({"reproducible": "on"}, 0), ({"mode": "cpu"}, 0)]
+    ("options", "shared"),
+    [
+        ({}, 6),
+        ({"reproducible": "on"}, 0),
+        ({"mode": "cpu"}, 0),
+        ({"threads": 2}, 0),
+    ],
 )
-def test_norms_equal_the_librarys(shim, on_machine, options, shared):
+def test_norms_equal_the_librarys(shim, on_machine, manual_clock, options, shared):
     """Of each routine's 14 calls, 6 are for a 1-norm or an infinity norm that is finite."""
-    also = [shim.build / "libblasx_report.so"]
+    also = [shim.build / "libblasx_report.so", manual_clock]
     command = sys.executable, HERE / "clients/norms.py"
     result = on_machine(*command, also=also, preload=False, report="on", quiet=False, **options)
     counts = re.findall(r"lan(?:ge|sy|he) +cpu +(\d+) +\S+ +(\d+) on threads", result.stderr)
     assert counts == [("14", str(shared))] * 8  # the report lists eight routines
+
+
+MANY_NORMS = """
+import ctypes, sys
+norm = ctypes.CDLL(None).dlange_
+norm.restype = ctypes.c_double
+n, a = ctypes.byref(ctypes.c_int(1024)), (ctypes.c_double * 1024**2)(-3, 4)
+print({norm(b"1", n, n, a, n, None) for _ in range(20)})
+"""
+
+
+@pytest.mark.uninstrumented
+def test_norms_do_without_late_threads(shim, on_machine, manual_clock, counting):
+    also = [shim.build / "libblasx_report.so", manual_clock, counting]
+    options = {"preload": False, "report": "on", "quiet": False, "STALL_THREADS": 1}
+    result = on_machine(sys.executable, "-c", MANY_NORMS, also=also, **options)
+    assert result.stdout == "{7.0}\n"
+    assert re.search(r"dlange +cpu +20 +\S+ +1 on threads", result.stderr)
+
+
+@pytest.mark.uninstrumented
+def test_a_signal_handler_may_jump_out_of_a_norm(shim, program):
+    caller = program("interrupted_norm.c", program("interrupted_norm.c", "-shared", "-DLIBRARY"))
+    assert shim.run(caller).stdout == "20 calls, and then 7\n"
+
+
+WIDE_NORM = """
+import ctypes, sys
+ctypes.CDLL(sys.argv[1])
+norm = ctypes.CDLL(None).dlange_
+norm.restype = ctypes.c_double
+one, a = ctypes.byref(ctypes.c_int64(1)), ctypes.byref(ctypes.c_double(-3))
+print(norm(b"M", one, one, a, one, None))
+"""
+
+
+@pytest.mark.uninstrumented
+def test_a_norm_from_a_hidden_caller_with_only_an_ilp64_library(shim):
+    wide = SYSTEM_LIBRARIES / "lapack64/liblapack64.so.3"
+    shim.needs(wide.exists(), "liblapack64-3")
+    result = shim.run(
+        sys.executable, "-c", WIDE_NORM, wide, libraries=[SYSTEM_LIBRARIES / "blas64"]
+    )
+    assert result.stdout == "3.0\n"
 
 
 SMALL_NORM = """

@@ -8,6 +8,7 @@
 #include "shim/backend/lapack/recipes.h"
 #include "shim/host/norm.h"
 #include "shim/staging/copy_threads.h"
+#include "shim/staging/team.h"
 
 enum { MAX_COLUMNS_TRIED = 4 };
 
@@ -163,7 +164,10 @@ void recipe_trcon(struct solve *solve) {
     struct view shape = {.rows = call->n, .cols = call->n, .type = call->type};
     struct norm of_a = {view_on_host(CALLERS_A(solve), shape, stored_triangle(call)),
                         .sums_rows = lapack_option(call->lapack, ARG_norm) == 'I'};
-    double norm = solve_is_live(solve) ? norm_on_team(&of_a, (int)copy_threads_count()) : 0;
+    double norm = 0;
+    if (solve_is_live(solve) &&
+        norm_on_team(&of_a, (int)copy_threads_count(), &norm) == TEAM_IS_BUSY)
+        norm_on_team(&of_a, 0, &norm);
     estimate_condition(solve, norm, stored_triangle(call),
                        (struct inverse){.factors = {{.uplo = call->uplo, 'N', call->diag}}, 1});
 }

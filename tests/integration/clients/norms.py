@@ -33,6 +33,7 @@ def stored(routine, uplo, rows, cols):
 
 
 def compare(routine, kind, uplo, a, rows):
+    blas.PROCESS.manual_clock_advance(ctypes.c_int64(2 * 10**9))  # ends any pause for late threads
     ours, theirs = (norm(x, routine, kind, uplo, a, rows) for x in (blas.PROCESS, lapack.cpu()))
     tolerance = 20 * np.finfo(a.dtype).eps if routine[0] in "cz" else 0
     assert np.isclose(ours, theirs, tolerance, 0, equal_nan=True), (routine, kind, ours, theirs)
@@ -40,7 +41,7 @@ def compare(routine, kind, uplo, a, rows):
 
 for routine, uplo in itertools.product(ROUTINES, "Lu"):
     shape = (
-        (1030, 1030) if not routine.endswith("ge") else (3, 400_000) if uplo == "L" else (1500, 700)
+        (1030, 1030) if not routine.endswith("ge") else (4, 300_000) if uplo == "L" else (1500, 700)
     )
     a = stored(routine, uplo.upper(), *shape)
     for kind in "1oIMF":

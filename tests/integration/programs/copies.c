@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "core/util/clock.h"
@@ -96,6 +99,13 @@ static void without_threads(void) {
     CHECK(thread_count() == before);
 }
 
+/* Each copy has enough cache lines for nine parts. */
+static void few_threads(void) {
+    int before = thread_count();
+    transpose();
+    CHECK(thread_count() == before + 8);
+}
+
 static void threads_end_and_restart(void) {
     int before = thread_count();
     for (int round = 0; round < 2; round++) {
@@ -158,6 +168,38 @@ static void forks(void) {
     }
     has_forked = true;
     pthread_join(thread, NULL);
+}
+
+static sigjmp_buf recovery;
+
+static void jump_out(int signal_number) {
+    siglongjmp(recovery, signal_number);
+}
+
+/* A thread that went on with an abandoned copy would fault on the unmapped destination. */
+static void interrupted(void) {
+    static double from[AREA];
+    size_t bytes = sizeof from;
+    signal(SIGALRM, jump_out);
+    transpose();
+    for (volatile int round = 0; round < 100; round++) {
+        double *volatile to =
+            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        manual_clock_advance(2 * NS_PER_SECOND);
+        if (!sigsetjmp(recovery, true)) {
+            for (long j = 0; j < COLUMNS; j++) {
+                if (j == COLUMNS / 4)
+                    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 100 + round},
+                              NULL);
+                copy(ROWS, from + j, COLUMNS, to + j * ROWS, 1);
+            }
+            pause();
+        }
+        munmap(to, bytes);
+    }
+    manual_clock_advance(2 * NS_PER_SECOND);
+    calls = copies_counted = 0;
+    transpose();
 }
 
 static bool has_huge_page_advice(const void *address) {
@@ -233,6 +275,8 @@ int main(int argc, char **argv) {
                                                 SCENARIO(threads_end_and_restart),
                                                 SCENARIO(at_once),
                                                 SCENARIO(forks),
+                                                SCENARIO(interrupted),
+                                                SCENARIO(few_threads),
                                                 SCENARIO(advised_block),
                                                 SCENARIO(plain_block),
                                                 SCENARIO(own_mapping),
