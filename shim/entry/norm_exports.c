@@ -146,7 +146,7 @@ __attribute__((always_inline)) static inline double enter(struct export *export,
 #define EXPORT(function, routine, element, form, prefix, suffix)             \
     __attribute__((visibility("default"))) double function(PARAMETERS) {     \
         static struct export export = {{.type = (element),                   \
-                                        .spelling = {prefix, suffix},        \
+                                        .spelling = {prefix, suffix, false}, \
                                         .name = #function,                   \
                                         .is_lapack = true},                  \
                                        routine,                              \
