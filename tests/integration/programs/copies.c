@@ -106,7 +106,15 @@ static void few_threads(void) {
     CHECK(thread_count() == before + 8);
 }
 
+static void *stay_idle(void *unused) {
+    pause();
+    return unused;
+}
+
 static void threads_end_and_restart(void) {
+    /* ThreadSanitizer starts a thread of its own with the first one, and that thread never ends. */
+    pthread_t first;
+    CHECK(pthread_create(&first, NULL, stay_idle, NULL) == 0);
     int before = thread_count();
     for (int round = 0; round < 2; round++) {
         transpose();
