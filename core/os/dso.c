@@ -100,6 +100,10 @@ void *dso_symbol(const struct dso *object, const char *name) {
     return address;
 }
 
+bool dso_defines(const struct dso_list *objects, const struct dso *object, const char *name) {
+    return dso_find(objects, dso_symbol(object, name)) == object;
+}
+
 void dso_keep_loaded(const struct dso *object) {
     dso_open(object);
 }

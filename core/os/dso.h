@@ -37,9 +37,12 @@ const struct dso *dso_find(const struct dso_list *objects, const void *address);
 
 /*
  * Looks the symbol up in the object and its dependencies. Returns NULL for the program itself. Call
- * this and the next inside a no-fork section.
+ * this and the next two inside a no-fork section.
  */
 void *dso_symbol(const struct dso *object, const char *name);
+
+/* Whether the object has the symbol itself, and not only through a dependency. */
+bool dso_defines(const struct dso_list *objects, const struct dso *object, const char *name);
 
 /* Keeps the object mapped for good, so that its addresses can be remembered. */
 void dso_keep_loaded(const struct dso *object);

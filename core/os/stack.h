@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * Runs the work on this thread, but on a temporary stack. That takes two system calls. Signals are
@@ -15,3 +16,8 @@ void on_temporary_stack(void (*work)(void *), void *argument);
 
 /* Returns whether this thread's stack is known to have too little left for calling CUDA. */
 bool stack_is_short(void);
+
+/* Whether `frame` is deeper in the stack than `outer`. No frame is inside NULL. */
+static inline bool frame_is_inside(const void *frame, const void *outer) {
+    return (uintptr_t)frame < (uintptr_t)outer;
+}

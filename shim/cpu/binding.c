@@ -35,7 +35,7 @@ static void search_end(struct search *search) {
 /* blasx.jl forwards the ILP64 names of Julia's trampoline to us, so binding to them would loop. */
 static bool may_lead_back(const struct search *search, const struct dso *owner) {
     return *search->symbol->spelling.suffix &&
-           dso_find(&search->objects, dso_symbol(owner, "lbt_set_forward")) == owner;
+           dso_defines(&search->objects, owner, "lbt_set_forward");
 }
 
 /*
@@ -58,7 +58,7 @@ static void look_past_wrapper(const struct search *search, const struct dso *wra
 static bool is_blas(const struct search *search, const struct dso *object) {
     struct spelling spelling = search->symbol->spelling;
     return *spelling.prefix || *spelling.suffix || spelling.cblas ||
-           dso_find(&search->objects, dso_symbol(object, "idamax_")) == object;
+           dso_defines(&search->objects, object, "idamax_");
 }
 
 /* An object loaded before ours may have forwarded this call to us, so binding to it could loop. */

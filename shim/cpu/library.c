@@ -14,17 +14,13 @@ static bool is_own_code(const struct dso_list *objects, const void *address) {
     return dso_find(objects, address) == dso_find(objects, (const void *)is_own_code);
 }
 
-static bool defines(const struct dso_list *objects, const struct dso *object, const char *name) {
-    return dso_find(objects, dso_symbol(object, name)) == object;
-}
-
 /* No library but blasx has the plain names and pip's together. */
 bool is_gpu_interposer(const struct dso_list *objects, const void *address) {
     const struct dso *object = dso_find(objects, address);
     return is_own_code(objects, address) ||
-           (object &&
-            (strstr(object->path, "/libnvblas.so") ||
-             (defines(objects, object, "scipy_dgemm_") && defines(objects, object, "dgemm_64_"))));
+           (object && (strstr(object->path, "/libnvblas.so") ||
+                       (dso_defines(objects, object, "scipy_dgemm_") &&
+                        dso_defines(objects, object, "dgemm_64_"))));
 }
 
 /*

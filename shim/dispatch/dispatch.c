@@ -63,18 +63,21 @@ void dispatch_bind(struct request *request, struct symbol *symbol, const void *c
         bind(request, caller);
 }
 
+static struct target target_of(const struct binding *binding) {
+    return (struct target){binding->forward, binding->ilp64, binding->is_outside_blas};
+}
+
 struct target dispatch_target(struct symbol *symbol, const void *caller, bool leads_back) {
     const struct binding *cached = binding_cached(symbol, caller);
     if (cached && !leads_back)
-        return (struct target){cached->forward, cached->ilp64, cached->is_outside_blas};
+        return target_of(cached);
     struct request request;
     dispatch_bind(&request, symbol, caller, NULL);
     if (leads_back) {
         request.binding.leads_back = request.binding.forward;
         bind(&request, NULL);
     }
-    return (struct target){request.binding.forward, request.binding.ilp64,
-                           request.binding.is_outside_blas};
+    return target_of(&request.binding);
 }
 
 static void skip_calls_under(const struct call *call, int64_t volume) {

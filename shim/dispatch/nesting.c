@@ -1,6 +1,7 @@
 #include "shim/dispatch/nesting.h"
 
 #include "core/call/check.h"
+#include "core/os/stack.h"
 
 /* A call may pass through CBLAS, Fortran and a few wrappers on its way down. */
 enum { MAX_REPEATS = 8 };
@@ -20,20 +21,16 @@ static _Thread_local struct {
     enum reason reason;
 } handed_back;
 
-static bool is_inside(const void *frame, const void *outer) {
-    return (uintptr_t)frame < (uintptr_t)outer;
-}
-
 /* A recursive routine passes smaller sizes. CBLAS may reorder the sizes of an invalid call. */
 static bool repeats_latest(const struct entry *entry) {
     bool has_same_sizes = entry->m == latest.m && entry->n == latest.n && entry->k == latest.k;
-    return is_inside(entry->frame, latest.frame) && entry->op == latest.op &&
+    return frame_is_inside(entry->frame, latest.frame) && entry->op == latest.op &&
            entry->type == latest.type && entry->output == latest.output &&
            entry->invalid == latest.invalid && (has_same_sizes || (latest.cblas && !entry->cblas));
 }
 
 static void forget_unless_inside(const void *frame) {
-    if (!is_inside(frame, handed_back.frame))
+    if (!frame_is_inside(frame, handed_back.frame))
         handed_back.reason = REASON_NONE;
 }
 

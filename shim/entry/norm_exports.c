@@ -99,11 +99,11 @@ __attribute__((noinline)) static double general_path(struct export *export, cons
                                                      PARAMETERS) {
     /* A signal handler may jump out of a call, so only a deeper one counts as nested. */
     static _Thread_local struct nest {
-        uintptr_t frame;
+        const void *frame;
         int depth;
     } innermost;
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    struct nest outer = frame < innermost.frame ? innermost : (struct nest){0};
+    const void *frame = __builtin_frame_address(0);
+    struct nest outer = frame_is_inside(frame, innermost.frame) ? innermost : (struct nest){0};
     struct target target = dispatch_target(&export->symbol, caller, outer.depth >= MAX_UNRETURNED);
     if (!target.forward) {
         warn_user("%s was not done: no CPU library has it; install OpenBLAS or set cpu_blas",
@@ -116,7 +116,7 @@ __attribute__((noinline)) static double general_path(struct export *export, cons
     }
     struct untraced_timer timer = {0};
     if (exit_report_is_complete)
-        timer = untraced_begin(__builtin_frame_address(0));
+        timer = untraced_begin(frame);
     struct job job = {0};
     bool is_shared = outer.depth == 0 &&
                      read_norm(export, target.ilp64, &job.norm, kind, m_or_uplo, n,

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "core/os/fork.h"
+#include "core/os/stack.h"
 
 /* The mutex checks for errors, so a signal handler that interrupts its holder cannot deadlock. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -34,7 +35,7 @@ static int64_t update(int64_t now_ns, int change) {
 }
 
 bool wall_time_is_running(const void *frame) {
-    return (uintptr_t)frame < (uintptr_t)outermost_frame;
+    return frame_is_inside(frame, outermost_frame);
 }
 
 struct wall_mark wall_time_begin(int64_t now_ns, const void *frame) {

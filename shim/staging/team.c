@@ -31,6 +31,8 @@ bool team_help(int thread) {
 }
 
 static int share_out(const struct team_job *job) {
+    if (atomic_exchange(&is_busy, true))
+        return TEAM_IS_BUSY;
     for (int thread = 0; thread < job->parts - 1; thread++) {
         offers[thread].job = job;
         atomic_store_explicit(&offers[thread].state, OFFERED, memory_order_release);
@@ -47,6 +49,7 @@ static int share_out(const struct team_job *job) {
                 sched_yield(); /* the thread may be waiting for this very core */
         }
     }
+    atomic_store_explicit(&is_busy, false, memory_order_release);
     return late;
 }
 
@@ -57,9 +60,7 @@ int team_run(const struct team_job *job) {
         return 0;
     }
     sigset_t mask = block_signals();
-    int late = atomic_exchange(&is_busy, true) ? TEAM_IS_BUSY : share_out(job);
-    if (late != TEAM_IS_BUSY)
-        atomic_store_explicit(&is_busy, false, memory_order_release);
+    int late = share_out(job);
     restore_signals(&mask);
     return late;
 }
