@@ -48,7 +48,7 @@ static const struct {
     [STAGE_INDEFINITE] = {0.4, 2},
     [STAGE_QR] = {0.4, 12},
     [STAGE_INVERSE] = {0.6, 1},
-    [STAGE_SUBSTITUTION] = {1, 0.3},
+    [STAGE_SUBSTITUTION] = {1, 0.55},
     [STAGE_ESTIMATE] = {1, 2},
     [STAGE_PRODUCTS] = {0.5, 2},
     [STAGE_TRIDIAGONAL] = {0.09, 60},
@@ -59,6 +59,8 @@ static double serial_seconds(const struct call *call, enum stage stage) {
     double least = (double)min64(call->m, call->n), elements = (double)call->m * (double)call->n;
     if (stage == STAGE_TRIDIAGONAL || stage == STAGE_BIDIAGONAL)
         elements = least * least * (call->wants_vectors ? 1 : SERIAL_SHARE_WITHOUT_VECTORS);
+    if (call->op == OP_trtrs || call->op == OP_trcon)
+        elements /= 2;
     if (stage == STAGE_QR && call->m < call->n && call->op != OP_geqrf)
         elements *= SERIAL_COST_OF_LQ * (call->wants_vectors ? 2 : 1); /* forming Q repeats it */
     return 1e-9 * stages[stage].serial_ns * elements * (double)element_size(call->type) /

@@ -27,7 +27,7 @@ $(FAKE)/libcuda.so.1 $(FAKE_LIBRARIES):
 	$(LINK) -shared -Wl,-soname,$(@F),-rpath,'$$ORIGIN' $^ $(LDLIBS) -o $@
 
 bench-programs: $(addprefix $(BUILD)/bench/,time_calls ceilings pinned_xt overhead predict routes solvers \
-	callers)
+	callers other_kernel.so)
 
 $(call objects,tests/bench/*.c): COMPILE += -O3 -fopenmp
 $(BUILD)/bench/ceilings $(BUILD)/bench/pinned_xt: $(call objects,shim/cuda/*.c core/*/*.c)
@@ -35,6 +35,10 @@ $(BUILD)/bench/time_calls $(BUILD)/bench/routes: $(call objects,$(ARITHMETIC))
 $(BUILD)/bench/predict: $(call objects,shim/plan/*.c shim/model/*.c $(ARITHMETIC))
 $(BUILD)/bench/time_calls $(BUILD)/bench/routes $(BUILD)/bench/solvers $(BUILD)/bench/callers: \
 	LDLIBS := -lopenblas -lm
+
+$(BUILD)/bench/other_kernel.so: $(call objects,tests/integration/programs/other_kernel.c)
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ -o $@
 
 $(BUILD)/bench/%: $(BUILD)/objects/tests/bench/%.o
 	@mkdir -p $(@D)

@@ -55,6 +55,7 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
         "solvers": solvers.report_large,
         "linalg": solvers.report_whole_calls,
         "ported": ported.report_large,
+        "first-solve": ported.report_first_solve,
         "numpy-sizes": ported.report_small,
         "solver-sizes": solvers.report_sizes,
         "solver-processes": solvers.report_processes,

@@ -1,6 +1,7 @@
 """Times whole NumPy calls, from arrays on the host to results on the host.
 
 Usage: numpy_calls.py large numpy|cupy SCALE CALLS
+       numpy_calls.py first-solve SCALE
        numpy_calls.py small ORDER THREADS
 """
 
@@ -79,6 +80,15 @@ def time_large(library: str, scale: float, calls: int) -> None:
         report(f"SciPy {function} {n}", function, step, calls)
 
 
+def time_first_solve(scale: float) -> None:
+    """The process's very first solve also pays for loading kernels, so there are two rounds."""
+    n = int(16000 * scale)
+    a, b = arguments_for("solve", n, n)
+    for ordinal in ("first", "second"):
+        step = functools.partial(scipy.linalg.lu_solve, scipy.linalg.lu_factor(a.T), b)
+        report(f"lu_solve {n} after the {ordinal} lu_factor", "solve", step, 1)
+
+
 def repeat(step: Callable[[], Any]) -> float:
     started, calls = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - started) < MIN_SMALL_SECONDS:
@@ -100,5 +110,7 @@ def time_small(order: int, threads: int) -> None:
 
 if sys.argv[1] == "large":
     time_large(sys.argv[2], float(sys.argv[3]), int(sys.argv[4]))
+elif sys.argv[1] == "first-solve":
+    time_first_solve(float(sys.argv[2]))
 else:
     time_small(int(sys.argv[2]), int(sys.argv[3]))

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from solvers import compared
+from solvers import compared, gain_cells
 from tools import ms, print_table, run
 
 SCRIPT = Path(__file__).with_name("numpy_calls.py")
@@ -18,6 +18,7 @@ SMALL_ROUNDS = 3
 class PortedBench:
     def __init__(self, build: Path, scale: float) -> None:
         self.launcher, self.scale = [build / "blasx", "run", "--"], scale
+        self.other_kernel = build / "bench/other_kernel.so"
 
     def time_large(self, launcher: list[Any], library: str, calls: int) -> list[Any]:
         return run([*launcher, sys.executable, SCRIPT, "large", library, self.scale, calls])
@@ -42,6 +43,13 @@ class PortedBench:
         print_table(["whole call", "plain", "CuPy", "blasx", "gain", "over CuPy"], rows)
         over_port = f", and {statistics.geometric_mean(leads):.2f}x over CuPy" if leads else ""
         print(f"NumPy's mean gain is {statistics.geometric_mean(gains):.1f}x{over_port}.\n")
+
+    def report_first_solve(self) -> None:
+        """userfaultfd is refused, as it is in a container, so no factor can become resident."""
+        command = [sys.executable, SCRIPT, "first-solve", self.scale]
+        ours = run([*self.launcher, *command], LD_PRELOAD=self.other_kernel, OTHER_KERNEL="denying")
+        rows = [[x["label"], *gain_cells(x, y)] for x, y in compared(run(command), ours)]
+        print_table(["without userfaultfd", "plain", "blasx", "gain"], rows)
 
     def small_ratios(self, order: int, cpus: list[int], threads: int) -> dict[str, float]:
         """Returns blasx's best time over plain's best, for each call."""

@@ -30,6 +30,10 @@ def compared(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
     return pairs
 
 
+def gain_cells(plain: Any, ours: Any) -> list[str]:
+    return [ms(plain["seconds"]), ms(ours["seconds"]), f"{plain['seconds'] / ours['seconds']:.1f}x"]
+
+
 class SolverBench:
     def __init__(self, build: Path, library: Path, scratch: Path) -> None:
         self.program = build / "bench/solvers"
@@ -61,12 +65,7 @@ class SolverBench:
     def report_large(self) -> None:
         pairs = compared(run(self.large_command(3)), self.time_large())
         rows = [
-            [
-                f"{routine} {n}",
-                ms(x["seconds"]),
-                ms(y["seconds"]),
-                f"{x['seconds'] / y['seconds']:.1f}x",
-            ]
+            [f"{routine} {n}", *gain_cells(x, y)]
             for (routine, n), (x, y) in zip(LARGE.items(), pairs, strict=True)
         ]
         print_table(["LAPACK call", "OpenBLAS", "blasx", "gain"], rows)
@@ -75,16 +74,7 @@ class SolverBench:
         command = [sys.executable, Path(__file__).with_name("linalg_calls.py"), ORDER]
         plain = run([*command, 1])
         ours = run([*command, 4], LD_PRELOAD=self.library, BLASX_TRACE=self.trace)
-        rows = [
-            [
-                x["label"],
-                ms(x["seconds"]),
-                ms(y["seconds"]),
-                f"{x['seconds'] / y['seconds']:.1f}x",
-                ms(y["inside"]),
-            ]
-            for x, y in compared(plain, ours)
-        ]
+        rows = [[x["label"], *gain_cells(x, y), ms(y["inside"])] for x, y in compared(plain, ours)]
         print_table(["whole call", "plain", "blasx", "gain", "of which LAPACK"], rows)
 
     def best_times(self, cells: list[Cell], rounds: int, *first: str) -> dict[Cell, list[float]]:
