@@ -62,6 +62,10 @@ static inline struct view view_left(struct view view, int64_t cols) {
     return view_part(view, (struct span){0, view.rows}, (struct span){0, cols});
 }
 
+static inline struct view view_corner(struct view view, int64_t rows, int64_t cols) {
+    return view_left(view_top(view, rows), cols);
+}
+
 /* Returns the diagonal, as a matrix of one row. */
 static inline struct view view_diagonal(struct view view) {
     return (struct view){view.data,   1,         min64(view.rows, view.cols),

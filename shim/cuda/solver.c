@@ -57,51 +57,42 @@ static cuda_status syevd(struct submission *s, const struct solver_kernel *k) {
 #define SVD k->a.rows, k->a.cols, MATRIX(k->a), VECTOR(k->list), MATRIX(k->b), MATRIX(k->v)
 
 static cuda_status gesvdp(struct submission *s, const struct solver_kernel *k) {
-    int is_thin = k->b.cols == k->a.cols;
+    int is_thin = 1;
     return s->workspace ? RUN(gesvdp, mode_of(k), is_thin, SVD, data_type(k->a.type), WORKSPACE,
                               k->perturbation)
                         : BUFFER_SIZE(gesvdp, mode_of(k), is_thin, SVD);
 }
 
 static cuda_status gesvd(struct submission *s, const struct solver_kernel *k) {
-    signed char job = (signed char)(!k->vectors ? 'N' : k->b.cols == k->a.cols ? 'S' : 'A');
+    signed char job = k->vectors ? 'S' : 'N';
     return GENERIC(gesvd, job, job, SVD);
 }
 
 /* A routine's functions differ only in what their pointers point to. */
 #define FUNCTION(suffix, letter, routine, ...) cuda.cusolverDn##letter##routine##suffix,
-#define TYPED(layout, half, suffix, real, complex)   \
+#define TYPED(layout, half, suffix, routine)         \
     ((cuda_status(*)(layout##half(void)))(void *[]){ \
-        CUSOLVER_TYPES(FUNCTION, suffix, real, complex, )}[k->a.type])
-#define TYPED_BUFFER_SIZE(layout, real, complex, ...) \
-    TYPED(layout, _SIZING, _bufferSize, real, complex)(s->handle, __VA_ARGS__, &s->elements)
-#define TYPED_RUN(layout, real, complex, ...)                                                \
-    TYPED(layout, _RUNNING, , real, complex)                                                 \
+        CUSOLVER_TYPES(FUNCTION, suffix, routine, )}[k->a.type])
+#define TYPED_BUFFER_SIZE(layout, routine, ...) \
+    TYPED(layout, _SIZING, _bufferSize, routine)(s->handle, __VA_ARGS__, &s->elements)
+#define TYPED_RUN(layout, routine, ...)                                                      \
+    TYPED(layout, _RUNNING, , routine)                                                       \
     (s->handle, __VA_ARGS__, pointer_to(s->workspace->device),                               \
      (int)min64((int64_t)(s->workspace->device_bytes / element_size(k->a.type)), INT32_MAX), \
      pointer_to(s->workspace->info))
-#define RUN_OR_SIZE(...) (s->workspace ? TYPED_RUN(__VA_ARGS__) : TYPED_BUFFER_SIZE(__VA_ARGS__))
 #define MATRIX_32(view) (view).data, (int)(view).ld
 
 static cuda_status potri(struct submission *s, const struct solver_kernel *k) {
-    return RUN_OR_SIZE(POTRI, potri, potri, fill_code(k->uplo), (int)k->a.rows, MATRIX_32(k->a));
+    return s->workspace
+               ? TYPED_RUN(POTRI, potri, fill_code(k->uplo), (int)k->a.rows, MATRIX_32(k->a))
+               : TYPED_BUFFER_SIZE(POTRI, potri, fill_code(k->uplo), (int)k->a.rows,
+                                   MATRIX_32(k->a));
 }
 
 static cuda_status sytrf(struct submission *s, const struct solver_kernel *k) {
-    return s->workspace ? TYPED_RUN(SYTRF, sytrf, sytrf, fill_code(k->uplo), (int)k->a.rows,
+    return s->workspace ? TYPED_RUN(SYTRF, sytrf, fill_code(k->uplo), (int)k->a.rows,
                                     MATRIX_32(k->a), k->list.data)
-                        : TYPED_BUFFER_SIZE(SYTRF, sytrf, sytrf, (int)k->a.rows, MATRIX_32(k->a));
-}
-
-static cuda_status orgqr(struct submission *s, const struct solver_kernel *k) {
-    return RUN_OR_SIZE(ORGQR, orgqr, ungqr, (int)k->a.rows, (int)k->a.cols, (int)k->list.rows,
-                       MATRIX_32(k->a), k->list.data);
-}
-
-static cuda_status ormqr(struct submission *s, const struct solver_kernel *k) {
-    return RUN_OR_SIZE(ORMQR, ormqr, unmqr, NV_CUBLAS_SIDE_LEFT,
-                       transpose_code(k->a.type, k->trans), (int)k->b.rows, (int)k->b.cols,
-                       (int)k->list.rows, MATRIX_32(k->a), k->list.data, MATRIX_32(k->b));
+                        : TYPED_BUFFER_SIZE(SYTRF, sytrf, (int)k->a.rows, MATRIX_32(k->a));
 }
 
 static bool submit(struct gpu *gpu, struct submission *s, const struct solver_kernel *kernel) {
@@ -119,14 +110,10 @@ static bool submit(struct gpu *gpu, struct submission *s, const struct solver_ke
            cusolver_succeeded(&gpu->error, routines[kernel->routine].name, status);
 }
 
-/*
- * A typed routine counts its workspace in 32 bits, and may overflow silently. That workspace is
- * about as large as A and B together.
- */
+/* A typed routine counts its workspace, which is about as large as A, in 32 bits. */
 static bool could_overflow(const struct solver_kernel *k) {
-    bool is_typed = k->routine == KERNEL_potri || k->routine == KERNEL_sytrf ||
-                    k->routine == KERNEL_orgqr || k->routine == KERNEL_ormqr;
-    return is_typed && k->a.ld * k->a.cols + k->b.ld * k->b.cols > INT32_MAX;
+    bool is_typed = k->routine == KERNEL_potri || k->routine == KERNEL_sytrf;
+    return is_typed && k->a.ld * k->a.cols > INT32_MAX;
 }
 
 bool gpu_solver_measure(struct gpu *gpu, const struct solver_kernel *kernel,

@@ -6,10 +6,10 @@
 
 #include "shim/cuda/gpu.h"
 
-/* X(routine). gesvdp uses polar decomposition and gesvd QR iteration. Both need m >= n. */
+/* X(routine). gesvdp uses polar decomposition and gesvd QR iteration. Both get a square A. */
 #define SOLVER_KERNELS(X) \
     X(getrf)              \
-    X(getrs) X(potrf) X(potri) X(sytrf) X(geqrf) X(orgqr) X(ormqr) X(syevd) X(gesvdp) X(gesvd)
+    X(getrs) X(potrf) X(potri) X(sytrf) X(geqrf) X(syevd) X(gesvdp) X(gesvd)
 #define KERNEL_ENUMERATOR(routine) KERNEL_##routine,
 
 struct solver_kernel {

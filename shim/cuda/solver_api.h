@@ -38,24 +38,15 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
 #define POTRI_RUNNING(T) cusolver_handle, unsigned, int, T *, int, T *, int, int *
 #define SYTRF_SIZING(T) cusolver_handle, int, T *, int, int *
 #define SYTRF_RUNNING(T) cusolver_handle, unsigned, int, T *, int, int *, T *, int, int *
-#define ORGQR_SIZING(T) cusolver_handle, int, int, int, const T *, int, const T *, int *
-#define ORGQR_RUNNING(T) cusolver_handle, int, int, int, T *, int, const T *, T *, int, int *
-#define ORMQR_REFLECTORS(T) \
-    cusolver_handle, unsigned, unsigned, int, int, int, const T *, int, const T *
-#define ORMQR_SIZING(T) ORMQR_REFLECTORS(T), const T *, int, int *
-#define ORMQR_RUNNING(T) ORMQR_REFLECTORS(T), T *, int, T *, int, int *
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* F(X, letter, routine, layout, T) for each type of a routine. */
-#define CUSOLVER_TYPES(F, X, real, complex, layout) \
-    F(X, S, real, layout, float)                    \
-    F(X, D, real, layout, double)                   \
-    F(X, C, complex, layout, struct float2) F(X, Z, complex, layout, struct double2)
-#define CUSOLVER_TYPED_ROUTINES(F, X)         \
-    CUSOLVER_TYPES(F, X, potri, potri, POTRI) \
-    CUSOLVER_TYPES(F, X, sytrf, sytrf, SYTRF) \
-    CUSOLVER_TYPES(F, X, orgqr, ungqr, ORGQR) \
-    CUSOLVER_TYPES(F, X, ormqr, unmqr, ORMQR)
+#define CUSOLVER_TYPES(F, X, routine, layout) \
+    F(X, S, routine, layout, float)           \
+    F(X, D, routine, layout, double)          \
+    F(X, C, routine, layout, struct float2) F(X, Z, routine, layout, struct double2)
+#define CUSOLVER_TYPED_ROUTINES(F, X) \
+    CUSOLVER_TYPES(F, X, potri, POTRI) CUSOLVER_TYPES(F, X, sytrf, SYTRF)
 #define CUSOLVER_TYPED(X, letter, routine, layout, T)               \
     X(cusolverDn##letter##routine##_bufferSize, layout##_SIZING(T)) \
     X(cusolverDn##letter##routine, layout##_RUNNING(T))

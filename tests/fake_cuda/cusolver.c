@@ -2,7 +2,7 @@
 #include "tests/fake_cuda/routines.h"
 #include "tests/fake_cuda/solvers.h"
 
-enum { HOST_BYTES = 100, NAN_BYTE = 0xFF, VERSION = 120304 };
+enum { HOST_BYTES = 100, NAN_BYTE = 0xFF, VERSION = 120304, TALL_SVD_ELEMENTS_PER_ROW = 256 };
 
 struct cusolverDnContext {
     cuda_context context;
@@ -78,8 +78,10 @@ static void resolve(struct array *array) {
         ((size_t)(array->cols - 1) * (size_t)array->ld + (size_t)array->rows) * size);
 }
 
+/* cuSOLVER's SVD of a tall matrix takes hundreds of elements for each row. */
 static size_t elements_needed(const struct solving *s) {
-    return (size_t)s->a.rows + (size_t)s->a.cols + (size_t)s->b.cols;
+    size_t per_row = s->v.rows && s->a.rows > s->a.cols ? TALL_SVD_ELEMENTS_PER_ROW : 1;
+    return per_row * (size_t)s->a.rows + (size_t)s->a.cols + (size_t)s->b.cols;
 }
 
 /* Past FAKE_CUDA_SOLVER_LIMIT, the generic routines refuse, and the others' count wraps round. */
@@ -218,32 +220,22 @@ cuda_status cusolverDnXgetrs(HANDLE, unsigned trans, int64_t n, int64_t sides, G
 }
 
 /* Each typed routine's parameters but for its workspace, and what they stand for. */
-#define POTRI_GIVEN(T, Q, UNLESS_SIZING) unsigned uplo, int n, T *a, int lda
+#define POTRI_GIVEN(T, UNLESS_SIZING) unsigned uplo, int n, T *a, int lda
 #define POTRI_MEANS(type, UNLESS_SIZING) .a = array_of(type, a, n, n, lda), UPLO
-#define SYTRF_GIVEN(T, Q, UNLESS_SIZING) \
+#define SYTRF_GIVEN(T, UNLESS_SIZING) \
     UNLESS_SIZING(unsigned uplo, ) int n, T *a, int lda UNLESS_SIZING(, int *list)
 #define SYTRF_MEANS(type, UNLESS_SIZING) \
     .a = array_of(type, a, n, n, lda) UNLESS_SIZING(, UPLO, LIST_OF(TYPE_S, n))
-#define ORGQR_GIVEN(T, Q, UNLESS_SIZING) int m, int n, int k, Q T *a, int lda, const T *list
-#define ORGQR_MEANS(type, UNLESS_SIZING) .a = array_of(type, a, m, n, lda), LIST_OF(type, k)
-#define ORMQR_GIVEN(T, Q, UNLESS_SIZING)                                                    \
-    unsigned side, unsigned trans, int m, int n, int k, const T *a, int lda, const T *list, \
-        Q T *b, int ldb
-#define ORMQR_MEANS(type, UNLESS_SIZING)                                                    \
-    .a = array_of(type, a, m, k, lda), LIST_OF(type, k), .b = array_of(type, b, m, n, ldb), \
-    .option = letter_of(trans, side == NV_CUBLAS_SIDE_LEFT ? "NTC" : "")
 #define KEPT(...) __VA_ARGS__
 #define DROPPED(...)
-#define compute_ungqr compute_orgqr
-#define compute_unmqr compute_ormqr
 
 #define DEFINE_TYPED(unused, letter, routine, layout, T)                                         \
     cuda_status cusolverDn##letter##routine##_bufferSize(                                        \
-        cusolver_handle handle, layout##_GIVEN(T, const, DROPPED), int *elements) {              \
+        cusolver_handle handle, layout##_GIVEN(T, DROPPED), int *elements) {                     \
         return size_up(__func__, handle, SOLVING(layout##_MEANS(TYPE_##letter, DROPPED)), NULL,  \
                        NULL, elements);                                                          \
     }                                                                                            \
-    cuda_status cusolverDn##letter##routine(cusolver_handle handle, layout##_GIVEN(T, , KEPT),   \
+    cuda_status cusolverDn##letter##routine(cusolver_handle handle, layout##_GIVEN(T, KEPT),     \
                                             T *work, int elements, int *info) {                  \
         return enqueue(                                                                          \
             __func__, handle, compute_##routine, SOLVING(layout##_MEANS(TYPE_##letter, KEPT)),   \

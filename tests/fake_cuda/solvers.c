@@ -113,20 +113,6 @@ void compute_geqrf(struct solving *s) {
     free(work.data);
 }
 
-void compute_orgqr(struct solving *s) {
-    struct array work = new_work(s);
-    LAPACK(orgqr, ungqr, &s->a.rows, &s->a.cols, &s->list.rows, MATRIX(s->a), s->list.data,
-           WORK(work), s->info);
-    free(work.data);
-}
-
-void compute_ormqr(struct solving *s) {
-    struct array work = new_work(s);
-    LAPACK(ormqr, unmqr, "L", &s->option, &s->b.rows, &s->b.cols, &s->list.rows, MATRIX(s->a),
-           s->list.data, MATRIX(s->b), WORK(work), s->info);
-    free(work.data);
-}
-
 /* The complex routines take a real workspace just before `info`. */
 #define WITH_WORKSPACES(real, complex, ...)                                                   \
     struct array work = new_work(s), reals = new_work(s);                                     \
@@ -144,12 +130,28 @@ static void go_wrong_if_asked(struct array vectors) {
                        100.0 * vectors.rows * element_roundoff(vectors.type));
 }
 
+enum { WRONG_FIRST = 1, WRONG_LAST, WRONG_BOTH };
+
+/* With both, the sum of the values stays right. */
+static void shift_values_if_asked(struct array list) {
+    int64_t asked = fake_variable("FAKE_CUDA_WRONG_VALUES", 0);
+    double first = real_at(list.type, list.data, 0),
+           last = real_at(list.type, list.data, list.rows - 1),
+           shift = 100.0 * list.rows * element_roundoff(list.type) * larger(first, last);
+    if (asked == WRONG_FIRST || asked == WRONG_BOTH)
+        real_store(list.type, list.data, 0, first + shift);
+    if (asked == WRONG_LAST || asked == WRONG_BOTH)
+        real_store(list.type, list.data, list.rows - 1, last - shift);
+}
+
 void compute_syevd(struct solving *s) {
     WITH_WORKSPACES(syev, heev, s->vectors ? "V" : "N", &s->option, &s->a.rows, MATRIX(s->a),
                     s->list.data);
     go_wrong_if_asked(s->a);
+    shift_values_if_asked(s->list);
     if (!s->vectors)
-        spoil(s->a); /* Values that are within rounding of each other come out of order. */
+        spoil(s->a);
+    /* Values that are within rounding of each other come out of order. */
     for (int i = 0; i + 1 < s->list.rows; i += 2) {
         double low = real_at(s->a.type, s->list.data, i),
                high = real_at(s->a.type, s->list.data, i + 1);
@@ -163,6 +165,7 @@ void compute_syevd(struct solving *s) {
 void compute_gesvd(struct solving *s) {
     WITH_WORKSPACES(gesvd, gesvd, &s->option, &s->option, &s->a.rows, &s->a.cols, MATRIX(s->a),
                     s->list.data, MATRIX(s->b), MATRIX(s->v));
+    shift_values_if_asked(s->list);
     spoil(s->a);
 }
 

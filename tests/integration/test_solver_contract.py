@@ -75,6 +75,21 @@ def test_vectors_that_are_silently_wrong_are_found_out(shim):
     assert result.cuda_calls["cusolverDnXgesvd"] == 2
 
 
+@pytest.mark.parametrize("fault", [1, 2, 3])
+def test_values_alone_that_are_silently_wrong_are_found_out(shim, fault):
+    shim.needs_fake()
+    result = contract(shim, "wrong_values", FAKE_CUDA_WRONG_VALUES=fault, **on_cpu("geqrf"))
+    assert "gpu" not in result.routes
+
+
+def test_a_tall_matrix_takes_device_memory_in_proportion(shim):
+    """On a GPU, it has more rows than cuSOLVER's own ormqr and orgqr accept."""
+    rows = 20_000_000 if shim.on_gpu else 50_000
+    result = contract(shim, "tall", ROWS=rows, device_memory=f"{6 * 32 * rows // 1024}K")
+    solved = [record["routine"] for record in result.trace if record["route"] == "gpu"]
+    assert solved == ["dgelsd", "dgeqrf", "dorgqr", "dgesdd", "dgesdd"]
+
+
 @pytest.mark.uninstrumented
 def test_a_size_past_a_32_bit_count(shim):
     """The trace also has the calls that the CPU library's routine makes."""

@@ -33,6 +33,21 @@ def test_matrices_of_several_panels_and_slots(shim):
     assert [call["reason"] for call in calls] == ["mode_gpu"] * 4
 
 
+@pytest.mark.parametrize("letter", "dc")
+def test_several_blocks_of_reflectors(shim, letter):
+    calls = measured(shim, letter, matrices.EASY, 2, "270,262,2", SOLVERS="orgqr gels")
+    assert [call["reason"] for call in calls] == ["mode_gpu"] * 3
+
+
+@pytest.mark.parametrize("letter", "sz")
+def test_values_alone_of_several_blocks(shim, letter):
+    order = 2100 if shim.on_gpu else 530
+    result = shim.client(
+        "solver_contract.py", "values_alone", ORDER=order, LETTER=letter, **SOLVERS_ON_GPU
+    )
+    assert set(result.reasons) == {"mode_gpu", "workspace_query"}
+
+
 @pytest.mark.parametrize("letter", "sdcz")
 @pytest.mark.parametrize("group", ["REGULAR", "SINGULAR", "EXTREME"])
 def test_hard_matrices(shim, letter, group):

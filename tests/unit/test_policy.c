@@ -189,6 +189,25 @@ TEST(a_slow_library_is_expected_to_be_slow_at_other_routines) {
     assert_true(history_predict(&world->history, &lu, rated).of[PATH_CPU] > 5 * rated.of[PATH_CPU]);
 }
 
+static bool offloads_first_solve(struct world *world, enum operation op, int64_t n, int64_t sides) {
+    struct call call = {.op = op, .type = TYPE_D, .m = n, .n = n, .k = sides};
+    return route_by_cost(history_predict(&world->history, &call, rated_in(world, &call)),
+                         (struct start_up){.readiness = CUDA_READY})
+        .offload;
+}
+
+TEST(a_first_solve_is_offloaded_where_staging_beats_one_core) {
+    const enum operation solves[] = {OP_getrs, OP_potrs, OP_trtrs};
+    for (size_t i = 0; i < COUNT_OF(solves); i++) {
+        struct world *world = server();
+        assert_true(offloads_first_solve(world, solves[i], 12000, 1));
+        assert_true(offloads_first_solve(world, solves[i], 12000, 20));
+        assert_false(offloads_first_solve(world, solves[i], 1000, 1));
+        world->link = 6e9;
+        assert_false(offloads_first_solve(world, solves[i], 12000, 1));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_right_on_a_server),
@@ -201,6 +220,7 @@ int main(void) {
         cmocka_unit_test(start_up_begins_once_a_gpu_would_clearly_gain),
         cmocka_unit_test(solvers_are_rated_near_what_a_real_library_takes),
         cmocka_unit_test(a_slow_library_is_expected_to_be_slow_at_other_routines),
+        cmocka_unit_test(a_first_solve_is_offloaded_where_staging_beats_one_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

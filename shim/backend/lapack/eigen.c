@@ -1,5 +1,6 @@
 /* The recipes for symmetric and Hermitian eigenproblems, which all use divide and conquer. */
 #include "shim/backend/lapack/factorise.h"
+#include "shim/backend/lapack/invariants.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
 
@@ -14,18 +15,24 @@ struct pairs {
     struct view vectors;
 };
 
-/* The vectors are always computed. They add a tenth to the time, and the checks need them. */
-static struct pairs diagonalise(struct solve *solve, struct view a) {
+/* No check is short-circuited, since the measuring pass must see them all. */
+static bool is_accurate(struct solve *solve, struct view a, struct pairs pairs) {
     char uplo = solve->call->uplo;
-    struct view z = new_matrix(solve, a.rows, a.rows), list = new_values(solve, a.rows);
-    solve_copy(solve, a, 'N', z);
-    solve_checked(solve, (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = uplo,
-                                                .vectors = true});
-    struct values values = values_fetch(solve, list, 1);
-    bool has_vectors = is_orthonormal(solve, z),
-         has_values = maps_vectors(solve, a, uplo, z, values, z);
-    solve_require(solve, (has_vectors && has_values) || solve->is_measuring, REASON_INACCURATE);
-    return (struct pairs){values, z};
+    if (!solve->call->wants_vectors)
+        return are_eigenvalues(solve, a, uplo, pairs.values);
+    bool has_vectors = is_orthonormal(solve, pairs.vectors);
+    return maps_vectors(solve, a, uplo, pairs.vectors, pairs.values, pairs.vectors) && has_vectors;
+}
+
+static struct pairs diagonalise(struct solve *solve, struct view a) {
+    const struct call *call = solve->call;
+    struct view z = new_copy(solve, a, 'N'), list = new_values(solve, a.rows);
+    solve_checked(solve,
+                  (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = call->uplo,
+                                         .vectors = call->wants_vectors});
+    struct pairs pairs = {values_fetch(solve, list, 1), z};
+    solve_require(solve, is_accurate(solve, a, pairs) || solve->is_measuring, REASON_INACCURATE);
+    return pairs;
 }
 
 static void download_pairs(struct solve *solve, struct pairs pairs, struct span wanted,

@@ -53,7 +53,8 @@ static struct view top_of(const struct factors *factors, enum column column, int
 /* The factors' product starts as a copy of the probe, since it is computed in place. */
 static void send_probe(struct solve *solve, struct factors *factors, double scale) {
     struct view a = factors->a;
-    factors->probe = new_matrix(solve, max64(a.rows, a.cols), COLUMN_COUNT);
+    int64_t longest = factors->kind == FACTORS_QR ? a.cols : max64(a.rows, a.cols);
+    factors->probe = new_matrix(solve, longest, COLUMN_COUNT);
     struct matrix probe = {solve_scratch(solve, (size_t)a.cols * element_size(a.type)), 0};
     double shift = probe.data ? shift_for(factors) : 0;
     for (int64_t i = 0; i < a.cols && probe.data; i++)
@@ -120,11 +121,9 @@ static void multiply_by_upper(struct solve *solve, const struct factors *factors
     struct view a = factors->a;
     multiply_by_triangle(solve, factors, 'U', 'N', 'N');
     if (a.cols > a.rows)
-        solve_blas(
-            solve,
-            (struct call){OP_GEMM, .trans_a = 'N', .trans_b = 'N', .beta = scalar_of(a.type, 1)},
-            view_part(a, (struct span){0, a.rows}, span_between(a.rows, a.cols)),
-            part_of(factors, PROBE, a.rows, a.cols), top_of(factors, OF_FACTORS, a.rows));
+        add_product(solve, 1, view_part(a, (struct span){0, a.rows}, span_between(a.rows, a.cols)),
+                    'N', part_of(factors, PROBE, a.rows, a.cols),
+                    top_of(factors, OF_FACTORS, a.rows));
 }
 
 /* Multiplies by L, or by the adjoint of R. Either may have rows beyond its triangle. */

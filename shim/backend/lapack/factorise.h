@@ -24,7 +24,7 @@ struct factors factorise_indefinite(struct solve *solve, struct view a);
 struct factors factorise_qr(struct solve *solve, struct view a, int exponent);
 
 /*
- * A recipe must call one of these two for each factorisation. The second also downloads `from`,
+ * A recipe calls one of these two, unless it checks its whole result. The second downloads `from`,
  * which hides the time of the check. An indefinite matrix needs that, to the caller's A.
  */
 void factors_check(struct solve *solve, struct factors *factors);

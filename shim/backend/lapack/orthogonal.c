@@ -1,11 +1,7 @@
 /* The recipes for QR and least squares. */
 #include "shim/backend/lapack/factorise.h"
 #include "shim/backend/lapack/recipes.h"
-
-static void apply_q(struct solve *solve, struct factors qr, char trans, struct view b) {
-    solve_kernel(solve, (struct solver_kernel){KERNEL_ormqr, .a = qr.a, .list = qr.list, .b = b,
-                                               .trans = trans});
-}
+#include "shim/backend/lapack/reflectors.h"
 
 void recipe_geqrf(struct solve *solve) {
     struct view a = new_matrix(solve, solve->call->m, solve->call->n);
@@ -17,12 +13,12 @@ void recipe_geqrf(struct solve *solve) {
 /* Only the reflectors are input. The rest of A may hold anything. */
 void recipe_orgqr(struct solve *solve) {
     const struct call *call = solve->call;
-    struct view a = new_matrix(solve, call->m, call->n), tau = new_matrix(solve, call->k, 1);
+    struct view a = new_matrix(solve, call->m, call->k), tau = new_matrix(solve, call->k, 1);
     solve_upload(solve, callers_array(solve, ARG_tau, ARG_NONE), WHOLE, tau);
     solve_upload(solve, CALLERS_A(solve), (struct triangle){.uplo = 'L', .without_diagonal = true},
-                 view_left(a, call->k));
-    solve_kernel(solve, (struct solver_kernel){KERNEL_orgqr, .a = a, .list = tau});
-    solve_download(solve, a, WHOLE, CALLERS_A(solve));
+                 a);
+    solve_download(solve, reflectors_form(solve, (struct reflectors){a, tau}, call->n), WHOLE,
+                   CALLERS_A(solve));
 }
 
 /* A is factorised as it is if it is tall, and otherwise as its adjoint. */
@@ -32,12 +28,17 @@ struct least_squares {
     bool is_tall, is_overdetermined;
 };
 
+static void apply_q(struct solve *solve, const struct least_squares *problem, char trans) {
+    reflectors_apply(solve, (struct reflectors){problem->qr.a, problem->qr.list}, trans,
+                     problem->b);
+}
+
 /* Factorises A and applies Q if that comes first, which leaves a triangular system for `top`. */
 static struct least_squares reduce(struct solve *solve, bool is_transposed) {
     const struct call *call = solve->call;
     struct least_squares problem = {.a = new_matrix(solve, call->m, call->n),
                                     .is_tall = call->m >= call->n};
-    problem.b = new_rhs(solve, max64(call->m, call->n));
+    problem.b = new_matrix(solve, max64(call->m, call->n), call->k);
     problem.top = view_top(problem.b, min64(call->m, call->n));
     problem.is_overdetermined = problem.is_tall != is_transposed;
     int exponent = solve_upload_in_range(solve, CALLERS_A(solve), WHOLE, problem.a);
@@ -45,17 +46,17 @@ static struct least_squares reduce(struct solve *solve, bool is_transposed) {
         solve_clear(solve, problem.b);
     solve_upload_in_range(solve, CALLERS_B(solve), WHOLE,
                           problem.is_overdetermined ? problem.b : problem.top);
-    problem.qr =
-        factorise_qr(solve, problem.is_tall ? problem.a : new_adjoint(solve, problem.a), exponent);
+    problem.qr = factorise_qr(solve, problem.is_tall ? problem.a : new_copy(solve, problem.a, 'C'),
+                              exponent);
     if (problem.is_overdetermined)
-        apply_q(solve, problem.qr, 'C', problem.b);
+        apply_q(solve, &problem, 'C');
     return problem;
 }
 
 /* Below an overdetermined solution, B has the residual in Q's basis, as LAPACK leaves it. */
 static void download_solution(struct solve *solve, const struct least_squares *problem) {
     if (!problem->is_overdetermined)
-        apply_q(solve, problem->qr, 'N', problem->b);
+        apply_q(solve, problem, 'N');
     solve_download(solve, problem->b, WHOLE, CALLERS_B(solve));
 }
 
@@ -64,8 +65,10 @@ void recipe_gels(struct solve *solve) {
     struct least_squares problem = reduce(solve, solve->call->trans_a != 'N');
     struct view r = problem.qr.a;
     require_nonzero(solve, (struct matrix){solve_fetch(solve, view_diagonal(r)), 1}, r.cols);
-    substitute(solve, (struct factor){r, 'U', problem.is_overdetermined ? 'N' : 'C', 'N'},
-               problem.top);
+    struct view x = new_rhs(solve, r.cols);
+    solve_copy(solve, problem.top, 'N', x);
+    substitute(solve, (struct factor){r, 'U', problem.is_overdetermined ? 'N' : 'C', 'N'}, x);
+    solve_copy(solve, x, 'N', problem.top);
     download_solution(solve, &problem);
     if (!problem.is_tall)
         solve_copy(solve, r, 'C', problem.a);
@@ -91,10 +94,8 @@ static int64_t truncate_values(struct solve *solve, struct values values, struct
 void recipe_gelsd(struct solve *solve) {
     struct least_squares problem = reduce(solve, false);
     factors_check(solve, &problem.qr);
-    struct view r = new_identity(solve, problem.top.rows);
-    apply_triangle(solve, OP_TRMM, 'L',
-                   (struct factor){problem.qr.a, 'U', problem.is_tall ? 'N' : 'C', 'N'}, r);
-    struct singular svd = decompose(solve, r, true, false);
+    struct view r = new_r(solve, problem.qr.a, problem.is_tall ? 'N' : 'C');
+    struct singular svd = decompose(solve, r, true);
     int64_t rank = truncate_values(solve, svd.values, r);
 
     struct view coordinates = view_top(new_rhs(solve, r.rows), rank);

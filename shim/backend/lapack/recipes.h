@@ -35,12 +35,21 @@ void apply_triangle(struct solve *solve, enum operation op, char side, struct fa
 /* Computes product = op(A) X. */
 void multiply(struct solve *solve, struct view a, char trans, struct view x, struct view product);
 
-/* This does the same for an A stored in one triangle. `op` is symm or hemm, whatever the type. */
+/* Adds `times` op(A) X to `sum`. */
+void add_product(struct solve *solve, int times, struct view a, char trans, struct view x,
+                 struct view sum);
+
+/* Computes product = A X for an A stored in one triangle. `op` is symm or hemm, whatever the type.
+ */
 void multiply_mirrored(struct solve *solve, enum operation op, struct view a, char uplo,
                        struct view x, struct view product);
 
 struct view new_identity(struct solve *solve, int64_t order);
-struct view new_adjoint(struct solve *solve, struct view view);
+struct view new_diagonal(struct solve *solve, int64_t rows, int64_t cols, double value);
+struct view new_copy(struct solve *solve, struct view view, char trans);
+
+/* Returns op(R) as a square with its zeros, given the factors from a tall matrix's QR. */
+struct view new_r(struct solve *solve, struct view factors, char trans);
 
 /* Returns the full matrix, given the triangle that the call's uplo names. `op` is symm or hemm. */
 struct view new_mirrored(struct solve *solve, enum operation op, struct view triangle);
@@ -60,5 +69,5 @@ struct singular {
     struct values values;
 };
 
-/* Computes the SVD of `a`, leaving `a` intact. With `is_full`, both U and V are square. */
-struct singular decompose(struct solve *solve, struct view a, bool vectors, bool is_full);
+/* Computes the SVD of a square `a`, leaving it intact. Without vectors, `a` must be new_r's R. */
+struct singular decompose(struct solve *solve, struct view a, bool vectors);

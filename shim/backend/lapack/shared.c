@@ -43,6 +43,13 @@ void multiply(struct solve *solve, struct view a, char trans, struct view x, str
                product);
 }
 
+void add_product(struct solve *solve, int times, struct view a, char trans, struct view x,
+                 struct view sum) {
+    struct call options = {OP_GEMM, .trans_a = trans, .trans_b = 'N',
+                           .alpha = scalar_of(a.type, times), .beta = scalar_of(a.type, 1)};
+    solve_blas(solve, options, a, x, sum);
+}
+
 void multiply_mirrored(struct solve *solve, enum operation op, struct view a, char uplo,
                        struct view x, struct view product) {
     struct call options = {
@@ -50,18 +57,30 @@ void multiply_mirrored(struct solve *solve, enum operation op, struct view a, ch
     solve_blas(solve, options, a, x, product);
 }
 
-struct view new_identity(struct solve *solve, int64_t order) {
-    struct view identity = new_matrix(solve, order, order);
-    union scalar one = scalar_of(identity.type, 1);
-    solve_clear(solve, identity);
-    solve_send(solve, (struct matrix){&one, 0}, view_diagonal(identity));
-    return identity;
+struct view new_diagonal(struct solve *solve, int64_t rows, int64_t cols, double value) {
+    struct view matrix = new_matrix(solve, rows, cols);
+    union scalar element = scalar_of(matrix.type, 0);
+    real_store(matrix.type, &element, 0, value);
+    solve_clear(solve, matrix);
+    solve_send(solve, (struct matrix){&element, 0}, view_diagonal(matrix));
+    return matrix;
 }
 
-struct view new_adjoint(struct solve *solve, struct view view) {
-    struct view adjoint = new_matrix(solve, view.cols, view.rows);
-    solve_copy(solve, view, 'C', adjoint);
-    return adjoint;
+struct view new_identity(struct solve *solve, int64_t order) {
+    return new_diagonal(solve, order, order, 1);
+}
+
+struct view new_copy(struct solve *solve, struct view view, char trans) {
+    struct view copy = trans == 'N' ? new_matrix(solve, view.rows, view.cols)
+                                    : new_matrix(solve, view.cols, view.rows);
+    solve_copy(solve, view, trans, copy);
+    return copy;
+}
+
+struct view new_r(struct solve *solve, struct view factors, char trans) {
+    struct view r = new_identity(solve, factors.cols);
+    apply_triangle(solve, OP_TRMM, 'L', (struct factor){factors, 'U', trans, 'N'}, r);
+    return r;
 }
 
 struct view new_mirrored(struct solve *solve, enum operation op, struct view triangle) {

@@ -142,7 +142,8 @@ void solve_blas(struct solve *solve, struct call options, struct view a, struct 
     call.m = c.rows;
     call.n = c.cols;
     call.k = b.rows;
-    call.alpha = scalar_of(c.type, 1);
+    if (scalar_is_zero(c.type, call.alpha))
+        call.alpha = scalar_of(c.type, 1);
     call.matrices[OPERAND_A] = view_matrix(a);
     call.matrices[OPERAND_B] = view_matrix(b);
     call.matrices[OPERAND_C] = view_matrix(c);

@@ -75,6 +75,7 @@ void solve_kernel(struct solve *solve, struct solver_kernel kernel);
 void solve_copy(struct solve *solve, struct view from, char trans, struct view to);
 void solve_clear(struct solve *solve, struct view view);
 
-/* Submits a gemm, symm, hemm, trmm or trsm with alpha 1. The last two ignore `b`. */
+/* Submits a gemm, symm, hemm, trmm or trsm. The last two ignore `b`. Alpha is 1 unless it is set.
+ */
 void solve_blas(struct solve *solve, struct call options, struct view a, struct view b,
                 struct view c);

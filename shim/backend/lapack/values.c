@@ -1,5 +1,6 @@
 #include "shim/backend/lapack/values.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/util/scan.h"
@@ -23,6 +24,10 @@ struct values values_fetch(struct solve *solve, struct view view, int direction)
     if (list)
         qsort_r(list, (size_t)view.rows, sizeof *list, in_direction, &direction);
     return (struct values){list, view.rows};
+}
+
+double values_largest(struct values values) {
+    return values.list ? larger(fabs(values.list[0]), fabs(values.list[values.count - 1])) : 1;
 }
 
 void values_store(struct solve *solve, struct values values, struct span wanted) {

@@ -2,13 +2,6 @@
 
 #include "shim/backend/lapack/recipes.h"
 
-/*
- * The error allowed is this many unit roundoffs times the square root of the order. Good results
- * reach about a fifth of that. An error that is confined to one vector passes up to this many
- * roundoffs times the order.
- */
-#define TOLERANCE 16.0
-
 double probe_at(int64_t index) {
     uint64_t bits = (uint64_t)(index + 1) * 0x9E3779B97F4A7C15;
     bits = (bits ^ bits >> 32) * 0xD6E8FEB86659FD93;
@@ -46,7 +39,7 @@ static bool agree(struct solve *solve, struct view one, struct view other, int64
                        element_roundoff(one.type);
         squares += error * error;
     }
-    return right && squares <= TOLERANCE * TOLERANCE * (double)elements;
+    return right && squares <= TOLERATED_ROUNDOFFS * TOLERATED_ROUNDOFFS * (double)elements;
 }
 
 bool is_orthonormal(struct solve *solve, struct view q) {
@@ -59,8 +52,6 @@ bool maps_vectors(struct solve *solve, struct view a, char form, struct view v,
     struct view x = new_probe(solve, values.count, NULL),
                 weighted = new_probe(solve, values.count, values.list);
     struct view image = times(solve, a, form, times(solve, v, 'N', x));
-    double norm = values.list ? larger(__builtin_fabs(values.list[0]),
-                                       __builtin_fabs(values.list[values.count - 1]))
-                              : 0;
-    return agree(solve, image, times(solve, u, 'N', weighted), a.rows * a.cols, norm);
+    return agree(solve, image, times(solve, u, 'N', weighted), a.rows * a.cols,
+                 values_largest(values));
 }

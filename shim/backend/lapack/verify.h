@@ -7,6 +7,13 @@
 
 #include "shim/backend/lapack/values.h"
 
+/*
+ * The error allowed in vectors is this many unit roundoffs times the square root of the order. Good
+ * results reach about a fifth of that. An error that is confined to one vector or value passes up
+ * to this many roundoffs times the order.
+ */
+#define TOLERATED_ROUNDOFFS 16.0
+
 /* Returns a pseudo-random element of either sign that is never small. The mean square is near 1. */
 double probe_at(int64_t index);
 

@@ -184,7 +184,7 @@ def estimates_left_to_cpu():
 
 
 def refusals():
-    for op in ("getrf", "gesv", "potrf", "potri", "sytrf", "orgqr", "gels", "syevd", "gesdd"):
+    for op in ("getrf", "gesv", "potrf", "potri", "sytrf", "gels", "syevd", "gesdd"):
         assert_left_to_cpu("d", op, arguments("d"), "unsupported")
 
 
@@ -249,11 +249,45 @@ def threads():
 
 def wrong_vectors():
     for letter in "sz":
-        assert_left_to_cpu(letter, "syevd", arguments(letter), "inaccurate")
+        assert_left_to_cpu(letter, "syevd", arguments(letter, jobz="V"), "inaccurate")
         assert_left_to_cpu(letter, "sygvd", arguments(letter, B=np.eye(N), jobz="V"), "inaccurate")
     check("gesdd")
     wide = spoilt(arguments("d", m=5, jobz="S"), "A", np.s_[:, -1], 0)
     assert np.abs(lapack.call("d", "gesdd", wide).VT[:5, -1]).max() < 1e-15
+
+
+def wrong_values():
+    """The last singular value is so small that the Frobenius norm does not show its error."""
+    for letter, uplo, n in zip("sdcz", "LUUL", (N, 600, N, N), strict=True):
+        given = arguments(letter, n, uplo=uplo)
+        given["A"] = given["A"] - 3 * np.eye(n)
+        assert_left_to_cpu(letter, "syevd", given, "inaccurate")
+        given["A"] = given["A"] + 3 * np.eye(n)
+        given["A"][:, -1] /= 100
+        assert_left_to_cpu(letter, "gesdd", given, "inaccurate")
+
+
+def values_alone():
+    """The scales make the squares of the elements overflow or underflow."""
+    letter, n = os.environ["LETTER"], int(os.environ["ORDER"])
+    limits = np.finfo(blas.TYPES[letter])
+    for op, uplo, power in (("syevd", "L", 0.49), ("syevd", "U", -0.47), ("gesdd", "L", -0.47)):
+        scale, given = float(limits.max) ** power, arguments(letter, n, uplo=uplo)
+        given["A"] = given["A"] * scale
+        pair = [lapack.call(letter, op, given, library) for library in (blas.PROCESS, lapack.cpu())]
+        ours, theirs = (result.s if op == "gesdd" else result.w for result in pair)
+        assert np.abs(ours - theirs).max() < n * limits.eps * theirs.max()
+
+
+def tall():
+    rng = np.random.default_rng(0)
+    a, x = rng.random((int(os.environ["ROWS"]), 4)) - 0.5, rng.random((4, 2))
+    assert np.allclose(np.linalg.lstsq(a, a @ x)[0], x)
+    q, r = np.linalg.qr(a)
+    assert np.allclose(q @ r, a) and np.allclose(q.T @ q, np.eye(4))
+    u, s, vt = np.linalg.svd(a, full_matrices=False)
+    assert np.allclose(u * s @ vt, a) and np.allclose(u.T @ u, np.eye(4))
+    assert np.allclose(np.linalg.svd(a.T, compute_uv=False), s)
 
 
 def wrong_factors():

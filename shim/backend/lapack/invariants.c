@@ -1,0 +1,103 @@
+#include "shim/backend/lapack/invariants.h"
+
+#include <math.h>
+
+#include "core/util/modulus.h"
+#include "shim/backend/lapack/recipes.h"
+#include "shim/backend/lapack/verify.h"
+
+enum { BLOCK_WIDTH = 512 };
+
+/* This is relative to the largest value, and may be spread over all values or confined to one. */
+static double allowed_error(const struct solve *solve, struct values values) {
+    return TOLERATED_ROUNDOFFS * element_roundoff(solve->call->type) * (double)values.count;
+}
+
+static double trace_of(struct solve *solve, struct view square) {
+    const void *diagonal = solve_fetch(solve, view_diagonal(square));
+    double sum = 0;
+    for (int64_t i = 0; diagonal && i < square.cols; i++)
+        sum += real_at(square.type, diagonal, i * (1 + element_is_complex(square.type)));
+    return sum;
+}
+
+/*
+ * Returns the sum of the squares of A / `norm`, which is the trace of the sum of P' P over its
+ * blocks P. `op` is hemm if A is Hermitian, and gemm if the other triangle is zero.
+ */
+static double sum_of_squares(struct solve *solve, struct factor a, enum operation op, double norm) {
+    int64_t order = a.view.cols, width = min64(BLOCK_WIDTH, order);
+    struct view scaling = new_diagonal(solve, width, width, 1 / norm),
+                buffer = new_matrix(solve, order, width), sum = new_matrix(solve, width, width);
+    solve_clear(solve, sum);
+    for (int64_t j = 0; j < order; j += width) {
+        struct span own = span_slice((struct span){0, order}, j, width),
+                    rest = a.uplo == 'L' ? span_between(span_end(own), order) : (struct span){0, j};
+        struct view scale = view_corner(scaling, own.count, own.count),
+                    total = view_corner(sum, own.count, own.count),
+                    block = view_corner(buffer, own.count, own.count);
+        if (op == OP_HEMM)
+            multiply_mirrored(solve, op, view_part(a.view, own, own), a.uplo, scale, block);
+        else
+            multiply(solve, view_part(a.view, own, own), 'N', scale, block);
+        add_product(solve, 1, block, 'C', block, total);
+        if (rest.count == 0)
+            continue;
+        block = view_corner(buffer, rest.count, own.count);
+        multiply(solve, view_part(a.view, rest, own), 'N', scale, block);
+        add_product(solve, op == OP_HEMM ? 2 : 1, block, 'C', block, total);
+    }
+    return trace_of(solve, sum);
+}
+
+static bool have_squares_of(struct solve *solve, struct factor a, enum operation op,
+                            struct values values) {
+    double norm = values_largest(values), error = sum_of_squares(solve, a, op, norm);
+    for (int64_t i = 0; values.list && i < values.count; i++)
+        error -= values.list[i] / norm * (values.list[i] / norm);
+    return solve_is_live(solve) && fabs(error) <= 2 * allowed_error(solve, values);
+}
+
+bool are_eigenvalues(struct solve *solve, struct view a, char uplo, struct values values) {
+    double error = trace_of(solve, a);
+    for (int64_t i = 0; values.list && i < values.count; i++)
+        error -= values.list[i];
+    return have_squares_of(solve, (struct factor){a, .uplo = uplo}, OP_HEMM, values) &&
+           fabs(error) <= allowed_error(solve, values) * values_largest(values);
+}
+
+/* A determinant is often far outside the range of a double. */
+struct product {
+    double fraction;
+    int64_t exponent;
+};
+
+static void include(struct product *product, double factor) {
+    int exponent;
+    product->fraction = frexp(product->fraction * factor, &exponent);
+    product->exponent += exponent;
+}
+
+static bool is_at_most(struct product a, struct product b) {
+    if (a.fraction == 0 || b.fraction == 0 || a.exponent == b.exponent)
+        return a.fraction <= b.fraction;
+    return a.exponent < b.exponent;
+}
+
+static bool have_determinant_of(struct solve *solve, struct view r, struct values values) {
+    const void *diagonal = solve_fetch(solve, view_diagonal(r));
+    struct product least = {1, 0}, determinant = least, most = least;
+    double in_all = allowed_error(solve, values) * values_largest(values);
+    for (int64_t i = 0; diagonal && i < values.count; i++) {
+        double error = i == values.count - 1 ? in_all : in_all / (double)values.count;
+        include(&least, larger(values.list[i] - error, 0));
+        include(&determinant, modulus_at(r.type, diagonal, i));
+        include(&most, values.list[i] + error);
+    }
+    return diagonal && is_at_most(least, determinant) && is_at_most(determinant, most);
+}
+
+bool are_singular_values(struct solve *solve, struct view r, struct values values) {
+    return have_squares_of(solve, (struct factor){r, .uplo = 'U'}, OP_GEMM, values) &&
+           have_determinant_of(solve, r, values);
+}

@@ -1,0 +1,19 @@
+/*
+ * Applies the Q of a QR factorisation, with cuBLAS alone. cuSOLVER's ormqr and orgqr want hundreds
+ * of elements of workspace for each row, however few columns there are, and refuse very tall
+ * matrices.
+ */
+#pragma once
+
+#include "shim/backend/lapack/solve.h"
+
+struct reflectors {
+    struct view a;   /* only the part below the diagonal is read */
+    struct view tau; /* one row for each reflector */
+};
+
+/* Overwrites B with op(Q) B, where `trans` is N or C. */
+void reflectors_apply(struct solve *solve, struct reflectors q, char trans, struct view b);
+
+/* Returns the first `cols` columns of Q, which must be at least as many as the reflectors. */
+struct view reflectors_form(struct solve *solve, struct reflectors q, int64_t cols);
