@@ -40,11 +40,10 @@ def test_several_blocks_of_reflectors(shim, letter):
 
 
 @pytest.mark.parametrize("letter", "sz")
-def test_values_alone_of_several_blocks(shim, letter):
+@pytest.mark.parametrize("case", ["values_alone", "values_of_regular_matrices"])
+def test_values_alone_of_several_blocks(shim, letter, case):
     order = 2100 if shim.on_gpu else 530
-    result = shim.client(
-        "solver_contract.py", "values_alone", ORDER=order, LETTER=letter, **SOLVERS_ON_GPU
-    )
+    result = shim.client("solver_contract.py", case, ORDER=order, LETTER=letter, **SOLVERS_ON_GPU)
     assert set(result.reasons) == {"mode_gpu", "workspace_query"}
 
 

@@ -13,9 +13,10 @@ static double allowed_error(const struct solve *solve, struct values values) {
     return TOLERATED_ROUNDOFFS * element_roundoff(solve->call->type) * (double)values.count;
 }
 
-static double trace_of(struct solve *solve, struct view square) {
+/* The rounding of a sum in double precision would exceed the allowed error. */
+static long double trace_of(struct solve *solve, struct view square) {
     const void *diagonal = solve_fetch(solve, view_diagonal(square));
-    double sum = 0;
+    long double sum = 0;
     for (int64_t i = 0; diagonal && i < square.cols; i++)
         sum += real_at(square.type, diagonal, i * (1 + element_is_complex(square.type)));
     return sum;
@@ -25,7 +26,8 @@ static double trace_of(struct solve *solve, struct view square) {
  * Returns the sum of the squares of A / `norm`, which is the trace of the sum of P' P over its
  * blocks P. `op` is hemm if A is Hermitian, and gemm if the other triangle is zero.
  */
-static double sum_of_squares(struct solve *solve, struct factor a, enum operation op, double norm) {
+static long double sum_of_squares(struct solve *solve, struct factor a, enum operation op,
+                                  double norm) {
     int64_t order = a.view.cols, width = min64(BLOCK_WIDTH, order);
     struct view scaling = new_diagonal(solve, width, width, 1 / norm),
                 buffer = new_matrix(solve, order, width), sum = new_matrix(solve, width, width);
@@ -52,18 +54,19 @@ static double sum_of_squares(struct solve *solve, struct factor a, enum operatio
 
 static bool have_squares_of(struct solve *solve, struct factor a, enum operation op,
                             struct values values) {
-    double norm = values_largest(values), error = sum_of_squares(solve, a, op, norm);
+    double norm = values_largest(values);
+    long double error = sum_of_squares(solve, a, op, norm);
     for (int64_t i = 0; values.list && i < values.count; i++)
         error -= values.list[i] / norm * (values.list[i] / norm);
-    return solve_is_live(solve) && fabs(error) <= 2 * allowed_error(solve, values);
+    return solve_is_live(solve) && fabs((double)error) <= 2 * allowed_error(solve, values);
 }
 
 bool are_eigenvalues(struct solve *solve, struct view a, char uplo, struct values values) {
-    double error = trace_of(solve, a);
+    long double error = trace_of(solve, a);
     for (int64_t i = 0; values.list && i < values.count; i++)
         error -= values.list[i];
     return have_squares_of(solve, (struct factor){a, .uplo = uplo}, OP_HEMM, values) &&
-           fabs(error) <= allowed_error(solve, values) * values_largest(values);
+           fabs((double)error) <= allowed_error(solve, values) * values_largest(values);
 }
 
 /* A determinant is often far outside the range of a double. */
@@ -84,12 +87,17 @@ static bool is_at_most(struct product a, struct product b) {
     return a.exponent < b.exponent;
 }
 
+/*
+ * The smallest value may err more, since no other's allowance can make up for it. This takes no
+ * device memory, so the measuring pass may skip it.
+ */
 static bool have_determinant_of(struct solve *solve, struct view r, struct values values) {
     const void *diagonal = solve_fetch(solve, view_diagonal(r));
     struct product least = {1, 0}, determinant = least, most = least;
-    double in_all = allowed_error(solve, values) * values_largest(values);
+    double count = (double)values.count,
+           usual = allowed_error(solve, values) * values_largest(values) / count;
     for (int64_t i = 0; diagonal && i < values.count; i++) {
-        double error = i == values.count - 1 ? in_all : in_all / (double)values.count;
+        double error = usual * (i == values.count - 1 ? square_root(count) : 1);
         include(&least, larger(values.list[i] - error, 0));
         include(&determinant, modulus_at(r.type, diagonal, i));
         include(&most, values.list[i] + error);

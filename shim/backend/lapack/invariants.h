@@ -1,7 +1,8 @@
 /*
  * Checks eigenvalues or singular values that have no vectors, against quantities that can be taken
- * from the matrix itself. An error in one value passes up to about LAPACK's own test threshold.
- * Both checks return false unless the solve is live.
+ * from the matrix itself. These checks are weaker than those of vectors: errors that cancel can
+ * pass, and so can errors in the small singular values of a nearly singular matrix. Both return
+ * false unless the solve is live.
  */
 #pragma once
 

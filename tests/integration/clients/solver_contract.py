@@ -279,6 +279,14 @@ def values_alone():
         assert np.abs(ours - theirs).max() < n * limits.eps * theirs.max()
 
 
+def values_of_regular_matrices():
+    """Their equal elements and values make rounding errors add up, in the check too."""
+    letter, n = os.environ["LETTER"], int(os.environ["ORDER"])
+    tridiagonal = 1.2 * np.eye(n) - 0.1 * (np.eye(n, k=1) + np.eye(n, k=-1))
+    for a, op in itertools.product((tridiagonal, 0.999 * np.eye(n) + 0.001), ("syevd", "gesdd")):
+        assert lapack.call(letter, op, arguments(letter, n, A=a)).info == 0
+
+
 def tall():
     rng = np.random.default_rng(0)
     a, x = rng.random((int(os.environ["ROWS"]), 4)) - 0.5, rng.random((4, 2))
