@@ -122,12 +122,22 @@ void compute_geqrf(struct solving *s) {
     free(work.data);                                                                          \
     free(reals.data)
 
+static void add_roundoffs(struct array array, int row, int col, double count) {
+    char *element = element_of(array, row, col);
+    real_store(array.type, element, 0,
+               real_at(array.type, element, 0) + count * element_roundoff(array.type));
+}
+
+enum { WRONG_ONE_VECTOR = 1, WRONG_ALL_VECTORS };
+
+/* The second error has rank one, like that of a reflector whose norm is wrong. */
 static void go_wrong_if_asked(struct array vectors) {
-    char *element = element_of(vectors, vectors.rows - 1, 0);
-    if (fake_variable("FAKE_CUDA_WRONG_VECTORS", 0))
-        real_store(vectors.type, element, 0,
-                   real_at(vectors.type, element, 0) +
-                       100.0 * vectors.rows * element_roundoff(vectors.type));
+    int64_t asked = fake_variable("FAKE_CUDA_WRONG_VECTORS", 0);
+    if (asked == WRONG_ONE_VECTOR)
+        add_roundoffs(vectors, vectors.rows - 1, 0, 100.0 * vectors.rows);
+    for (int j = 0; asked == WRONG_ALL_VECTORS && j < vectors.cols; j++)
+        for (int i = 0; i < vectors.rows; i++)
+            add_roundoffs(vectors, i, j, 16);
 }
 
 enum { WRONG_FIRST = 1, WRONG_LAST, WRONG_BOTH };

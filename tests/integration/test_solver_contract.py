@@ -75,6 +75,11 @@ def test_vectors_that_are_silently_wrong_are_found_out(shim):
     assert result.cuda_calls["cusolverDnXgesvd"] == 2
 
 
+def test_an_error_of_rank_one_in_the_vectors_is_found_out(shim):
+    shim.needs_fake()
+    assert "gpu" not in contract(shim, "skewed_vectors", FAKE_CUDA_WRONG_VECTORS=2).routes
+
+
 @pytest.mark.parametrize("fault", [1, 2, 3])
 def test_values_alone_that_are_silently_wrong_are_found_out(shim, fault):
     shim.needs_fake()

@@ -256,6 +256,14 @@ def wrong_vectors():
     assert np.abs(lapack.call("d", "gesdd", wide).VT[:5, -1]).max() < 1e-15
 
 
+def skewed_vectors():
+    """LAPACK's measure of orthogonality is 32 here. At some orders, one probe sees little of it."""
+    for letter, n in zip("sdcz" * 4, range(30, 190, 10), strict=True):
+        assert_left_to_cpu(
+            letter, "syevd", arguments(letter, n, A=np.eye(n), jobz="V"), "inaccurate"
+        )
+
+
 def wrong_values():
     """The last singular value is so small that the Frobenius norm does not show its error."""
     for letter, uplo, n in zip("sdcz", "LUUL", (N, 600, N, N), strict=True):
