@@ -3,7 +3,7 @@
 #include "core/util/modulus.h"
 #include "shim/backend/lapack/recipes.h"
 
-/* This is for each row of Q, in the 1-norm of one column of Q' Q - I. LAPACK's tests allow 30. */
+/* One column of Q' Q - I may have a 1-norm of this many roundoffs times Q's number of rows. */
 enum { ROUNDOFFS_IN_COLUMN = 20 };
 
 double probe_at(int64_t index) {
@@ -73,7 +73,8 @@ static bool has_orthonormal_column(struct solve *solve, struct view q, int64_t j
 
 /*
  * One wrong reflector gives an error of rank one, to which the probe may be nearly orthogonal. So
- * the column that the probe makes most suspect is also tested by itself.
+ * the column at which the probe's error is largest is also tested, which makes a miss rare. That
+ * test is not short-circuited, since the measuring pass must see it.
  */
 bool is_orthonormal(struct solve *solve, struct view q) {
     struct view x = new_probe(solve, q.cols, NULL);

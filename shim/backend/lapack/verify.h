@@ -1,14 +1,14 @@
 /*
  * Checks the results of cuSOLVER's eigenvalue and SVD drivers, which can be silently wrong, as when
- * a column's squares underflow. Each check multiplies by one probe vector, so it takes only a few
- * passes over each matrix.
+ * a column's squares underflow. Each check multiplies by one or two vectors, so it takes only a
+ * few passes over each matrix.
  */
 #pragma once
 
 #include "shim/backend/lapack/values.h"
 
 /*
- * The error allowed in vectors is this many unit roundoffs times the square root of the order. Good
+ * The error allowed in a probe is this many unit roundoffs times the square root of the order. Good
  * results reach about a fifth of that. An error that is confined to one vector or value passes up
  * to this many roundoffs times the order.
  */

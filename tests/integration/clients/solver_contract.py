@@ -257,7 +257,7 @@ def wrong_vectors():
 
 
 def skewed_vectors():
-    """LAPACK's measure of orthogonality is 32 here. At some orders, one probe sees little of it."""
+    """Q'Q - I has a 1-norm of 32 n roundoffs. At some orders, one probe sees little of it."""
     for letter, n in zip("sdcz" * 4, range(30, 190, 10), strict=True):
         assert_left_to_cpu(
             letter, "syevd", arguments(letter, n, A=np.eye(n), jobz="V"), "inaccurate"
