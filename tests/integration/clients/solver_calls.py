@@ -9,7 +9,8 @@ import traceback
 import lapack
 import numpy as np
 from matrices import Source
-from solver_checks import Breakdown, Trial, variants
+from solver_checks import Trial, variants
+from solver_checks.base import Breakdown
 
 letter, kinds, max_variants, *all_sizes = sys.argv[1:]
 rng = np.random.default_rng(0)
