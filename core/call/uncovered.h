@@ -39,7 +39,7 @@
     "spcon, spsv, spsvx, sptrf, sptri, sptrs, stedc, stegr, stein, stemr, steqr, sycon, syconv, " \
     "syrfs, sysv_aa, sysv_rk, sysv_rook, sysvx, sytrf_aa, sytrf_rk, sytrf_rook, sytri, sytri2, " \
     "sytri_rook, sytrs, sytrs2, sytrs_3, sytrs_aa, sytrs_rook, tbtrs, tfsm, tftri, tgevc, tgexc, " \
-    "tgsen, tgsyl, tpmqrt, tpqrt, tptri, tptrs, trevc, trevc3, trexc, trsen, trsyl, " \
+    "tgsen, tgsyl, tpmqrt, tpqrt, tptri, tptrs, trevc, trevc3, trexc, trsen, " \
     "trsyl3, tzrzf"
 #define UNCOVERED_REAL_LAPACK \
     "bdsdc, bdsvdx, orcsd, orgbr, orghr, orglq, orgql, orgrq, orgtr, ormbr, ormhr, ormlq, ormql, " \

@@ -60,9 +60,9 @@ def test_threads_share_wall_time_and_a_nested_call_counts_once(shim, schedule):
 @pytest.mark.uninstrumented
 def test_routines_that_are_not_covered_are_timed_and_named(schedule):
     report = schedule("uncovered")
-    assert seconds_in(report) == ({"dgemm": (1, 1), "dtrsyl": (1, 2)}, [3, 3])
+    assert seconds_in(report) == ({"dgemm": (1, 1), "dtgsyl": (1, 2)}, [3, 3])
     assert "On the CPU as not_covered: 1 calls" in report
-    assert report.splitlines()[-1].startswith("The largest cost is dtrsyl, which is not covered")
+    assert report.splitlines()[-1].startswith("The largest cost is dtgsyl, which is not covered")
 
 
 @pytest.mark.uninstrumented

@@ -12,7 +12,7 @@
 #include "tests/integration/programs/scenarios.h"
 
 extern _Thread_local void (*during_call)(void);
-void dgemm_(), dgetrf_(), dtrsyl_(), dscal_();
+void dgemm_(), dgetrf_(), dtgsyl_(), dscal_();
 
 #ifdef LIBRARY
 
@@ -26,7 +26,7 @@ _Thread_local void (*during_call)(void);
 
 ROUTINE(dgemm_)
 ROUTINE(dgetrf_)
-ROUTINE(dtrsyl_)
+ROUTINE(dtgsyl_)
 ROUTINE(dscal_)
 
 #else
@@ -85,7 +85,7 @@ static void scale_twice_and_multiply(void) {
 
 static void uncovered(void) {
     during_call = scale_twice_and_multiply;
-    dtrsyl_();
+    dtgsyl_();
 }
 
 static void workers(void) {
