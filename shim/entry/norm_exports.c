@@ -1,12 +1,11 @@
 /* Defines ?lange, ?lansy and ?lanhe in each type and spelling. They never run on a GPU. */
 #include "core/os/caller_state.h"
 #include "core/os/stack.h"
-#include "core/os/warn.h"
+#include "shim/dispatch/host_call.h"
 #include "shim/entry/arguments.h"
 #include "shim/host/norm.h"
 #include "shim/host/spare_threads.h"
 #include "shim/report/exit_report.h"
-#include "shim/report/untraced.h"
 #include "shim/staging/team.h"
 
 enum {
@@ -97,36 +96,23 @@ static double return_through(norm_routine *library, enum form form, union scalar
 
 __attribute__((noinline)) static double general_path(struct export *export, const void *caller,
                                                      PARAMETERS) {
-    /* A signal handler may jump out of a call, so only a deeper one counts as nested. */
-    static _Thread_local struct nest {
-        const void *frame;
-        int depth;
-    } innermost;
-    const void *frame = __builtin_frame_address(0);
-    struct nest outer = frame_is_inside(frame, innermost.frame) ? innermost : (struct nest){0};
-    struct target target = dispatch_target(&export->symbol, caller, outer.depth >= MAX_UNRETURNED);
-    if (!target.forward) {
-        warn_user("%s was not done: no CPU library has it; install OpenBLAS or set cpu_blas",
-                  export->routine);
+    struct host_call call = {.routine = export->routine};
+    if (!host_call_begin(&call, &export->symbol, caller,
+                         (struct host_nest){__builtin_frame_address(0), .matrix = a}))
         return (union {
                    int64_t bits;
                    double value;
                }){-1}
             .value; /* a NaN in either precision */
-    }
-    struct untraced_timer timer = {0};
-    if (exit_report_is_complete)
-        timer = untraced_begin(frame);
+    struct target target = call.target;
     struct job job = {0};
-    bool is_shared = outer.depth == 0 &&
+    bool is_shared = !call.is_repeat &&
                      read_norm(export, target.ilp64, &job.norm, kind, m_or_uplo, n,
                                (struct matrix){a, integer_at(target.ilp64, lda)}) &&
                      try_to_share(&job);
-    innermost = (struct nest){frame, outer.depth + 1};
     double result = is_shared ? return_through(target.forward, export->form, &job.result)
                               : ((norm_routine *)target.forward)(ARGUMENTS);
-    innermost = outer;
-    untraced_end(timer, export->routine, is_shared ? ON_THREADS : ON_CALLER);
+    host_call_end(&call, is_shared ? ON_THREADS : ON_CALLER);
     return result;
 }
 
