@@ -23,5 +23,6 @@ bool routine_is_uncovered(const char *name) {
 }
 
 bool routine_runs_on_host(const char *name) {
-    return is_listed("s, d, c, z", "copy, lange, lansy", name) || is_listed("c, z", "lanhe", name);
+    return is_listed("s, d, c, z", "copy, lange, lansy, trsyl", name) ||
+           is_listed("c, z", "lanhe", name);
 }

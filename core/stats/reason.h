@@ -31,6 +31,7 @@
     X(REASON_GPU_STALLED, "gpu_stalled", "another thread held the GPUs")                           \
     X(REASON_NOT_COVERED, "not_covered", "blasx has no GPU version of the routine")                \
     X(REASON_MEMORY_BOUND, "memory_bound", "a GPU cannot speed up a copy or a norm")               \
+    X(REASON_UNBLOCKED, "unblocked", "a GPU can take only the gemm calls of a trsyl")              \
     X(REASON_FORKED, "forked", "a forked child cannot use CUDA")                                   \
     X(REASON_EXITING, "exiting", "the process was exiting")
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "core/call/flop_count.h"
 #include "core/call/sample_call.h"
@@ -131,8 +132,10 @@ int command_explain(char **arguments) {
         return EXIT_SUCCESS;
     }
     if (*arguments && routine_runs_on_host(*arguments)) {
-        printf("%s never runs on a GPU. blasx shares large calls to it among idle cores.\n",
-               *arguments);
+        printf("%s never runs on a GPU. %s\n", *arguments,
+               strcasecmp(*arguments + 1, "trsyl") == 0
+                   ? "blasx turns most of a large call into calls to gemm, which may."
+                   : "blasx shares large calls to it among idle cores.");
         return EXIT_SUCCESS;
     }
     if (!*arguments || !scope_named(*arguments, &scope) || scope.type == TYPE_COUNT)

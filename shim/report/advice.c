@@ -42,7 +42,7 @@ static void consider_cpu(const struct summary *summary, struct cost *largest) {
         consider(largest, (struct cost){remediable, "calls that stayed on the CPU as ",
                                         reason_name(reason), remedies[reason]});
         if (reason != REASON_NOT_COVERED && reason != REASON_MEMORY_BOUND &&
-            reason != REASON_NOT_RESIDENT)
+            reason != REASON_UNBLOCKED && reason != REASON_NOT_RESIDENT)
             too_small += totals->seconds - remediable;
     }
     consider(largest, (struct cost){too_small, "calls that are too small for a GPU", "",
@@ -53,8 +53,13 @@ static void consider_cpu(const struct summary *summary, struct cost *largest) {
     consider(largest,
              (struct cost){summary->on_cpu[REASON_MEMORY_BOUND].seconds, "copies and norms", "",
                            "Copy less, or leave more cores free to share them."});
+    consider(
+        largest,
+        (struct cost){
+            summary->on_cpu[REASON_UNBLOCKED].seconds, "trsyl", ", apart from its gemm calls",
+            "Solve fewer Sylvester equations, and keep them well scaled and far from singular."});
     for (size_t i = 0; i < SUMMARY_UNTRACED; i++)
-        if (!summary->untraced[i].is_covered)
+        if (summary->untraced[i].reason == REASON_NOT_COVERED)
             consider(largest,
                      (struct cost){summary->untraced[i].seconds, summary->untraced[i].name,
                                    ", which is not covered",

@@ -35,10 +35,11 @@ static void print_untraced(const struct summary *summary, struct text *text) {
         shown[top - summary->untraced] = true;
         text_append(text, "%-8s %-6s %9" PRId64 " %10.3f   ", top->name, route_name(ROUTE_CPU),
                     top->calls, top->seconds);
-        if (top->is_covered)
-            text_append(text, "%" PRId64 " on threads\n", top->calls_on_threads);
-        else
+        if (top->reason == REASON_NOT_COVERED)
             text_append(text, "not covered\n");
+        else
+            text_append(text, "%" PRId64 " %s\n", top->calls_sped_up,
+                        top->reason == REASON_UNBLOCKED ? "in blocks" : "on threads");
     }
 }
 

@@ -66,17 +66,21 @@ void summary_add(struct summary *summary, const struct call *call,
 /* Once the list is full, a new routine still counts in the totals. */
 void summary_add_untraced(struct summary *summary, const struct untraced_call *call) {
     struct totals term = {.calls = 1, .seconds = seconds_of(call->wall_ns)};
-    bool is_covered = call->handling != NOT_COVERED;
-    add_totals(&summary->on_cpu[is_covered ? REASON_MEMORY_BOUND : REASON_NOT_COVERED], term);
+    static const enum reason reasons[] = {[NOT_COVERED] = REASON_NOT_COVERED,
+                                          [ON_CALLER] = REASON_MEMORY_BOUND,
+                                          [ON_THREADS] = REASON_MEMORY_BOUND,
+                                          [UNBLOCKED] = REASON_UNBLOCKED,
+                                          [BLOCKED] = REASON_UNBLOCKED};
+    add_totals(&summary->on_cpu[reasons[call->handling]], term);
     add_totals(&summary->all, term);
     for (size_t i = 0; i < SUMMARY_UNTRACED; i++) {
         struct untraced_totals *row = &summary->untraced[i];
         if (!*row->name)
             memcpy(row->name, call->routine, strnlen(call->routine, sizeof row->name - 1));
         if (strcmp(row->name, call->routine) == 0) {
-            row->is_covered = is_covered;
+            row->reason = reasons[call->handling];
             row->calls++;
-            row->calls_on_threads += call->handling == ON_THREADS;
+            row->calls_sped_up += call->handling == ON_THREADS || call->handling == BLOCKED;
             row->seconds += term.seconds;
             return;
         }

@@ -14,7 +14,13 @@ struct totals {
 };
 
 /* Says what became of a call that has no line in the trace. */
-enum handling { NOT_COVERED, ON_CALLER, ON_THREADS };
+enum handling {
+    NOT_COVERED,
+    ON_CALLER, /* these two are for a copy or a norm */
+    ON_THREADS,
+    UNBLOCKED, /* and these for trsyl */
+    BLOCKED,
+};
 
 struct untraced_call {
     const char *routine;
@@ -24,8 +30,8 @@ struct untraced_call {
 
 struct untraced_totals {
     char name[MAX_UNCOVERED_NAME];
-    bool is_covered;
-    int64_t calls, calls_on_threads;
+    enum reason reason;
+    int64_t calls, calls_sped_up;
     double seconds;
 };
 

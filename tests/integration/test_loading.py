@@ -19,9 +19,10 @@ def test_exports_every_spelling_and_nothing_else(build):
     )
     blas = ROUTINES + [f"{letter}copy" for letter in "sdcz"]
     norms = [x + stem for stem in ("lange", "lansy") for x in "sdcz"] + ["clanhe", "zlanhe"]
+    solvers = lapack.ROUTINES + [f"{letter}trsyl" for letter in "sdcz"]
     assert set(exported.split()) == {
         prefix + name + suffix
-        for name in [f"{x}_" for x in blas + norms + lapack.ROUTINES] + [f"cblas_{x}" for x in blas]
+        for name in [f"{x}_" for x in blas + norms + solvers] + [f"cblas_{x}" for x in blas]
         for prefix in ("", "scipy_")
         for suffix in ("", "64_")
     }

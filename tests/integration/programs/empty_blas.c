@@ -14,3 +14,4 @@ void dcopy_(void) {
 EMPTY(dgemm_)
 EMPTY(dgemv_)
 EMPTY(dsyevd_)
+EMPTY(dtrsyl_)
