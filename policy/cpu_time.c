@@ -35,8 +35,8 @@ struct cpu_rating cpu_rating_of_process(void) {
 }
 
 /*
- * `of_gemm` is a stage's speed relative to gemm's. It is low for the reductions to tridiagonal and
- * bidiagonal form, because half of their work is level 2. `serial_ns` is the time for each element
+ * `of_gemm` is a stage's speed relative to gemm's. It is low where half or more of the work is
+ * level 2, as in the reduction to tridiagonal form. `serial_ns` is the time for each element
  * that more cores do not shorten, which dominates small and tall calls and solves with one vector.
  * The values are a little better than OpenBLAS's on a 16-core Xeon.
  */
@@ -46,19 +46,27 @@ static const struct {
     [STAGE_LU] = {0.7, 2},
     [STAGE_CHOLESKY] = {0.7, 1},
     [STAGE_INDEFINITE] = {0.4, 2},
+    [STAGE_HERMITIAN_INDEFINITE] = {0.4, 2},
+    [STAGE_INDEFINITE_SOLVE] = {0.05, 0.55},
     [STAGE_QR] = {0.4, 12},
+    [STAGE_PIVOTED_QR] = {0.09, 20},
     [STAGE_INVERSE] = {0.6, 1},
     [STAGE_SUBSTITUTION] = {1, 0.55},
     [STAGE_ESTIMATE] = {1, 2},
     [STAGE_PRODUCTS] = {0.5, 2},
     [STAGE_TRIDIAGONAL] = {0.09, 60},
     [STAGE_BIDIAGONAL] = {0.07, 200},
+    [STAGE_SCHUR] = {0.4, 500},
 };
 
 static double serial_seconds(const struct call *call, enum stage stage) {
     double least = (double)min64(call->m, call->n), elements = (double)call->m * (double)call->n;
     if (stage == STAGE_TRIDIAGONAL || stage == STAGE_BIDIAGONAL)
         elements = least * least * (call->wants_vectors ? 1 : SERIAL_SHARE_WITHOUT_VECTORS);
+    if (stage == STAGE_SCHUR && !call->wants_vectors)
+        elements /= 2;
+    if (call->op == OP_ormqr || call->op == OP_unmqr)
+        elements += (double)rect_area(call_operand_rect(call, OPERAND_A));
     if (call->op == OP_trtrs || call->op == OP_trcon)
         elements /= 2;
     if (stage == STAGE_QR && call->m < call->n && call->op != OP_geqrf)

@@ -68,6 +68,9 @@ struct rect call_operand_rect(const struct call *call, enum operand operand) {
     if (call_family(call) == FAMILY_VECTOR)
         return operand == OPERAND_A ? (struct rect){m, n}
                                     : (struct rect){{0, vector_length(call, operand)}, {0, 1}};
+    if (call_is_lapack(call) && call->side)
+        return operand == OPERAND_A ? (struct rect){call->side == 'L' ? m : n, k}
+                                    : (struct rect){m, n};
     if (call_is_lapack(call))
         return operand == OPERAND_A ? (struct rect){m, n}
                                     : (struct rect){{0, max64(call->m, call->n)}, k};

@@ -34,7 +34,7 @@ struct matrix {
  * At level 2, A is m x n and k is 1. B and C are the vectors, and their `ld` is the increment.
  *
  * In LAPACK, A is m x n, and its B is C here. k counts the right-hand sides, or the reflectors, or
- * else is the smaller of m and n.
+ * else is the smaller of m and n. In a routine that takes a side, C is m x n, and A has k columns.
  */
 struct call {
     enum operation op;

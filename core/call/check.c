@@ -57,11 +57,13 @@ static bool obeys_common_rule(const struct call *call, enum argument name, struc
     case ARG_itype:
         return is_between(value, 1, 3);
     case ARG_k:
-        return is_between(value, 0, n);
+        return is_between(value, 0, call->side == 'L' ? m : n);
     case ARG_lda:
-        return value >= max64(m, 1);
+        return value >= max64(call_operand_rect(call, OPERAND_A).rows.count, 1);
     case ARG_ldb:
-        return value >= max64(max64(m, n), 1);
+        return value >= max64(call_operand_rect(call, OPERAND_C).rows.count, 1);
+    case ARG_ldleft:
+        return value >= max64(lapack_option(lapack, ARG_jobvl) == 'V' ? n : 1, 1);
     case ARG_ldu:
         return value >= max64(jobs.u == 'N' || jobs.u == 'O' ? 1 : m, 1);
     case ARG_ldvt:

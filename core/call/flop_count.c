@@ -31,6 +31,18 @@ static struct flop_count qr(struct sizes s) {
     return in_place(STAGE_QR, 2 * s.least * s.least * (s.most - s.least / 3), s.area);
 }
 
+static struct flop_count pivoted_qr(struct sizes s) {
+    return in_place(STAGE_PIVOTED_QR, qr(s).flops[STAGE_QR], s.area);
+}
+
+static struct flop_count applying_q(const struct call *call, struct sizes s) {
+    double order = (double)(call->side == 'R' ? call->n : call->m);
+    struct flop_count count =
+        in_place(STAGE_PRODUCTS, s.k * s.area * (4 - 2 * s.k / larger(order, 1)), s.area);
+    count.bytes_in += s.k * (order - s.k / 2);
+    return count;
+}
+
 static struct flop_count forming_q(struct sizes s) {
     return in_place(STAGE_PRODUCTS,
                     s.k * (4 * s.area - 2 * (s.most + s.least) * s.k + 4 * s.k * s.k / 3), s.area);
@@ -47,6 +59,29 @@ static struct flop_count with_solve(struct flop_count count, double passes, stru
 /* An estimate of the condition number takes about five solves with one vector. */
 static struct flop_count estimate(double elements, double flops_of_a_solve) {
     return (struct flop_count){{[STAGE_ESTIMATE] = 5 * flops_of_a_solve}, .bytes_in = elements};
+}
+
+static struct flop_count indefinite(const struct call *call, struct sizes s) {
+    return on_triangle(lapack_is_hermitian(call) ? STAGE_HERMITIAN_INDEFINITE : STAGE_INDEFINITE,
+                       s);
+}
+
+static struct flop_count indefinite_solve(struct sizes s) {
+    struct flop_count count = in_place(STAGE_INDEFINITE_SOLVE, 2 * s.area * s.k, s.most * s.k);
+    count.bytes_in += s.area / 2;
+    return count;
+}
+
+/* The factors are rearranged once, as they are for a solve. */
+static struct flop_count indefinite_estimate(struct sizes s) {
+    struct flop_count count = estimate(s.area / 2, 2 * s.area);
+    count.flops[STAGE_INDEFINITE_SOLVE] = 2 * s.area;
+    return count;
+}
+
+/* The QR algorithm iterates, so these are the customary estimates. */
+static struct flop_count schur(const struct call *call, struct sizes s) {
+    return in_place(STAGE_SCHUR, (call->wants_vectors ? 25 : 10) * s.cube, s.area);
 }
 
 static double longer_vector_count(const struct call *call, struct sizes s) {
@@ -66,7 +101,7 @@ static struct flop_count svd(const struct call *call, struct sizes s) {
 /* Counts a symmetric eigenproblem, which is a generalized one if the routine takes a B. */
 static struct flop_count eigenproblem(const struct call *call, struct sizes s) {
     /* A subset of the vectors costs the CPU little. */
-    bool is_subset = call->lapack && call->lapack->at[ARG_range] && !lapack_reports_support(call);
+    bool is_subset = call->lapack && call->lapack->at[ARG_range] && !lapack_wants_all_vectors(call);
     double general = lapack_takes(call, ARG_b), vectors = call->wants_vectors && !is_subset;
     return (struct flop_count){{[STAGE_CHOLESKY] = general * s.cube / 3,
                                 [STAGE_SUBSTITUTION] = general * (1 + vectors) * s.cube,

@@ -74,6 +74,7 @@ void lapack_describe(struct call *call, const struct lapack *lapack) {
     call->lapack = lapack;
     call->uplo = lapack_option(lapack, ARG_uplo);
     call->trans_a = lapack_option(lapack, ARG_trans);
+    call->side = lapack_option(lapack, ARG_side);
     call->diag = lapack_option(lapack, ARG_diag);
     call->n = lapack_integer(lapack, ARG_n);
     call->m = lapack->at[ARG_m] ? lapack_integer(lapack, ARG_m) : call->n;
@@ -84,10 +85,11 @@ void lapack_describe(struct call *call, const struct lapack *lapack) {
     call->matrices[OPERAND_A] = (struct matrix){lapack->at[ARG_a], lapack_integer(lapack, ARG_lda)};
     call->matrices[OPERAND_C] = (struct matrix){lapack->at[ARG_b], lapack_integer(lapack, ARG_ldb)};
     struct svd_jobs jobs = lapack_svd_jobs(call);
-    call->wants_vectors = jobs.u && (jobs.u != 'N' || jobs.vt != 'N');
+    call->wants_vectors =
+        (jobs.u && (jobs.u != 'N' || jobs.vt != 'N')) || lapack_option(lapack, ARG_jobvl) == 'V';
 }
 
-bool lapack_reports_support(const struct call *call) {
+bool lapack_wants_all_vectors(const struct call *call) {
     char range = lapack_option(call->lapack, ARG_range);
     return call->wants_vectors &&
            (range == 'A' || (range == 'I' && lapack_integer(call->lapack, ARG_il) == 1 &&

@@ -15,6 +15,7 @@ enum argument_kind {
     KIND_INTEGER_ARRAY,
     KIND_REAL,
     KIND_ARRAY, /* of real or complex numbers */
+    KIND_FUNCTION,
 };
 
 enum intent { INTENT_NONE, INTENT_IN, INTENT_OUT, INTENT_INOUT };
@@ -76,6 +77,11 @@ const char *lapack_letters(const struct call *call, enum argument name);
 /* Whether the call only solves with a factorisation that it is given, as getrs does. */
 bool call_substitutes(const struct call *call);
 
+/* Whether the call is for the Hermitian form of a routine, as hetrf is of sytrf. */
+static inline bool lapack_is_hermitian(const struct call *call) {
+    return *operation_name(call->op) == 'h';
+}
+
 /* Computes call_volume for a LAPACK call from its sizes. `k` is as in struct call. */
 static inline int64_t lapack_volume(bool substitutes, int64_t m, int64_t n, int64_t k) {
     return volume_of(m, n, substitutes ? k : max64(min64(m, n), k));
@@ -91,5 +97,5 @@ struct svd_jobs {
 
 struct svd_jobs lapack_svd_jobs(const struct call *call);
 
-/* Whether syevr writes ISUPPZ, which it does only when it computes all the eigenvectors. */
-bool lapack_reports_support(const struct call *call);
+/* Whether a routine that takes RANGE is to find all the eigenvectors. Only then is ISUPPZ set. */
+bool lapack_wants_all_vectors(const struct call *call);

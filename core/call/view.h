@@ -66,10 +66,32 @@ static inline struct view view_corner(struct view view, int64_t rows, int64_t co
     return view_left(view_top(view, rows), cols);
 }
 
+static inline struct view view_row(struct view view, int64_t row) {
+    return view_part(view, (struct span){row, 1}, (struct span){0, view.cols});
+}
+
+static inline struct view view_column(struct view view, int64_t col) {
+    return view_part(view, (struct span){0, view.rows}, (struct span){col, 1});
+}
+
+static inline struct view view_rows(struct view view, struct span rows) {
+    return view_part(view, rows, (struct span){0, view.cols});
+}
+
+static inline struct view view_columns(struct view view, struct span cols) {
+    return view_part(view, (struct span){0, view.rows}, cols);
+}
+
 /* Returns the diagonal, as a matrix of one row. */
 static inline struct view view_diagonal(struct view view) {
     return (struct view){view.data,   1,         min64(view.rows, view.cols),
                          view.ld + 1, view.type, .memory = view.memory};
+}
+
+/* Returns the diagonal just below a square's main one, or with `uplo` U, just above it. */
+static inline struct view view_next_diagonal(struct view view, char uplo) {
+    return view_diagonal(view_part(view, (struct span){uplo == 'L', view.rows - 1},
+                                   (struct span){uplo == 'U', view.cols - 1}));
 }
 
 /* Returns a view of a host matrix that has the size and type of `like`. */

@@ -35,6 +35,24 @@ static struct workspace for_gelsd(struct sizes s, int64_t sides) {
                               s.least * (3 * levels + 11)};
 }
 
+static struct workspace for_gelss(struct sizes s, int64_t sides) {
+    int64_t longest = max64(s.most, sides);
+    return work(s.is_complex ? 2 * s.least + longest : 3 * s.least + max64(2 * s.least, longest));
+}
+
+static struct workspace for_gelsy(struct sizes s, int64_t n, int64_t sides) {
+    int64_t for_qr = s.is_complex ? max64(2 * s.least, n + 1) : 3 * n + 1;
+    return work(s.least + max64(for_qr, s.least + sides));
+}
+
+static struct workspace for_syev(struct sizes s) {
+    return work((s.is_complex ? 2 : 3) * s.least - 1);
+}
+
+static struct workspace for_syevx(struct sizes s) {
+    return (struct workspace){(s.is_complex ? 2 : 8) * s.least, 0, 5 * s.least};
+}
+
 static struct workspace for_syevd(struct sizes s, bool vectors) {
     int64_t n = s.least;
     if (n <= 1)

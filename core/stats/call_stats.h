@@ -43,3 +43,14 @@ static inline void call_stats_add_gpu(struct call_stats *stats, int index, int s
     stats->gpus.indices[place] = index;
     stats->shares[place] = share;
 }
+
+/* Adds the traffic and the delays of an earlier attempt at a part of the same LAPACK call. */
+static inline void call_stats_add_costs(struct call_stats *stats,
+                                        const struct call_stats *earlier) {
+    stats->traffic.read += earlier->traffic.read;
+    stats->traffic.up += earlier->traffic.up;
+    stats->traffic.down += earlier->traffic.down;
+    stats->start_up_ns += earlier->start_up_ns;
+    stats->background_ns += earlier->background_ns;
+    stats->wait_ns += earlier->wait_ns;
+}

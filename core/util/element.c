@@ -31,3 +31,9 @@ union scalar scalar_conjugate(enum element type, union scalar value) {
         value.f64[1] = -value.f64[1];
     return value;
 }
+
+void elements_swap(enum element type, void *one, void *other) {
+    union scalar kept = scalar_at(type, one);
+    memmove(one, other, element_size(type));
+    memcpy(other, &kept, element_size(type));
+}

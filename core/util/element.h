@@ -45,6 +45,8 @@ union scalar scalar_at(enum element type, const void *address);
 union scalar scalar_conjugate(enum element type, union scalar value);
 bool scalar_is_zero(enum element type, union scalar value);
 
+void elements_swap(enum element type, void *one, void *other);
+
 /* These two access an array of real numbers that has the type's precision. */
 static inline double real_at(enum element type, const void *array, int64_t index) {
     return element_is_single(type) ? ((const float *)array)[index] : ((const double *)array)[index];

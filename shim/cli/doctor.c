@@ -11,6 +11,7 @@
 #include "shim/cli/commands.h"
 #include "shim/cli/self_test.h"
 #include "shim/cli/trial.h"
+#include "shim/cuda/solver.h"
 #include "shim/dispatch/call_settings.h"
 #include "shim/staging/copy_threads.h"
 #include "shim/staging/prefault.h"
@@ -129,8 +130,12 @@ static bool check_gpus(const struct call *call) {
 static bool self_test(void) {
     int count = 0;
     bool can_test_solvers = !trial_load(solver_load) && has_lapack();
+    if (can_test_solvers && !gpu_solver_has_geev())
+        print_finding(SLOWER, "install the cuSOLVER of CUDA 12.6 Update 2 or later.",
+                      "This cuSOLVER has no geev, so geev and gees stay on the CPU");
     for (struct scope scope = SCOPE_ALL; scope_next(&scope);) {
-        if (scope.type == TYPE_COUNT ||
+        bool needs_geev = scope.op == OP_geev || scope.op == OP_gees;
+        if (scope.type == TYPE_COUNT || (needs_geev && !gpu_solver_has_geev()) ||
             (call_is_lapack(&(struct call){.op = scope.op}) && !can_test_solvers))
             continue;
         const char *problem = self_test_routine(scope.op, scope.type);

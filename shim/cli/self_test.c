@@ -8,16 +8,28 @@
 
 enum { ORDER = 96 };
 
-/* Eigenvectors and singular vectors may differ in sign, so only the values are compared. */
+static int compare_reals(const void *one, const void *other, void *type) {
+    double a = real_at(*(enum element *)type, one, 0), b = real_at(*(enum element *)type, other, 0);
+    return (a > b) - (a < b);
+}
+
+/* Vectors may differ in sign and eigenvalues in order, so only the sorted values are compared. */
 static const void *result_of(const struct call *call, size_t *reals) {
-    const void *values = call->lapack ? call->lapack->at[ARG_values] : NULL;
-    if (!values && call->lapack && call->lapack->at[ARG_rcond]) {
+    void *values = call->lapack ? call->lapack->at[ARG_values] : NULL;
+    enum element type = call->type;
+    if (values) {
+        bool are_complex = element_is_complex(type) && (call->op == OP_geev || call->op == OP_gees);
+        *reals = are_complex ? 2 * ORDER : ORDER;
+        qsort_r(values, *reals, element_size(element_real_part(type)), compare_reals, &type);
+        return values;
+    }
+    if (call->lapack && lapack_intent(call, ARG_rcond) == INTENT_OUT) {
         *reals = 1;
         return call->lapack->at[ARG_rcond];
     }
     enum operand operand = call->matrices[OPERAND_C].data ? OPERAND_C : OPERAND_A;
-    *reals = values ? ORDER : trial_real_count(call, operand);
-    return values ? values : call->matrices[operand].data;
+    *reals = trial_real_count(call, operand);
+    return call->matrices[operand].data;
 }
 
 static const char *compare(const struct call *ours, const struct call *theirs) {

@@ -55,15 +55,20 @@ void cpu_lapack_adopt(struct cpu_library *library, void *routine, enum operation
 static int64_t integers_in(const struct call *call, enum argument name, bool computes) {
     if (name == ARG_pivots)
         return computes ? min64(call->m, call->n) : 0;
+    if (name == ARG_columns || name == ARG_failures)
+        return computes && (name == ARG_columns || call->wants_vectors) ? call->n : 0;
+    if (name == ARG_bwork)
+        return 0;
     if (name == ARG_support)
-        return computes && lapack_reports_support(call) ? 2 * call->n : 0;
+        return computes && lapack_wants_all_vectors(call) ? 2 * call->n : 0;
     return call->lapack->at[name] && (name != ARG_iwork || computes || call->op != OP_gesdd);
 }
 
 static int64_t capacity_for(const struct call *call, enum argument name, bool computes) {
     if (name == ARG_iwork && computes)
         return max64(workspace_documented(call).iwork, lapack_integer(call->lapack, ARG_liwork));
-    return name == ARG_support && computes ? 2 * call->n : integers_in(call, name, computes);
+    bool is_per_eigenvalue = name == ARG_support || name == ARG_failures || name == ARG_bwork;
+    return is_per_eigenvalue && computes ? 2 * call->n : integers_in(call, name, computes);
 }
 
 static void copy_integers(const struct lapack *from, const struct lapack *to, enum argument name,

@@ -167,6 +167,7 @@ struct cuda_peer_copy {
 #define SYMV_PARAMETERS(H, I, T, A, B) \
     H, unsigned, I, const A *, const T *, I, const T *, I, const B *, T *, I
 #define TRMV_PARAMETERS(H, I, T, A, B) H, unsigned, unsigned, unsigned, I, const T *, I, T *, I
+#define SWAP_PARAMETERS(H, I, T, A, B) H, I, T *, I, T *, I
 #define GEAM_PARAMETERS(H, I, T, A, B) \
     H, unsigned, unsigned, I, I, const A *, const T *, I, const B *, const T *, I, T *, I
 // NOLINTEND(bugprone-macro-parentheses)
@@ -222,4 +223,5 @@ struct cuda_peer_copy {
     CUBLAS_ROUTINES(CUBLAS_KERNEL, X)                 \
     CUBLAS_VECTOR_ROUTINES(CUBLAS_KERNEL, X)          \
     CUBLAS_ALL_TYPES(CUBLAS_GEAM, X, geam)            \
+    CUBLAS_ALL_TYPES(CUBLAS_KERNEL, X, swap, , SWAP)  \
     XT_ROUTINES(XT_KERNEL, X)

@@ -91,15 +91,23 @@ cuda_status kernel_submit(cublas_handle handle, const struct call *call) {
     return invoke_kernel(function_in(kernels, call), handle, call, call->matrices[OPERAND_C]);
 }
 
-cuda_status kernel_copy(cublas_handle handle, const struct call *call) {
+cuda_status kernel_add(cublas_handle handle, const struct call *call) {
 #define GEAM_OF(unused, letter, routine, ...) cuda.cublas##letter##routine,
     void *const table[] = {CUBLAS_ALL_TYPES(GEAM_OF, , geam)}, *function = table[call->type];
-    struct matrix from = call->matrices[OPERAND_A], to = call->matrices[OPERAND_C];
-    _Alignas(16) union scalar one = scalar_of(call->type, 1), zero = scalar_of(call->type, 0);
+    struct matrix a = call->matrices[OPERAND_A], b = call->matrices[OPERAND_B],
+                  c = call->matrices[OPERAND_C];
+    _Alignas(16) union scalar alpha = call->alpha, beta = call->beta;
     return AS(GEAM, cublas_handle, int)(handle, transpose_code(call->type, call->trans_a),
-                                        NV_CUBLAS_OP_N, (int)call->m, (int)call->n, &one, from.data,
-                                        (int)from.ld, &zero, to.data, (int)to.ld, to.data,
-                                        (int)to.ld);
+                                        NV_CUBLAS_OP_N, (int)call->m, (int)call->n, &alpha, a.data,
+                                        (int)a.ld, &beta, b.data, (int)b.ld, c.data, (int)c.ld);
+}
+
+cuda_status kernel_swap(cublas_handle handle, struct view x, struct view y) {
+#define SWAP_OF(unused, letter, routine, ...) cuda.KERNEL_NAME(letter, routine),
+    void *const table[] = {CUBLAS_ALL_TYPES(SWAP_OF, , swap)}, *function = table[x.type];
+    bool are_rows = x.rows == 1;
+    return AS(SWAP, cublas_handle, int)(handle, (int)(x.rows * x.cols), x.data,
+                                        are_rows ? (int)x.ld : 1, y.data, are_rows ? (int)y.ld : 1);
 }
 
 bool kernel_exists_in_xt(const struct call *call) {

@@ -1,14 +1,17 @@
 /* Turns a struct call into a call of the matching cuBLAS or cuBLASXt function. */
 #pragma once
 
-#include "core/call/call.h"
+#include "core/call/view.h"
 #include "shim/cuda/api.h"
 
 /* Submits a gemm, symm, hemm, trmm or trsm whose matrices are in device memory. */
 cuda_status kernel_submit(cublas_handle handle, const struct call *call);
 
-/* Submits the copy C = op(A) in device memory. `call->op` is ignored. */
-cuda_status kernel_copy(cublas_handle handle, const struct call *call);
+/* Submits C = alpha op(A) + beta B in device memory. `call->op` is ignored. */
+cuda_status kernel_add(cublas_handle handle, const struct call *call);
+
+/* Submits the exchange of two rows, or of two columns, in device memory. */
+cuda_status kernel_swap(cublas_handle handle, struct view x, struct view y);
 
 bool kernel_exists_in_xt(const struct call *call);
 

@@ -183,15 +183,21 @@ const char *cuda_load_cusparse(void) {
 
 /* cuSOLVER's major version is one less than that of the cuBLAS that it needs. */
 const char *cuda_load_cusolver(void) {
-    static const struct import imports[] = {CUSOLVER_FUNCTIONS(IMPORT)};
+    static const struct import imports[] = {CUSOLVER_REQUIRED_FUNCTIONS(IMPORT)},
+                               geev[] = {CUSOLVER_GEEV_FUNCTIONS(IMPORT)};
     char name[32];
     snprintf(name, sizeof name, "libcusolver.so.%d", cublas_major - 1);
     open_jit_link();
     cuda_open_nearby(CUSPARSE_LIBRARY);
     void *library = cuda_open_library(name);
-    return library ? import_versioned(library, imports, COUNT_OF(imports),
-                                      &cuda.cusolverGetProperty, &versions.cusolver)
-                   : describe_missing(name);
+    if (!library)
+        return describe_missing(name);
+    if (import_versioned(library, imports, COUNT_OF(imports), &cuda.cusolverGetProperty,
+                         &versions.cusolver))
+        return problem;
+    if (versions.cusolver >= FIRST_CUSOLVER_WITH_GEEV)
+        import_all(library, geev, COUNT_OF(geev)); /* the other solvers can do without it */
+    return NULL;
 }
 
 struct cuda_versions cuda_loaded_versions(void) {

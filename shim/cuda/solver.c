@@ -54,6 +54,18 @@ static cuda_status syevd(struct submission *s, const struct solver_kernel *k) {
     return GENERIC(syevd, mode_of(k), fill_code(k->uplo), k->a.rows, MATRIX(k->a), VECTOR(k->list));
 }
 
+bool gpu_solver_has_geev(void) {
+    return cuda.cusolverDnXgeev;
+}
+
+/* cuSOLVER computes no left eigenvectors. */
+static cuda_status geev(struct submission *s, const struct solver_kernel *k) {
+    if (!gpu_solver_has_geev())
+        return NV_CUSOLVER_STATUS_NOT_SUPPORTED;
+    return GENERIC(geev, NV_CUSOLVER_EIG_MODE_NOVECTOR, mode_of(k), k->a.rows, MATRIX(k->a),
+                   VECTOR(k->list), data_type(k->a.type), NULL, 1, MATRIX(k->v));
+}
+
 #define SVD k->a.rows, k->a.cols, MATRIX(k->a), VECTOR(k->list), MATRIX(k->b), MATRIX(k->v)
 
 static cuda_status gesvdp(struct submission *s, const struct solver_kernel *k) {
@@ -153,15 +165,27 @@ bool gpu_solver_open(struct gpu *gpu) {
     return gpu->solver_is_open;
 }
 
-bool gpu_view_copy(struct gpu *gpu, struct view from, char trans, struct view to) {
-    struct call copy = {
-        .type = to.type,
-        .trans_a = trans,
-        .m = to.rows,
-        .n = to.cols,
-        .matrices = {[OPERAND_A] = view_matrix(from), [OPERAND_C] = view_matrix(to)}};
+bool gpu_view_add(struct gpu *gpu, struct term x, char trans, struct term y, struct view to) {
+    struct call sum = {.type = to.type,
+                       .trans_a = trans,
+                       .m = to.rows,
+                       .n = to.cols,
+                       .alpha = scalar_of_complex(to.type, x.factor),
+                       .beta = scalar_of_complex(to.type, y.factor),
+                       .matrices = {view_matrix(x.view), view_matrix(y.view), view_matrix(to)}};
     return gpu_enter(gpu) &&
-           cublas_succeeded(&gpu->error, "geam", kernel_copy(gpu->handles[QUEUE_COMPUTE_0], &copy));
+           cublas_succeeded(&gpu->error, "geam", kernel_add(gpu->handles[QUEUE_COMPUTE_0], &sum));
+}
+
+bool gpu_view_swap(struct gpu *gpu, struct view x, struct view y) {
+    return gpu_enter(gpu) &&
+           cublas_succeeded(&gpu->error, "swap", kernel_swap(gpu->handles[QUEUE_COMPUTE_0], x, y));
+}
+
+bool gpu_view_download(struct gpu *gpu, struct view column, void *pinned) {
+    return gpu_enter(gpu) &&
+           DRIVER(gpu, cuMemcpyDtoHAsync_v2, pinned, (uintptr_t)column.data,
+                  (size_t)view_bytes(column), gpu->queues[QUEUE_COMPUTE_0].stream);
 }
 
 bool gpu_view_clear(struct gpu *gpu, struct view view) {

@@ -31,6 +31,9 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
 #define X_POTRF(Q) X_HANDLE, unsigned, int64_t, X_MATRIX(Q), unsigned
 #define X_GEQRF(Q) X_HANDLE, int64_t, int64_t, X_MATRIX(Q), X_VECTOR(Q), unsigned
 #define X_SYEVD(Q) X_HANDLE, unsigned, unsigned, int64_t, X_MATRIX(Q), X_VECTOR(Q), unsigned
+#define X_GEEV(Q)                                                                              \
+    X_HANDLE, unsigned, unsigned, int64_t, X_MATRIX(Q), X_VECTOR(Q), X_MATRIX(Q), X_MATRIX(Q), \
+        unsigned
 #define X_SVD(Q) int64_t, int64_t, X_MATRIX(Q), X_VECTOR(Q), X_MATRIX(Q), X_MATRIX(Q), unsigned
 
 /* The typed routines have a function for each type T, and take 32-bit sizes. */
@@ -51,7 +54,7 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
     X(cusolverDn##letter##routine##_bufferSize, layout##_SIZING(T)) \
     X(cusolverDn##letter##routine, layout##_RUNNING(T))
 
-#define CUSOLVER_FUNCTIONS(X)                                                                      \
+#define CUSOLVER_REQUIRED_FUNCTIONS(X)                                                             \
     X(cusolverDnCreate, cusolver_handle *)                                                         \
     X(cusolverDnDestroy, cusolver_handle)                                                          \
     X(cusolverDnCreateParams, cusolver_params *)                                                   \
@@ -72,3 +75,11 @@ enum { CUSOLVER_CONSTANTS(CUDA_ENUMERATOR) };
     X(cusolverDnXgesvdp_bufferSize, X_HANDLE, unsigned, int, X_SVD(const), X_SIZES)                \
     X(cusolverDnXgesvdp, X_HANDLE, unsigned, int, X_SVD(), X_ROOM, double *)                       \
     CUSOLVER_TYPED_ROUTINES(CUSOLVER_TYPED, X)
+
+/* These came with cuSOLVER 11.7.1, in CUDA 12.6 Update 2. */
+enum { FIRST_CUSOLVER_WITH_GEEV = 110701 };
+#define CUSOLVER_GEEV_FUNCTIONS(X)                        \
+    X(cusolverDnXgeev_bufferSize, X_GEEV(const), X_SIZES) \
+    X(cusolverDnXgeev, X_GEEV(), X_ROOM)
+
+#define CUSOLVER_FUNCTIONS(X) CUSOLVER_REQUIRED_FUNCTIONS(X) CUSOLVER_GEEV_FUNCTIONS(X)

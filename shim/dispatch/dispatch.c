@@ -93,14 +93,14 @@ __attribute__((noinline)) static enum reason reason_not_to_try(const struct call
     return gpus_unavailable(&settings);
 }
 
-static bool try_gpus(struct request *request) {
+static bool try_gpus(struct request *request, struct caller_state *caller) {
     const struct call *call = &request->call;
     struct trace_record *record = &request->record;
     enum reason refusal = reason_not_to_try(call);
     int64_t loading_ns = refusal ? 0 : attempt_load_cuda(init_engine_for(call));
     if (loading_ns > 0)
         refusal = reason_not_to_try(call);
-    bool is_finished = !refusal && gpu_route_run(request);
+    bool is_finished = !refusal && gpu_route_run(request, caller);
     record->reason = refusal ? refusal : record->reason;
     record->stats.start_up_ns += loading_ns;
     if (!is_finished && record->stats.engine == ENGINE_CUSOLVER)
@@ -133,7 +133,7 @@ static bool decide_and_offload(struct request *request) {
         .gpu_ns = ns_of(request->routing.costs.of[PATH_GPU]),
     };
     request->path = PATH_CPU;
-    bool is_finished = decision.offload && try_gpus(request);
+    bool is_finished = decision.offload && try_gpus(request, &state);
     request->wasted_ns = record->route == ROUTE_CPU
                              ? policy_clock_ns() - request->started_ns
                              : record->stats.start_up_ns + record->stats.wait_ns;

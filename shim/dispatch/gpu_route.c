@@ -9,6 +9,7 @@
 #include "shim/cpu/lapack.h"
 #include "shim/dispatch/call_settings.h"
 #include "shim/dispatch/output.h"
+#include "shim/dispatch/sorted_schur.h"
 #include "shim/runtime/init.h"
 
 static enum status offload_to_listed_gpus(const struct request *request, struct gpu_request asked,
@@ -50,23 +51,50 @@ static enum status run_on_gpus(const struct request *request, struct attempt *at
     return status;
 }
 
+/* The trace gives the sum of both attempts. */
+static enum status run_sorted_schur(struct request *request, struct attempt *attempt,
+                                    struct caller_state *caller) {
+    const struct call gees = request->call;
+    struct sorted_schur schur;
+    if (!sorted_schur_begin(&schur, &gees)) {
+        attempt->reason = REASON_NO_MEMORY;
+        return STATUS_FAILED;
+    }
+    request->call = schur.call;
+    enum status status = run_on_gpus(request, attempt);
+    if (status == STATUS_DONE) {
+        struct call_stats first = attempt->stats;
+        sorted_schur_select(&schur, &gees, caller);
+        request->call = schur.call;
+        status = run_on_gpus(request, attempt);
+        call_stats_add_costs(&attempt->stats, &first);
+    }
+    request->call = gees;
+    free(schur.allocated);
+    return status;
+}
+
 /* The CPU library says how much workspace it wants, so that the caller sees its usual answers. */
-static enum status run_lapack_on_gpus(const struct request *request, struct attempt *attempt) {
+static enum status run_lapack_on_gpus(struct request *request, struct attempt *attempt,
+                                      struct caller_state *caller) {
     struct workspace_answer answer;
     if (!cpu_lapack_ask(&request->binding.library, &request->call, &answer)) {
         attempt->reason = REASON_SMALL_WORKSPACE;
         return STATUS_FAILED;
     }
-    enum status status = run_on_gpus(request, attempt);
+    enum status status = lapack_option(request->call.lapack, ARG_sort) == 'S'
+                             ? run_sorted_schur(request, attempt, caller)
+                             : run_on_gpus(request, attempt);
     if (status == STATUS_DONE)
         cpu_lapack_conclude(&request->call, &answer);
     return status;
 }
 
-bool gpu_route_run(struct request *request) {
+bool gpu_route_run(struct request *request, struct caller_state *caller) {
     struct attempt attempt = {0};
-    enum status status =
-        (call_is_lapack(&request->call) ? run_lapack_on_gpus : run_on_gpus)(request, &attempt);
+    enum status status = call_is_lapack(&request->call)
+                             ? run_lapack_on_gpus(request, &attempt, caller)
+                             : run_on_gpus(request, &attempt);
     struct trace_record *record = &request->record;
     record->stats = attempt.stats;
     if (status == STATUS_DONE) {

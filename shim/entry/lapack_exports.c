@@ -24,7 +24,7 @@ __attribute__((always_inline)) static inline int64_t volume_from(const struct la
     int64_t n = lapack_integer(lapack, ARG_n);
     return lapack_volume(only_reads_a && lapack->at[ARG_nrhs],
                          lapack->at[ARG_m] ? lapack_integer(lapack, ARG_m) : n, n,
-                         lapack_integer(lapack, ARG_nrhs));
+                         lapack_integer(lapack, lapack->at[ARG_k] ? ARG_k : ARG_nrhs));
 }
 
 /* A small untraced call goes straight to the library. */

@@ -27,13 +27,17 @@ const struct gpu_profile hopper_profile = {
             [STAGE_LU] = {2.1e-6, true, 1.1, 0},
             [STAGE_CHOLESKY] = {0.7e-6, false, 1.5, 0},
             [STAGE_INDEFINITE] = {37e-6, false, 8, 0},
+            [STAGE_HERMITIAN_INDEFINITE] = {70e-6, false, 8, 0},
+            [STAGE_INDEFINITE_SOLVE] = {10e-6, false, 3, 0},
             [STAGE_QR] = {4e-6, true, 1.1, 0},
+            [STAGE_PIVOTED_QR] = {60e-6, false, 2.5, 0.7e-12},
             [STAGE_INVERSE] = {1.2e-6, false, 2, 0.05e-12},
             [STAGE_SUBSTITUTION] = {0.3e-6, false, 2, 0},
             [STAGE_ESTIMATE] = {1.5e-6, false, 2, 0}, /* as measured at order 2000 */
             [STAGE_PRODUCTS] = {1.1e-6, false, 1.2, 0},
             [STAGE_TRIDIAGONAL] = {10e-6, false, 1, 0.55e-12},
             [STAGE_BIDIAGONAL] = {30e-6, false, 12, 0.5e-12},
+            [STAGE_SCHUR] = {190e-6, false, 1, 0.6e-12},
         },
 };
 

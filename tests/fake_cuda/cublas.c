@@ -5,6 +5,7 @@
 
 #include "core/call/check.h"
 #include "core/call/flop_count.h"
+#include "core/util/complex_element.h"
 #include "shim/cpu/builtin.h"
 #include "tests/fake_cuda/routines.h"
 
@@ -143,36 +144,62 @@ static cuda_status enqueue(const char *function, cublas_handle handle, struct ca
 CUBLAS_ROUTINES(DEFINE_KERNEL, )
 CUBLAS_VECTOR_ROUTINES(DEFINE_KERNEL, )
 
-static void run_copy(void *payload) {
-    const struct call *call = payload;
-    for (int64_t j = 0; j < call->n; j++) {
-        for (int64_t i = 0; i < call->m; i++) {
-            bool is_plain = call->trans_a == 'N';
-            union scalar value =
-                scalar_at(call->type, matrix_at(call->matrices[OPERAND_A], call->type,
-                                                is_plain ? i : j, is_plain ? j : i));
-            value = call->trans_a == 'C' ? scalar_conjugate(call->type, value) : value;
-            memcpy(matrix_at(call->matrices[OPERAND_C], call->type, i, j), &value,
-                   element_size(call->type));
-        }
-    }
+static double complex term_at(const struct call *call, enum operand operand, int64_t i, int64_t j) {
+    union scalar factor = operand == OPERAND_A ? call->alpha : call->beta;
+    if (scalar_is_zero(call->type, factor))
+        return 0;
+    int trans = call_trans(call, operand);
+    struct matrix matrix = call->matrices[operand];
+    double complex value =
+        complex_at(call->type, matrix.data, trans == 'N' ? i + j * matrix.ld : j + i * matrix.ld);
+    return complex_at(call->type, &factor, 0) * (trans == 'C' ? conj(value) : value);
 }
 
-/* As the gemm that multiplies op(A) by the identity. */
-static cuda_status enqueue_copy(const char *function, cublas_handle handle, struct call call) {
+static void run_sum(void *payload) {
+    const struct call *call = payload;
+    struct matrix c = call->matrices[OPERAND_C];
+    for (int64_t j = 0; j < call->n; j++)
+        for (int64_t i = 0; i < call->m; i++)
+            complex_store(call->type, c.data, i + j * c.ld,
+                          term_at(call, OPERAND_A, i, j) + term_at(call, OPERAND_B, i, j));
+}
+
+/* A is checked as in a gemm with the identity, and B as in one with k = m. */
+static cuda_status enqueue_sum(const char *function, cublas_handle handle, struct call call) {
     FAKE_CALL_OF(function, fake_current_context()->device, NV_CUBLAS_STATUS_EXECUTION_FAILED);
-    union scalar one = scalar_of(call.type, 1);
     require_own_handle(handle);
-    fake_require(memcmp(&call.alpha, &one, element_size(call.type)) == 0 &&
-                     scalar_is_zero(call.type, call.beta),
-                 "a geam that is no copy is not modelled");
-    fake_require(call.matrices[OPERAND_A].data != call.matrices[OPERAND_C].data, "a copy in place");
-    call.k = call.matrices[OPERAND_B].ld = call.n;
-    fake_require(!call_invalid_argument(&call) && call_has_arithmetic(&call),
+    fake_require(call.matrices[OPERAND_A].data != call.matrices[OPERAND_C].data, "a geam in place");
+    struct call with_identity = call;
+    with_identity.k = with_identity.matrices[OPERAND_B].ld = call.n;
+    fake_require(!call_invalid_argument(&with_identity) && call.m > 0 && call.n > 0 &&
+                     call.matrices[OPERAND_B].ld >= call.m,
                  "an invalid argument to geam");
+    call.k = call.n;
     resolve(&call, OPERAND_A);
+    call.k = call.m;
+    resolve(&call, OPERAND_B);
     resolve(&call, OPERAND_C);
-    fake_enqueue(handle->stream, run_copy, &call, sizeof call);
+    fake_enqueue(handle->stream, run_sum, &call, sizeof call);
+    return NV_CUDA_SUCCESS;
+}
+
+static void run_swap(void *payload) {
+    const struct call *call = payload;
+    for (int64_t j = 0; j < call->n; j++)
+        elements_swap(call->type, matrix_at(call->matrices[OPERAND_B], call->type, 0, j),
+                      matrix_at(call->matrices[OPERAND_C], call->type, 0, j));
+}
+
+/* Each vector is a matrix of one row. */
+static cuda_status enqueue_swap(const char *function, cublas_handle handle, enum element type,
+                                int n, struct matrix x, struct matrix y) {
+    FAKE_CALL_OF(function, fake_current_context()->device, NV_CUBLAS_STATUS_EXECUTION_FAILED);
+    require_own_handle(handle);
+    fake_require(n > 0 && x.ld > 0 && y.ld > 0 && x.data != y.data, "an invalid argument to swap");
+    struct call call = {OP_GEMM, type, 'N', 'N', .m = 1, .n = n, .k = 1, .matrices = {{0}, x, y}};
+    resolve(&call, OPERAND_B);
+    resolve(&call, OPERAND_C);
+    fake_enqueue(handle->stream, run_swap, &call, sizeof call);
     return NV_CUDA_SUCCESS;
 }
 
@@ -181,11 +208,18 @@ static cuda_status enqueue_copy(const char *function, cublas_handle handle, stru
     cuda_status cublas##letter##routine(cublas_handle handle, unsigned trans_a, unsigned trans_b, \
                                         int m, int n, const T *alpha, const T *a, int lda,        \
                                         const T *beta, const T *b, int ldb, T *c, int ldc) {      \
-        return enqueue_copy(__func__, handle,                                                     \
-                            CALL(OP_GEMM, TYPE_##letter, MATRIX(b), SCALAR(beta),                 \
-                                 .trans_a = letter_of(trans_a, "NTC"),                            \
-                                 .trans_b = letter_of(trans_b, "N")));                            \
+        return enqueue_sum(__func__, handle,                                                      \
+                           CALL(OP_GEMM, TYPE_##letter, MATRIX(b), SCALAR(beta),                  \
+                                .trans_a = letter_of(trans_a, "NTC"),                             \
+                                .trans_b = letter_of(trans_b, "N")));                             \
+    }
+#define DEFINE_SWAP(unused, letter, routine, T, ...)                                            \
+    cuda_status cublas##letter##routine##_v2(cublas_handle handle, int n, T *x, int incx, T *y, \
+                                             int incy) {                                        \
+        return enqueue_swap(__func__, handle, TYPE_##letter, n, (struct matrix){x, incx},       \
+                            (struct matrix){y, incy});                                          \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
 CUBLAS_ALL_TYPES(DEFINE_GEAM, , geam)
+CUBLAS_ALL_TYPES(DEFINE_SWAP, , swap)

@@ -159,6 +159,18 @@ static struct solving svd_of(struct solving s, char job, unsigned u_type, const 
     return s;
 }
 
+/* A real matrix's eigenvalues come as all the real parts, and then all the imaginary ones. */
+static struct solving geev_of(struct solving s, unsigned wants_left, const void *values,
+                              unsigned v_type, const void *v, int64_t ldv) {
+    fake_require(!wants_left, "left eigenvectors");
+    int count = element_is_complex(s.a.type) ? s.a.rows : 2 * s.a.rows;
+    s.list = array_of(s.a.type, values, count, 1, count);
+    fake_require(element_of(v_type) == s.a.type && ldv > 0, "an invalid matrix of eigenvectors");
+    if (s.vectors)
+        s.v = array_of(s.a.type, v, s.a.rows, s.a.rows, ldv);
+    return s;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): Q and T are types
 #define HANDLE cusolver_handle handle, cusolver_params params
 #define GIVEN(Q, x) unsigned x##_type, Q void *x, int64_t ld##x
@@ -183,11 +195,15 @@ static struct solving svd_of(struct solving s, char job, unsigned u_type, const 
 #define DEFINE_GENERIC(name, list_type, solving, PARAMETERS)   \
     DEFINE_SIZING(name, list_type, solving, PARAMETERS(const)) \
     DEFINE_RUNNING(name, list_type, solving, PARAMETERS(), unsigned type, WORKSPACE)
+#define UNUSED __attribute__((unused))
 #define SOLVING(...) ((struct solving){__VA_ARGS__})
 
 #define POTRF(Q) unsigned uplo, int64_t n, GIVEN(Q, a)
 #define GEQRF(Q) int64_t m, int64_t n, GIVEN(Q, a), GIVEN_LIST(Q)
 #define SYEVD(Q) unsigned vectors, POTRF(Q), GIVEN_LIST(Q)
+#define GEEV(Q)                                                                   \
+    unsigned wants_left, unsigned vectors, int64_t n, GIVEN(Q, a), GIVEN_LIST(Q), \
+        UNUSED unsigned u_type, UNUSED Q void *u, UNUSED int64_t ldu, GIVEN(Q, v)
 #define GESVD(Q) signed char job_u, signed char job_vt, GEQRF(Q), GIVEN(Q, u), GIVEN(Q, v)
 #define GESVDP(Q) unsigned vectors, int is_thin, GEQRF(Q), GIVEN(Q, u), GIVEN(Q, v)
 #define UPLO .option = letter_of(uplo, "LU")
@@ -202,6 +218,9 @@ DEFINE_GENERIC(geqrf, element_of(a_type),
 DEFINE_GENERIC(syevd, REAL_OF_A,
                SOLVING(A_OF(n, n), LIST_OF(element_of(list_type), n), UPLO, .vectors = vectors),
                SYEVD)
+DEFINE_GENERIC(geev, element_of(list_type),
+               geev_of(SOLVING(A_OF(n, n), .vectors = vectors), wants_left, list, v_type, v, ldv),
+               GEEV)
 DEFINE_GENERIC(gesvd, REAL_OF_A, SVD_OF(job_u == job_vt ? job_u : '?', ), GESVD)
 DEFINE_SIZING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, ), GESVDP(const))
 DEFINE_RUNNING(gesvdp, REAL_OF_A, SVD_OF(POLAR_JOB, .perturbation = perturbation), GESVDP(),

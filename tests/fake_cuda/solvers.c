@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/call/call.h"
+#include "core/util/modulus.h"
 #include "tests/fake_cuda/fake.h"
 
 enum { PANEL = 64, NAN_BYTE = 0xFF, PERTURBATION_IN_ROUNDINGS = 10000 };
@@ -145,13 +146,14 @@ enum { WRONG_FIRST = 1, WRONG_LAST, WRONG_BOTH };
 /* With both, the sum of the values stays right. */
 static void shift_values_if_asked(struct array list) {
     int64_t asked = fake_variable("FAKE_CUDA_WRONG_VALUES", 0);
-    double first = real_at(list.type, list.data, 0),
-           last = real_at(list.type, list.data, list.rows - 1),
-           shift = 100.0 * list.rows * element_roundoff(list.type) * larger(first, last);
+    double largest = 0;
+    for (int i = 0; i < list.rows; i++)
+        largest = larger(largest, modulus_at(list.type, list.data, i));
+    double shift = 100.0 * list.rows * largest;
     if (asked == WRONG_FIRST || asked == WRONG_BOTH)
-        real_store(list.type, list.data, 0, first + shift);
+        add_roundoffs(list, 0, 0, shift);
     if (asked == WRONG_LAST || asked == WRONG_BOTH)
-        real_store(list.type, list.data, list.rows - 1, last - shift);
+        add_roundoffs(list, list.rows - 1, 0, -shift);
 }
 
 void compute_syevd(struct solving *s) {
@@ -170,6 +172,26 @@ void compute_syevd(struct solving *s) {
             real_store(s->a.type, s->list.data, i + 1, low);
         }
     }
+}
+
+void compute_geev(struct solving *s) {
+    struct array work = new_work(s), reals = new_work(s), none = {.ld = 1};
+    struct array v = s->vectors ? s->v : none, values = s->list;
+    const char *job = s->vectors ? "V" : "N";
+    values.rows = s->a.rows;
+    if (element_is_complex(s->a.type))
+        LAPACK(geev, geev, "N", job, &s->a.rows, MATRIX(s->a), values.data, MATRIX(none), MATRIX(v),
+               WORK(work), reals.data, s->info);
+    else
+        LAPACK(geev, geev, "N", job, &s->a.rows, MATRIX(s->a), values.data,
+               element_of(values, values.rows, 0), MATRIX(none), MATRIX(v), WORK(work), s->info);
+    if (s->vectors)
+        go_wrong_if_asked(v);
+    shift_values_if_asked(values);
+    if (!s->vectors || fake_variable("FAKE_CUDA_NO_SCHUR_FORM", 0))
+        spoil(s->a);
+    free(work.data);
+    free(reals.data);
 }
 
 void compute_gesvd(struct solving *s) {

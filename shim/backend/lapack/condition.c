@@ -5,10 +5,7 @@
 #include <string.h>
 
 #include "core/util/modulus.h"
-#include "shim/backend/lapack/recipes.h"
-#include "shim/host/norm.h"
-#include "shim/staging/copy_threads.h"
-#include "shim/staging/team.h"
+#include "shim/backend/lapack/indefinite.h"
 
 enum { MAX_COLUMNS_TRIED = 4 };
 
@@ -17,21 +14,38 @@ struct inverse {
     struct solve *solve;
     struct factor factors[2];
     int count;
-    bool is_adjoint; /* as for the infinity norm */
-    struct view on_gpu;
+    bool is_adjoint;                     /* as for the infinity norm */
+    const struct indefinite *indefinite; /* if set, it replaces `factors` */
+    struct view on_gpu, image;
     void *x; /* on the host */
 };
 
 static void store(const struct inverse *inverse, int64_t index, double real, double imaginary) {
-    enum element type = inverse->on_gpu.type;
-    void *element = (char *)inverse->x + (size_t)index * element_size(type);
-    real_store(type, element, 0, real);
-    if (element_is_complex(type))
-        real_store(type, element, 1, imaginary);
+    complex_store(inverse->on_gpu.type, inverse->x, index, complex_of(real, imaginary));
 }
 
 static double modulus_of(const struct inverse *inverse, int64_t index) {
     return modulus_at(inverse->on_gpu.type, inverse->x, index);
+}
+
+static void apply_triangles(const struct inverse *inverse, struct matrix x, bool is_adjoint) {
+    solve_send(inverse->solve, x, inverse->on_gpu);
+    for (int i = 0; i < inverse->count; i++) {
+        struct factor factor = inverse->factors[is_adjoint ? inverse->count - 1 - i : i];
+        factor.trans = (factor.trans == 'C') != is_adjoint ? 'C' : 'N';
+        substitute(inverse->solve, factor, inverse->on_gpu);
+    }
+    solve_download(inverse->solve, inverse->on_gpu, WHOLE, x);
+}
+
+/* LAPACK lets the inverse stand for its adjoint, even if it is complex symmetric. */
+static void apply_indefinite(const struct inverse *inverse, struct matrix x) {
+    struct solve *solve = inverse->solve;
+    indefinite_permute(solve->call, inverse->indefinite, x.data, false);
+    solve_send(solve, x, inverse->on_gpu);
+    indefinite_substitute(solve, inverse->indefinite, inverse->on_gpu, inverse->image);
+    solve_download(solve, inverse->image, WHOLE, x);
+    indefinite_permute(solve->call, inverse->indefinite, x.data, true);
 }
 
 /*
@@ -40,14 +54,10 @@ static double modulus_of(const struct inverse *inverse, int64_t index) {
  */
 static double apply(const struct inverse *inverse, bool wants_adjoint) {
     struct matrix x = {inverse->x, inverse->on_gpu.rows};
-    bool is_adjoint = wants_adjoint != inverse->is_adjoint;
-    solve_send(inverse->solve, x, inverse->on_gpu);
-    for (int i = 0; i < inverse->count; i++) {
-        struct factor factor = inverse->factors[is_adjoint ? inverse->count - 1 - i : i];
-        factor.trans = (factor.trans == 'C') != is_adjoint ? 'C' : 'N';
-        substitute(inverse->solve, factor, inverse->on_gpu);
-    }
-    solve_download(inverse->solve, inverse->on_gpu, WHOLE, x);
+    if (inverse->indefinite)
+        apply_indefinite(inverse, x);
+    else
+        apply_triangles(inverse, x, wants_adjoint != inverse->is_adjoint);
     double sum = 0;
     for (int64_t i = 0; i < x.ld; i++)
         sum += modulus_of(inverse, i);
@@ -121,20 +131,18 @@ static double try_alternating(const struct inverse *inverse) {
 /* Libraries differ near overflow and underflow, so both norms must be well inside the range. */
 static void require_moderate(struct solve *solve, double norm) {
     double bound = element_is_single(solve->call->type) ? 0x1p64 : 0x1p512;
+    if (!solve_is_live(solve))
+        return;
     solve_require(solve, __builtin_isfinite(norm), REASON_NOT_FINITE);
     solve_require(solve, norm > 1 / bound && norm < bound, REASON_BADLY_SCALED);
 }
 
-static void estimate_condition(struct solve *solve, double norm, struct triangle triangle,
-                               struct inverse inverse) {
+static void estimate_condition(struct solve *solve, double norm, struct inverse inverse) {
     const struct call *call = solve->call;
-    if (solve_is_live(solve))
-        require_moderate(solve, norm);
-    require_nonsingular(solve);
     inverse.solve = solve;
     inverse.is_adjoint = lapack_option(call->lapack, ARG_norm) == 'I';
-    inverse.factors[0].view = inverse.factors[1].view = upload_a(solve, triangle);
     inverse.on_gpu = new_matrix(solve, call->n, 1);
+    inverse.image = new_matrix(solve, call->n, 1);
     inverse.x = solve_scratch(solve, (size_t)call->n * element_size(call->type));
     bool *signs = solve_scratch(solve, (size_t)call->n);
     if (!solve_is_live(solve))
@@ -145,18 +153,34 @@ static void estimate_condition(struct solve *solve, double norm, struct triangle
         real_store(call->type, call->lapack->at[ARG_rcond], 0, 1 / estimate / norm);
 }
 
+static void estimate_from_triangles(struct solve *solve, double norm, struct triangle triangle,
+                                    struct inverse inverse) {
+    require_moderate(solve, norm);
+    require_nonsingular(solve);
+    inverse.factors[0].view = inverse.factors[1].view = upload_a(solve, triangle);
+    estimate_condition(solve, norm, inverse);
+}
+
+void recipe_sycon(struct solve *solve) {
+    double norm = lapack_real(solve->call, ARG_anorm);
+    require_moderate(solve, norm);
+    struct indefinite factors = indefinite_upload(solve);
+    estimate_condition(solve, norm, (struct inverse){.indefinite = &factors});
+}
+
 void recipe_gecon(struct solve *solve) {
     struct factor lower = {.uplo = 'L', 'N', 'U'}, upper = {.uplo = 'U', 'N', 'N'};
-    estimate_condition(solve, lapack_real(solve->call, ARG_anorm), WHOLE,
-                       (struct inverse){.factors = {lower, upper}, 2});
+    estimate_from_triangles(solve, lapack_real(solve->call, ARG_anorm), WHOLE,
+                            (struct inverse){.factors = {lower, upper}, 2});
 }
 
 void recipe_pocon(struct solve *solve) {
     char uplo = solve->call->uplo;
     struct factor lower = {.uplo = uplo, uplo == 'L' ? 'N' : 'C', 'N'},
                   upper = {.uplo = uplo, uplo == 'L' ? 'C' : 'N', 'N'};
-    estimate_condition(solve, lapack_real(solve->call, ARG_anorm), stored_triangle(solve->call),
-                       (struct inverse){.factors = {lower, upper}, 2});
+    estimate_from_triangles(solve, lapack_real(solve->call, ARG_anorm),
+                            stored_triangle(solve->call),
+                            (struct inverse){.factors = {lower, upper}, 2});
 }
 
 void recipe_trcon(struct solve *solve) {
@@ -164,10 +188,7 @@ void recipe_trcon(struct solve *solve) {
     struct view shape = {.rows = call->n, .cols = call->n, .type = call->type};
     struct norm of_a = {view_on_host(CALLERS_A(solve), shape, stored_triangle(call)),
                         .sums_rows = lapack_option(call->lapack, ARG_norm) == 'I'};
-    double norm = 0;
-    if (solve_is_live(solve) &&
-        norm_on_team(&of_a, (int)copy_threads_count(), &norm) == TEAM_IS_BUSY)
-        norm_on_team(&of_a, 0, &norm);
-    estimate_condition(solve, norm, stored_triangle(call),
-                       (struct inverse){.factors = {{.uplo = call->uplo, 'N', call->diag}}, 1});
+    estimate_from_triangles(
+        solve, solve_is_live(solve) ? host_norm(of_a) : 0, stored_triangle(call),
+        (struct inverse){.factors = {{.uplo = call->uplo, 'N', call->diag}}, 1});
 }

@@ -31,26 +31,8 @@ static struct pairs diagonalise(struct solve *solve, struct view a) {
                   (struct solver_kernel){KERNEL_syevd, .a = z, .list = list, .uplo = call->uplo,
                                          .vectors = call->wants_vectors});
     struct pairs pairs = {values_fetch(solve, list, 1), z};
-    solve_require(solve, is_accurate(solve, a, pairs) || solve->is_measuring, REASON_INACCURATE);
+    solve_verify(solve, is_accurate(solve, a, pairs));
     return pairs;
-}
-
-static void download_pairs(struct solve *solve, struct pairs pairs, struct span wanted,
-                           struct matrix to) {
-    values_store(solve, pairs.values, wanted);
-    if (solve->call->wants_vectors)
-        solve_download(solve,
-                       view_part(pairs.vectors, (struct span){0, pairs.vectors.rows}, wanted),
-                       WHOLE, to);
-}
-
-void recipe_syevd(struct solve *solve) {
-    struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));
-    download_pairs(solve, pairs, (struct span){0, solve->call->n}, CALLERS_A(solve));
-}
-
-void recipe_syev(struct solve *solve) {
-    recipe_syevd(solve);
 }
 
 static struct span wanted_pairs(const struct call *call, struct values values) {
@@ -58,7 +40,7 @@ static struct span wanted_pairs(const struct call *call, struct values values) {
     if (range == 'I')
         return span_between(lapack_integer(call->lapack, ARG_il) - 1,
                             lapack_integer(call->lapack, ARG_iu));
-    if (range == 'A' || !values.list)
+    if (range != 'V' || !values.list)
         return (struct span){0, values.count};
     int64_t start = 0, end = 0;
     for (int64_t i = 0; i < values.count; i++) {
@@ -68,21 +50,35 @@ static struct span wanted_pairs(const struct call *call, struct values values) {
     return span_between(start, end);
 }
 
-/* This finds every eigenpair and then selects, since all cost a GPU little more than one. */
-void recipe_syevr(struct solve *solve) {
+/* A routine that takes a range has its own array for the vectors. The others overwrite A. */
+static void download_pairs(struct solve *solve, struct pairs pairs) {
     const struct call *call = solve->call;
-    struct pairs pairs = diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve)));
+    void *const *at = call->lapack->at;
     struct span wanted = wanted_pairs(call, pairs.values);
-    download_pairs(solve, pairs, wanted, callers_array(solve, ARG_u, ARG_ldu));
-    if (!solve_is_live(solve))
+    values_store(solve, pairs.values, wanted);
+    if (call->wants_vectors)
+        solve_download(solve, view_columns(pairs.vectors, wanted), WHOLE,
+                       at[ARG_range] ? callers_array(solve, ARG_u, ARG_ldu) : CALLERS_A(solve));
+    if (!at[ARG_range] || !solve_is_live(solve))
         return;
     lapack_store(call->lapack, ARG_found, 0, wanted.count);
-    for (int64_t i = lapack_reports_support(call) ? 2 * call->n : 0; i-- > 0;)
+    for (int64_t i = 0; at[ARG_failures] && call->wants_vectors && i < wanted.count; i++)
+        lapack_store(call->lapack, ARG_failures, i, 0);
+    for (int64_t i = 0; at[ARG_support] && lapack_wants_all_vectors(call) && i < 2 * call->n; i++)
         lapack_store(call->lapack, ARG_support, i, i % 2 ? call->n : 1);
 }
 
+/* This finds every eigenpair and then selects, since all cost a GPU little more than one. */
+void recipe_syev(struct solve *solve) {
+    download_pairs(solve, diagonalise(solve, upload_hermitian(solve, CALLERS_A(solve))));
+}
+
+SAME_RECIPE(syevd, syev);
+SAME_RECIPE(syevr, syev);
+SAME_RECIPE(syevx, syev);
+
 /* With B = L L', the standard problem is inv(L) A inv(L') for type 1, and otherwise L' A L. */
-void recipe_sygvd(struct solve *solve) {
+void recipe_sygv(struct solve *solve) {
     const struct call *call = solve->call;
     int64_t type = lapack_integer(call->lapack, ARG_itype);
     struct view b = upload_hermitian(solve, CALLERS_B(solve)),
@@ -98,6 +94,9 @@ void recipe_sygvd(struct solve *solve) {
     if (call->wants_vectors)
         apply_triangle(solve, type == 3 ? OP_TRMM : OP_TRSM, 'L', type == 3 ? l : adjoint,
                        pairs.vectors);
-    download_pairs(solve, pairs, (struct span){0, a.rows}, CALLERS_A(solve));
+    download_pairs(solve, pairs);
     factors_check_and_download(solve, &factors, b, hermitian_triangle(call), CALLERS_B(solve));
 }
+
+SAME_RECIPE(sygvd, sygv);
+SAME_RECIPE(sygvx, sygv);

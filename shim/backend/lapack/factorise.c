@@ -1,9 +1,8 @@
 #include "shim/backend/lapack/factorise.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "core/util/scan.h"
+#include "shim/backend/lapack/bunch_kaufman.h"
 #include "shim/backend/lapack/indefinite_form.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/backend/lapack/verify.h"
@@ -71,27 +70,30 @@ struct factors factorise_lu(struct solve *solve, struct view a) {
     return lu;
 }
 
-static void factorise_triangle(struct solve *solve, struct factors *factors, enum operation product,
-                               struct solver_kernel kernel) {
-    kernel.a = factors->a;
-    kernel.list = factors->list;
-    kernel.uplo = solve->call->uplo;
+static void probe_triangle(struct solve *solve, struct factors *factors, enum operation product) {
+    struct view a = factors->a;
     send_probe(solve, factors, 1);
-    multiply_mirrored(solve, product, kernel.a, kernel.uplo, top_of(factors, PROBE, kernel.a.rows),
-                      top_of(factors, OF_MATRIX, kernel.a.rows));
-    solve_checked(solve, kernel);
+    multiply_mirrored(solve, product, a, solve->call->uplo, top_of(factors, PROBE, a.rows),
+                      top_of(factors, OF_MATRIX, a.rows));
 }
 
 struct factors factorise_cholesky(struct solve *solve, struct view a) {
     struct factors factors = {FACTORS_CHOLESKY, .a = a};
-    factorise_triangle(solve, &factors, OP_HEMM, (struct solver_kernel){.routine = KERNEL_potrf});
+    probe_triangle(solve, &factors, OP_HEMM);
+    solve_checked(solve, (struct solver_kernel){KERNEL_potrf, .a = a, .uplo = solve->call->uplo});
     return factors;
 }
 
 struct factors factorise_indefinite(struct solve *solve, struct view a) {
     struct factors factors = {FACTORS_INDEFINITE, a,
                               .list = solve_allocate(solve, TYPE_I32, a.rows, 1)};
-    factorise_triangle(solve, &factors, OP_SYMM, (struct solver_kernel){.routine = KERNEL_sytrf});
+    bool is_hermitian = lapack_is_hermitian(solve->call);
+    probe_triangle(solve, &factors, is_hermitian ? OP_HEMM : OP_SYMM);
+    if (is_hermitian)
+        bunch_kaufman(solve, a, factors.list);
+    else
+        solve_checked(solve, (struct solver_kernel){KERNEL_sytrf, .a = a, .list = factors.list,
+                                                    .uplo = solve->call->uplo});
     return factors;
 }
 
@@ -101,8 +103,7 @@ struct factors factorise_indefinite(struct solve *solve, struct view a) {
  */
 struct factors factorise_qr(struct solve *solve, struct view a, int exponent) {
     struct factors qr = {FACTORS_QR, a, .list = new_matrix(solve, min64(a.rows, a.cols), 1)};
-    int bias = exponent_of_infinity(a.type) / 2;
-    send_probe(solve, &qr, ldexp(1, (int)clamp64(bias - exponent, 2 - bias, bias - 2)));
+    send_probe(solve, &qr, scale_for_exponent(a.type, exponent));
     struct view image = new_matrix(solve, a.rows, 1);
     multiply(solve, a, 'N', top_of(&qr, PROBE, a.cols), image);
     multiply(solve, a, 'C', image, top_of(&qr, OF_MATRIX, a.cols));
@@ -178,13 +179,10 @@ static bool are_close(struct view expected, const void *found, double tolerance)
 
 /* Applies getrf's interchanges. Returns false if getrf could not have produced them. */
 static bool permute(struct view vector, const int64_t *pivots, int64_t count) {
-    size_t size = element_size(vector.type);
     for (int64_t i = 0; i < count; i++) {
         if (pivots[i] <= i || pivots[i] > vector.rows)
             return false;
-        union scalar kept = scalar_at(vector.type, view_at(vector, i, 0));
-        memmove(view_at(vector, i, 0), view_at(vector, pivots[i] - 1, 0), size);
-        memcpy(view_at(vector, pivots[i] - 1, 0), &kept, size);
+        elements_swap(vector.type, view_at(vector, i, 0), view_at(vector, pivots[i] - 1, 0));
     }
     return true;
 }
@@ -209,7 +207,7 @@ static void compare_products(struct solve *solve, struct factors *factors) {
         is_right = (factors->kind != FACTORS_LU ||
                     permute(expected, factors->pivots, factors->list.rows)) &&
                    are_close(expected, found.data, tolerance_for(factors));
-    solve_require(solve, is_right, REASON_INACCURATE);
+    solve_verify(solve, is_right);
 }
 
 void factors_check(struct solve *solve, struct factors *factors) {

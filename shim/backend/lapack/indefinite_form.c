@@ -1,7 +1,6 @@
 #include "shim/backend/lapack/indefinite_form.h"
 
-#include <complex.h>
-
+#include "shim/backend/lapack/pivot_block.h"
 #include "shim/backend/lapack/transfer.h"
 #include "shim/backend/lapack/verify.h"
 
@@ -18,7 +17,7 @@ struct form {
     struct job job;
     const struct call *call;
     struct matrix a;
-    const int32_t *pivots;
+    struct lapack pivots;
     double scale;
     int64_t pieces;
     int64_t parts;  /* real numbers in each element */
@@ -26,17 +25,8 @@ struct form {
     struct sum sums[MAX_PIECES];
 };
 
-static double complex value_at(enum element type, const void *address) {
-    return real_at(type, address, 0) +
-           (element_is_complex(type) ? real_at(type, address, 1) : 0) * I;
-}
-
 static double complex element_of(const struct form *form, int64_t row, int64_t col) {
-    return value_at(form->call->type, matrix_at(form->a, form->call->type, row, col));
-}
-
-static double square_of(double complex value) {
-    return creal(value) * creal(value) + cimag(value) * cimag(value);
+    return complex_at(form->call->type, form->a.data, row + col * form->a.ld);
 }
 
 /* Returns the column's element of L' x. The even lanes hold real parts, and the odd imaginary. */
@@ -54,22 +44,22 @@ static double complex project(const struct form *form, const double *x, struct s
     double even = lanes[0] + lanes[2], odd = lanes[1] + lanes[3];
     for (int64_t i = whole; i < count; i++)
         *(i % 2 ? &odd : &even) += real_at(type, column, i) * weights[i];
-    return form->parts == 2 ? even + odd * I : even + odd;
+    return form->parts == 2 ? complex_of(even, odd) : even + odd;
 }
 
-/* `first` and `last` are the block's columns in the order of elimination, and may be equal. */
-static double complex term_of(const struct form *form, const double *x, int64_t first,
-                              int64_t last) {
-    struct span rows =
-        form->call->uplo == 'L' ? span_between(last + 1, form->call->n) : (struct span){0, last};
+static double complex term_of(const struct form *form, const double *x, struct pivot_block block) {
+    const struct call *call = form->call;
+    int64_t first = block.first, last = block.last;
+    struct span rows = call->uplo == 'L' ? span_between(last + 1, call->n) : (struct span){0, last};
     double complex one = project(form, x, rows, first),
-                   term = form->scale * element_of(form, first, first) * one * one;
+                   term = form->scale * element_of(form, first, first) * one * mirror_of(call, one);
     if (first == last)
         return term;
-    double complex other = project(form, x, rows, last);
-    return term + (2 * form->scale * element_of(form, last, first) * one +
-                   form->scale * element_of(form, last, last) * other) *
-                      other;
+    double complex other = project(form, x, rows, last),
+                   cross =
+                       form->scale * element_of(form, last, first) * other * mirror_of(call, one);
+    return term + cross + mirror_of(call, cross) +
+           form->scale * element_of(form, last, last) * other * mirror_of(call, other);
 }
 
 static void swap(const struct form *form, double *x, int64_t one, int64_t other) {
@@ -83,33 +73,32 @@ static void swap(const struct form *form, double *x, int64_t one, int64_t other)
 /* Every piece follows all the interchanges, and adds up the terms of some of the blocks. */
 static void add_piece(struct job *job, size_t piece) {
     struct form *form = (struct form *)job;
-    int64_t n = form->call->n, step = form->call->uplo == 'L' ? 1 : -1, block = 0;
+    int64_t n = form->call->n, ordinal = 0;
     double *x = form->probes + (int64_t)piece * n * form->parts;
     for (int64_t i = 0; i < n * form->parts; i++)
         x[i] = probe_at(i / form->parts);
     struct sum sum = {.is_complete = true};
-    for (int64_t first = step > 0 ? 0 : n - 1, last; first >= 0 && first < n; first = last + step) {
-        int64_t pivot = form->pivots[first], row = (pivot < 0 ? -pivot : pivot) - 1;
-        last = pivot < 0 ? first + step : first;
-        if (row < 0 || row >= n || (row - last) * step < 0 || form->pivots[last] != pivot)
+    struct pivot_block block;
+    for (int64_t count = 0; count < n; count += pivot_block_order(block)) {
+        if (!pivot_block_read(form->call, &form->pivots, count, &block))
             return;
-        swap(form, x, last, row);
-        if (block++ % form->pieces != (int64_t)piece)
+        swap(form, x, block.last, block.row);
+        if (ordinal++ % form->pieces != (int64_t)piece)
             continue;
-        double complex term = term_of(form, x, first, last);
+        double complex term = term_of(form, x, block);
         sum.value += term;
-        sum.squares += square_of(term);
+        sum.squares += complex_square(term);
     }
     form->sums[piece] = sum;
 }
 
-bool indefinite_form_matches(struct solve *solve, const int32_t *pivots, const void *product,
+bool indefinite_form_matches(struct solve *solve, int32_t *pivots, const void *product,
                              double scale, double tolerance) {
     const struct call *call = solve->call;
     struct form form = {{.do_piece = add_piece},
                         call,
                         CALLERS_A(solve),
-                        pivots,
+                        {.at[ARG_pivots] = pivots},
                         scale,
                         .pieces = clamp64(call->n / COLUMNS_PER_PIECE, 1, MAX_PIECES),
                         .parts = 1 + element_is_complex(call->type)};
@@ -122,16 +111,15 @@ bool indefinite_form_matches(struct solve *solve, const int32_t *pivots, const v
 
     struct sum error = {.is_complete = true};
     for (int64_t i = 0; i < call->n; i++) {
-        double complex value =
-            scale *
-            value_at(call->type, (const char *)product + (size_t)i * element_size(call->type));
+        double complex value = scale * complex_at(call->type, product, i);
         error.value -= probe_at(i) * value;
-        error.squares += square_of(value);
+        error.squares += complex_square(value);
     }
     for (int64_t i = 0; i < form.pieces; i++) {
         error.value += form.sums[i].value;
         error.squares += form.sums[i].squares;
         error.is_complete &= form.sums[i].is_complete;
     }
-    return error.is_complete && square_of(error.value) / error.squares <= tolerance * tolerance;
+    return error.is_complete &&
+           complex_square(error.value) / error.squares <= tolerance * tolerance;
 }

@@ -8,5 +8,5 @@
 #include "shim/backend/lapack/solve.h"
 
 /* The factors must be in the caller's A. `product` is A x, and `scale` brings that near 1. */
-bool indefinite_form_matches(struct solve *solve, const int32_t *pivots, const void *product,
+bool indefinite_form_matches(struct solve *solve, int32_t *pivots, const void *product,
                              double scale, double tolerance);

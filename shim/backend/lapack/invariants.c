@@ -14,11 +14,11 @@ static double allowed_error(const struct solve *solve, struct values values) {
 }
 
 /* The rounding of a sum in double precision would exceed the allowed error. */
-static long double trace_of(struct solve *solve, struct view square) {
+static long double complex trace_of(struct solve *solve, struct view square) {
     const void *diagonal = solve_fetch(solve, view_diagonal(square));
-    long double sum = 0;
+    long double complex sum = 0;
     for (int64_t i = 0; diagonal && i < square.cols; i++)
-        sum += real_at(square.type, diagonal, i * (1 + element_is_complex(square.type)));
+        sum += complex_at(square.type, diagonal, i);
     return sum;
 }
 
@@ -49,7 +49,7 @@ static long double sum_of_squares(struct solve *solve, struct factor a, enum ope
         multiply(solve, view_part(a.view, rest, own), 'N', scale, block);
         add_product(solve, op == OP_HEMM ? 2 : 1, block, 'C', block, total);
     }
-    return trace_of(solve, sum);
+    return creall(trace_of(solve, sum));
 }
 
 static bool have_squares_of(struct solve *solve, struct factor a, enum operation op,
@@ -62,11 +62,43 @@ static bool have_squares_of(struct solve *solve, struct factor a, enum operation
 }
 
 bool are_eigenvalues(struct solve *solve, struct view a, char uplo, struct values values) {
-    long double error = trace_of(solve, a);
+    long double error = creall(trace_of(solve, a));
     for (int64_t i = 0; values.list && i < values.count; i++)
         error -= values.list[i];
     return have_squares_of(solve, (struct factor){a, .uplo = uplo}, OP_HEMM, values) &&
            fabs((double)error) <= allowed_error(solve, values) * values_largest(values);
+}
+
+/*
+ * Even ill-conditioned eigenvalues are exact for a nearby matrix, so their sums are accurate. The
+ * matrix's size can be far above the largest eigenvalue, and the allowance is for the greater.
+ */
+bool are_general_eigenvalues(struct solve *solve, struct view a, int exponent,
+                             const double complex *values) {
+    double scale = scale_for_exponent(a.type, exponent), largest = 0, n = (double)a.rows;
+    int64_t used = solve->used;
+    struct view scaled = new_matrix(solve, a.rows, a.rows),
+                square = new_matrix(solve, a.rows, a.rows);
+    solve_scale(solve, (struct term){scale, a}, scaled);
+    multiply(solve, scaled, 'C', scaled, square);
+    double frobenius = square_root((double)creall(trace_of(solve, square)));
+    multiply(solve, scaled, 'N', scaled, square);
+    long double complex sum = trace_of(solve, scaled), sum_of_squares = trace_of(solve, square);
+    solve_release(solve, used);
+    if (!solve_is_live(solve))
+        return false;
+
+    for (int64_t i = 0; i < a.rows; i++) {
+        double complex value = scale * values[i];
+        sum -= value;
+        sum_of_squares -= value * value;
+        largest = larger(largest, complex_modulus(value));
+    }
+    double allowed = TOLERATED_ROUNDOFFS * element_roundoff(a.type),
+           size = larger(n * largest, square_root(n) * frobenius);
+    return complex_modulus((double complex)sum) <= allowed * size &&
+           complex_modulus((double complex)sum_of_squares) <=
+               2 * allowed * size * larger(largest, frobenius / square_root(n));
 }
 
 /* A determinant is often far outside the range of a double. */

@@ -1,15 +1,9 @@
-/* The recipes for LU, Cholesky, symmetric indefinite and triangular systems. */
+/* The recipes for LU, Cholesky and triangular systems, and for factorising indefinite ones. */
 #include <string.h>
 
 #include "shim/backend/lapack/factorise.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/plan/cached.h"
-
-static struct view upload_b(struct solve *solve) {
-    struct view b = new_rhs(solve, solve->call->n);
-    solve_upload(solve, CALLERS_B(solve), WHOLE, b);
-    return b;
-}
 
 /* This must be a recipe's last step, because the caller's pivots are not backed up. */
 static void download_with_pivots(struct solve *solve, struct factors factors,
@@ -58,15 +52,11 @@ void recipe_gesv(struct solve *solve) {
 
 static void interchange(const struct call *call, const int64_t *pivots, struct matrix b,
                         bool backwards) {
-    size_t size = element_size(call->type);
     for (int64_t j = 0; j < call->k; j++) {
         for (int64_t step = 0; step < call->n; step++) {
             int64_t i = backwards ? call->n - 1 - step : step;
-            void *one = matrix_at(b, call->type, i, j),
-                 *other = matrix_at(b, call->type, pivots[i] - 1, j);
-            union scalar kept = scalar_at(call->type, one);
-            memmove(one, other, size);
-            memcpy(other, &kept, size);
+            elements_swap(call->type, matrix_at(b, call->type, i, j),
+                          matrix_at(b, call->type, pivots[i] - 1, j));
         }
     }
 }
@@ -167,18 +157,33 @@ void recipe_potri(struct solve *solve) {
     solve_download(solve, a, hermitian_triangle(solve->call), CALLERS_A(solve));
 }
 
+/* LAPACK's blocked and unblocked code disagree on a diagonal that is not real. */
+void recipe_lauum(struct solve *solve) {
+    const struct call *call = solve->call;
+    struct matrix given = CALLERS_A(solve);
+    for (int64_t i = 0; i < call->n && solve_is_live(solve); i++)
+        solve_require(solve, cimag(complex_at(call->type, given.data, i * (given.ld + 1))) == 0,
+                      REASON_UNSUPPORTED);
+    struct view a = upload_a(solve, stored_triangle(call)), product = new_identity(solve, a.rows);
+    char side = call->uplo == 'L' ? 'L' : 'R';
+    apply_triangle(solve, OP_TRMM, side, (struct factor){a, call->uplo, 'N', 'N'}, product);
+    apply_triangle(solve, OP_TRMM, side, (struct factor){a, call->uplo, 'C', 'N'}, product);
+    solve_download(solve, product, hermitian_triangle(call), given);
+}
+
 static void factor_and_download_indefinite(struct solve *solve, struct view a) {
-    download_with_pivots(solve, factorise_indefinite(solve, a), stored_triangle(solve->call));
+    download_with_pivots(solve, factorise_indefinite(solve, a), indefinite_triangle(solve->call));
 }
 
 void recipe_sytrf(struct solve *solve) {
-    factor_and_download_indefinite(solve, upload_a(solve, stored_triangle(solve->call)));
+    factor_and_download_indefinite(solve, upload_a(solve, indefinite_triangle(solve->call)));
 }
 
 /* The solution comes from an LU, which takes a fifth of the time of cuSOLVER's sytrs alone. */
 void recipe_sysv(struct solve *solve) {
-    struct view b = upload_b(solve), a = upload_a(solve, stored_triangle(solve->call));
-    struct factors lu = factorise_lu(solve, new_mirrored(solve, OP_SYMM, a));
+    struct view b = upload_b(solve), a = upload_a(solve, indefinite_triangle(solve->call));
+    enum operation mirroring = lapack_is_hermitian(solve->call) ? OP_HEMM : OP_SYMM;
+    struct factors lu = factorise_lu(solve, new_mirrored(solve, mirroring, a));
     factors_check(solve, &lu);
     apply_lu(solve, lu.a, lu.list, 'N', rhs_padded(b));
     solve_download(solve, b, WHOLE, CALLERS_B(solve));

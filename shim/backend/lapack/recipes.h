@@ -6,9 +6,14 @@
 
 #include "shim/backend/lapack/transfer.h"
 #include "shim/backend/lapack/values.h"
+#include "shim/host/norm.h"
 
 #define DECLARE_RECIPE(name, id, recipe, ...) void recipe_##recipe(struct solve *solve);
 LAPACK_ROUTINES(DECLARE_RECIPE)
+
+/* For a routine that differs from another only in LAPACK's choice of algorithm. */
+#define SAME_RECIPE(name, other) \
+    void recipe_##name(struct solve *solve) __attribute__((alias("recipe_" #other)))
 
 /* Allocates a device matrix of the call's element type. */
 struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols);
@@ -31,6 +36,10 @@ void substitute(struct solve *solve, struct factor factor, struct view rhs);
 /* Applies trsm or trmm, as `op` says, to any matrix in place. */
 void apply_triangle(struct solve *solve, enum operation op, char side, struct factor factor,
                     struct view matrix);
+
+/* Computes c = op(a) op(B) + c, where `transposes` has a letter for each op. */
+void general_product(struct solve *solve, const char *transposes, struct term a, struct view b,
+                     struct term c);
 
 /* Computes product = op(A) X. */
 void multiply(struct solve *solve, struct view a, char trans, struct view x, struct view product);
@@ -63,6 +72,11 @@ void require_nonsingular(struct solve *solve); /* the same for the diagonal of t
 
 /* Returns the caller's A on the GPU. That may be a resident copy, which must not be written. */
 struct view upload_a(struct solve *solve, struct triangle triangle);
+
+/* Returns the right-hand sides of a square system, as new_rhs allocates them. */
+struct view upload_b(struct solve *solve);
+
+double host_norm(struct norm norm);
 
 struct singular {
     struct view u, v;

@@ -50,6 +50,7 @@ static struct view compute_t(struct solve *solve, struct view v, struct view tau
 /* If B starts as the identity, a block leaves the columns before its own unchanged. */
 static void apply_blocks(struct solve *solve, struct reflectors q, char trans, struct view b,
                          bool is_identity) {
+    int64_t used = solve->used;
     struct block block = new_block(solve, q, b.cols);
     for (int64_t i = 0; i < divide_up(q.tau.rows, BLOCK_WIDTH); i++) {
         struct span own =
@@ -64,6 +65,7 @@ static void apply_blocks(struct solve *solve, struct reflectors q, char trans, s
         multiply(solve, t, trans, projected, weighted);
         add_product(solve, -1, v, 'N', weighted, part);
     }
+    solve_release(solve, used);
 }
 
 void reflectors_apply(struct solve *solve, struct reflectors q, char trans, struct view b) {
@@ -73,5 +75,13 @@ void reflectors_apply(struct solve *solve, struct reflectors q, char trans, stru
 struct view reflectors_form(struct solve *solve, struct reflectors q, int64_t cols) {
     struct view result = new_diagonal(solve, q.a.rows, cols, 1);
     apply_blocks(solve, q, 'N', result, true);
+    return result;
+}
+
+struct view reflectors_extend(struct solve *solve, struct reflectors q, struct view top) {
+    struct view result = new_matrix(solve, q.a.rows, top.cols);
+    solve_clear(solve, result);
+    solve_copy(solve, top, 'N', view_top(result, top.rows));
+    reflectors_apply(solve, q, 'N', result);
     return result;
 }

@@ -17,3 +17,6 @@ void reflectors_apply(struct solve *solve, struct reflectors q, char trans, stru
 
 /* Returns the first `cols` columns of Q, which must be at least as many as the reflectors. */
 struct view reflectors_form(struct solve *solve, struct reflectors q, int64_t cols);
+
+/* Returns Q times the matrix that has `top` in its first rows, and zeros below. */
+struct view reflectors_extend(struct solve *solve, struct reflectors q, struct view top);

@@ -2,6 +2,7 @@
 #include "core/util/scan.h"
 #include "shim/backend/lapack/recipes.h"
 #include "shim/plan/cached.h"
+#include "shim/staging/team.h"
 
 struct view new_matrix(struct solve *solve, int64_t rows, int64_t cols) {
     return solve_allocate(solve, solve->call->type, rows, cols);
@@ -24,7 +25,8 @@ void apply_triangle(struct solve *solve, enum operation op, char side, struct fa
                              .side = side,
                              .uplo = factor.uplo,
                              .trans_a = factor.trans,
-                             .diag = factor.diag},
+                             .diag = factor.diag,
+                             .alpha = scalar_of(matrix.type, 1)},
                factor.view, (struct view){0}, matrix);
 }
 
@@ -38,22 +40,29 @@ void substitute(struct solve *solve, struct factor factor, struct view rhs) {
                        view_part(rhs, (struct span){0, rhs.rows}, (struct span){j, 1}));
 }
 
+void general_product(struct solve *solve, const char *transposes, struct term a, struct view b,
+                     struct term c) {
+    struct call options = {OP_GEMM, .trans_a = transposes[0], .trans_b = transposes[1],
+                           .alpha = scalar_of_complex(b.type, a.factor),
+                           .beta = scalar_of_complex(b.type, c.factor)};
+    solve_blas(solve, options, a.view, b, c.view);
+}
+
 void multiply(struct solve *solve, struct view a, char trans, struct view x, struct view product) {
-    solve_blas(solve, (struct call){.op = OP_GEMM, .trans_a = trans, .trans_b = 'N'}, a, x,
-               product);
+    general_product(solve, (char[]){trans, 'N'}, (struct term){1, a}, x, (struct term){0, product});
 }
 
 void add_product(struct solve *solve, int times, struct view a, char trans, struct view x,
                  struct view sum) {
-    struct call options = {OP_GEMM, .trans_a = trans, .trans_b = 'N',
-                           .alpha = scalar_of(a.type, times), .beta = scalar_of(a.type, 1)};
-    solve_blas(solve, options, a, x, sum);
+    general_product(solve, (char[]){trans, 'N'}, (struct term){times, a}, x, (struct term){1, sum});
 }
 
 void multiply_mirrored(struct solve *solve, enum operation op, struct view a, char uplo,
                        struct view x, struct view product) {
-    struct call options = {
-        .op = element_is_complex(a.type) ? op : OP_SYMM, .side = 'L', .uplo = uplo};
+    struct call options = {.op = element_is_complex(a.type) ? op : OP_SYMM,
+                           .side = 'L',
+                           .uplo = uplo,
+                           .alpha = scalar_of(a.type, 1)};
     solve_blas(solve, options, a, x, product);
 }
 
@@ -113,4 +122,17 @@ struct view upload_a(struct solve *solve, struct triangle triangle) {
     struct view a = new_matrix(solve, solve->call->m, solve->call->n);
     solve_upload(solve, CALLERS_A(solve), triangle, a);
     return a;
+}
+
+struct view upload_b(struct solve *solve) {
+    struct view b = new_rhs(solve, solve->call->n);
+    solve_upload(solve, CALLERS_B(solve), WHOLE, b);
+    return b;
+}
+
+double host_norm(struct norm norm) {
+    double result = 0;
+    if (norm_on_team(&norm, (int)copy_threads_count(), &result) == TEAM_IS_BUSY)
+        norm_on_team(&norm, 0, &result);
+    return result;
 }

@@ -1,12 +1,14 @@
 #include "shim/backend/lapack/solve.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/os/meminfo.h"
 #include "core/util/clock.h"
 #include "shim/plan/plan.h"
 #include "shim/runtime/gpu_lock.h"
 
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = 256, SMALL_SCRATCH_BYTES = 16 << 20 };
 
 struct scratch {
     struct scratch *next;
@@ -32,14 +34,13 @@ bool solve_require(struct solve *solve, bool condition, enum reason reason) {
 
 /* The arena holds the recipe's matrices, then `info`, then cuSOLVER's workspace. */
 int64_t solve_bytes(const struct solve *solve) {
-    return solve->used + 2 * (int64_t)ALIGNMENT + (int64_t)solve->workspace.device_bytes;
+    return solve->measured + 2 * (int64_t)ALIGNMENT + (int64_t)solve->workspace.device_bytes;
 }
 
 bool solve_begin(struct solve *solve, cuda_pointer arena) {
     solve->arena = arena;
-    solve->workspace.info = arena + (size_t)solve->used;
+    solve->workspace.info = arena + (size_t)solve->measured;
     solve->workspace.device = solve->workspace.info + ALIGNMENT;
-    solve->measured = solve->used;
     solve->used = 0;
     solve->is_measuring = false;
     return solve_require(solve, backup_reserve(&solve->backup), REASON_NO_MEMORY);
@@ -64,15 +65,19 @@ struct view solve_allocate(struct solve *solve, enum element type, int64_t rows,
         return view;
     view.ld = plan_padded_rows(type, rows);
     solve->used += round_up(view.ld * cols * size, ALIGNMENT);
+    if (solve->is_measuring)
+        solve->measured = max64(solve->measured, solve->used);
     /* Beyond that lie cuSOLVER's workspace, and then memory that is not ours. */
-    solve_require(solve, solve->is_measuring || solve->used <= solve->measured, REASON_UNSUPPORTED);
+    solve_require(solve, solve->used <= solve->measured, REASON_UNSUPPORTED);
     return view;
 }
 
 void *solve_scratch(struct solve *solve, size_t bytes) {
     if (!solve_is_live(solve))
         return NULL;
-    struct scratch *scratch = calloc(1, sizeof *scratch + bytes);
+    /* The kernel overcommits, and would kill the program when the memory was touched. */
+    bool fits = bytes <= SMALL_SCRATCH_BYTES || (int64_t)bytes <= process_spare_memory();
+    struct scratch *scratch = fits ? calloc(1, sizeof *scratch + bytes) : NULL;
     if (!scratch) {
         solve_require(solve, false, REASON_NO_MEMORY);
         return NULL;
@@ -111,6 +116,16 @@ static bool can_compute(struct solve *solve) {
     return true;
 }
 
+void solve_require_workspace(struct solve *solve, struct solver_kernel kernel) {
+    struct solver_workspace needed = {0};
+    if (solve_is_live(solve))
+        solve_require(solve,
+                      gpu_solver_measure(solve->gpu, &kernel, &needed) &&
+                          needed.device_bytes <= solve->workspace.device_bytes &&
+                          needed.host_bytes <= solve->workspace.host_bytes,
+                      REASON_UNSUPPORTED);
+}
+
 void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
     if (kernel.routine == KERNEL_getrf)
         solve_require(solve, !known_issue_in_getrf(gpu_platform(solve->gpu), kernel.a),
@@ -125,9 +140,36 @@ void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
                       REASON_UNSUPPORTED);
 }
 
+static void add(struct solve *solve, struct term x, char trans, struct term y, struct view to) {
+    if (view_bytes(to) > 0 && can_compute(solve))
+        solve_require(solve, gpu_view_add(solve->gpu, x, trans, y, to), REASON_GPU_FAILED);
+}
+
 void solve_copy(struct solve *solve, struct view from, char trans, struct view to) {
-    if (can_compute(solve))
-        solve_require(solve, gpu_view_copy(solve->gpu, from, trans, to), REASON_GPU_FAILED);
+    add(solve, (struct term){1, from}, trans, (struct term){0, to}, to);
+}
+
+void solve_scale(struct solve *solve, struct term from, struct view to) {
+    add(solve, from, 'N', (struct term){0, to}, to);
+}
+
+void solve_add(struct solve *solve, struct term x, struct term y, struct view to) {
+    add(solve, x, 'N', y, to);
+}
+
+/* cuBLAS takes the vectors' length and increment in 32 bits, and may multiply them so. */
+static void swap(struct solve *solve, struct view x, struct view y) {
+    if (x.data != y.data && view_bytes(x) > 0 &&
+        solve_require(solve, x.ld * x.cols <= INT32_MAX, REASON_UNSUPPORTED) && can_compute(solve))
+        solve_require(solve, gpu_view_swap(solve->gpu, x, y), REASON_GPU_FAILED);
+}
+
+void solve_swap_rows(struct solve *solve, struct view view, int64_t one, int64_t other) {
+    swap(solve, view_row(view, one), view_row(view, other));
+}
+
+void solve_swap_columns(struct solve *solve, struct view view, int64_t one, int64_t other) {
+    swap(solve, view_column(view, one), view_column(view, other));
 }
 
 void solve_clear(struct solve *solve, struct view view) {
@@ -141,15 +183,27 @@ void solve_blas(struct solve *solve, struct call options, struct view a, struct 
     call.type = c.type;
     call.m = c.rows;
     call.n = c.cols;
-    call.k = b.rows;
-    if (scalar_is_zero(c.type, call.alpha))
-        call.alpha = scalar_of(c.type, 1);
+    call.k = option_is_among(call.trans_b, "TC") ? b.cols : b.rows;
     call.matrices[OPERAND_A] = view_matrix(a);
     call.matrices[OPERAND_B] = view_matrix(b);
     call.matrices[OPERAND_C] = view_matrix(c);
     call_complete_sizes(&call);
     solve_require(solve, !known_issue_in_cublas(gpu_platform(solve->gpu), &call),
                   REASON_KNOWN_ISSUE);
-    if (can_compute(solve))
+    if (call_has_arithmetic(&call) && can_compute(solve))
         solve_require(solve, gpu_launch(solve->gpu, QUEUE_COMPUTE_0, &call), REASON_GPU_FAILED);
+}
+
+bool solve_read_column(struct solve *solve, struct view column, void *to) {
+    char *slot = staging_slot(&solve->channel->ring, 0);
+    size_t size = element_size(column.type);
+    int64_t rows_in_slot = STAGING_SLOT_BYTES / (int64_t)size;
+    for (int64_t i = 0; i < column.rows && can_compute(solve); i += rows_in_slot) {
+        struct view part = view_rows(column, span_slice(view_rect(column).rows, i, rows_in_slot));
+        if (solve_require(solve, gpu_view_download(solve->gpu, part, slot), REASON_GPU_FAILED) &&
+            solve_wait(solve))
+            memcpy((char *)to + (size_t)i * size, slot, (size_t)view_bytes(part));
+        solve->traffic->down += view_bytes(part);
+    }
+    return solve_is_live(solve);
 }

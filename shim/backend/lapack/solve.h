@@ -26,7 +26,7 @@ struct solve {
     enum reason failure;
     cuda_pointer arena;
     int64_t used;     /* of the arena, in this pass */
-    int64_t measured; /* what the first pass used, and so the most that the second may */
+    int64_t measured; /* the first pass's peak, and so the most that the second may */
     struct solver_workspace workspace;
     struct backup backup;
     struct scratch *scratches;
@@ -55,8 +55,18 @@ static inline bool solve_is_live(const struct solve *solve) {
 /* Fails the solve for that reason unless the condition holds. Returns solve_is_ok. */
 bool solve_require(struct solve *solve, bool condition, enum reason reason);
 
+/* Fails the solve unless a check passed. No check passes in the measuring pass, which goes on. */
+static inline void solve_verify(struct solve *solve, bool is_accurate) {
+    solve_require(solve, is_accurate || solve->is_measuring, REASON_INACCURATE);
+}
+
 /* Allocates a matrix from the arena. The live pass may take no more than was measured. */
 struct view solve_allocate(struct solve *solve, enum element type, int64_t rows, int64_t cols);
+
+/* Frees the matrices that were allocated since `used` had this value. */
+static inline void solve_release(struct solve *solve, int64_t used) {
+    solve->used = used;
+}
 
 /* Returns zeroed host memory that lasts until solve_end, or NULL unless the solve is live. */
 void *solve_scratch(struct solve *solve, size_t bytes);
@@ -70,12 +80,24 @@ bool solve_wait(struct solve *solve);
  */
 void solve_overlap(struct solve *solve, bool is_on);
 
+/* Call this before a kernel whose size depends on the data, and so may not have been measured. */
+void solve_require_workspace(struct solve *solve, struct solver_kernel kernel);
+
 /* These submit work to the GPU, and do not wait for it. */
 void solve_kernel(struct solve *solve, struct solver_kernel kernel);
 void solve_copy(struct solve *solve, struct view from, char trans, struct view to);
+void solve_scale(struct solve *solve, struct term from, struct view to);
+void solve_add(struct solve *solve, struct term x, struct term y, struct view to);
+void solve_swap_rows(struct solve *solve, struct view view, int64_t one, int64_t other);
+void solve_swap_columns(struct solve *solve, struct view view, int64_t one, int64_t other);
 void solve_clear(struct solve *solve, struct view view);
 
-/* Submits a gemm, symm, hemm, trmm or trsm. The last two ignore `b`. Alpha is 1 unless it is set.
- */
+/* Submits a gemm, symm, hemm, trmm or trsm. The last two ignore `b`. An empty one is skipped. */
 void solve_blas(struct solve *solve, struct call options, struct view a, struct view b,
                 struct view c);
+
+/*
+ * Downloads one column after the kernels that have been submitted, and returns whether the solve is
+ * live. This bypasses the pipeline, whose overhead would dominate a loop that reads every column.
+ */
+bool solve_read_column(struct solve *solve, struct view column, void *to);

@@ -49,8 +49,7 @@ struct singular decompose(struct solve *solve, struct view a, bool vectors) {
     svd.values = values_fetch(solve, kernel.list, -1);
     if (vectors)
         solve_copy(solve, kernel.v, 'C', svd.v = kernel.a);
-    solve_require(solve, is_accurate(solve, a, svd, vectors) || solve->is_measuring,
-                  REASON_INACCURATE);
+    solve_verify(solve, is_accurate(solve, a, svd, vectors));
     return svd;
 }
 
@@ -70,8 +69,7 @@ static struct singular decompose_by_qr(struct solve *solve, struct view a, int e
     solve_copy(solve, svd.u, 'N', view_corner(u, a.cols, a.cols));
     reflectors_apply(solve, (struct reflectors){qr.a, qr.list}, 'N', u);
     svd.u = u;
-    solve_require(solve, is_accurate(solve, a, svd, true) || solve->is_measuring,
-                  REASON_INACCURATE);
+    solve_verify(solve, is_accurate(solve, a, svd, true));
     return svd;
 }
 
@@ -97,6 +95,4 @@ void recipe_gesvd(struct solve *solve) {
                        jobs.vt == 'O' ? CALLERS_A(solve) : callers_array(solve, ARG_vt, ARG_ldvt));
 }
 
-void recipe_gesdd(struct solve *solve) {
-    recipe_gesvd(solve);
-}
+SAME_RECIPE(gesdd, gesvd);

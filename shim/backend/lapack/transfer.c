@@ -1,6 +1,7 @@
 #include "shim/backend/lapack/transfer.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "core/util/scan.h"
 #include "shim/pipeline/pipeline.h"
@@ -42,6 +43,11 @@ int solve_upload_in_range(struct solve *solve, struct matrix from, struct triang
     if (solve_is_live(solve))
         solve_require(solve, exponent > all / 4 && exponent < all - all / 4, REASON_BADLY_SCALED);
     return exponent;
+}
+
+double scale_for_exponent(enum element type, int exponent) {
+    int bias = exponent_of_infinity(type) / 2;
+    return ldexp(1, (int)clamp64(bias - exponent, 2 - bias, bias - 2));
 }
 
 static bool overwrites_input(const struct call *call, const void *address) {

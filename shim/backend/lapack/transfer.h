@@ -13,6 +13,10 @@ static inline struct triangle hermitian_triangle(const struct call *call) {
     return (struct triangle){.uplo = call->uplo, .real_diagonal = element_is_complex(call->type)};
 }
 
+static inline struct triangle indefinite_triangle(const struct call *call) {
+    return lapack_is_hermitian(call) ? hermitian_triangle(call) : stored_triangle(call);
+}
+
 /* Returns a matrix argument of the call, or a vector argument if `ld` is ARG_NONE. */
 static inline struct matrix callers_array(const struct solve *solve, enum argument name,
                                           enum argument ld) {
@@ -33,6 +37,9 @@ void solve_download(struct solve *solve, struct view from, struct triangle trian
 /* This upload also leaves the call to the CPU if LAPACK would rescale the input first. */
 int solve_upload_in_range(struct solve *solve, struct matrix from, struct triangle triangle,
                           struct view to);
+
+/* Returns the power of two that brings an element with that biased exponent near 1. */
+double scale_for_exponent(enum element type, int exponent);
 
 /*
  * These move our own data, with no exponent scan and no backup. solve_fetch returns packed scratch
