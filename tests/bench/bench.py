@@ -57,6 +57,8 @@ def reports_of(options: argparse.Namespace, scratch: Path) -> dict[str, Callable
         "ported": ported.report_large,
         "first-solve": ported.report_first_solve,
         "numpy-sizes": ported.report_small,
+        "decompositions": ported.report_decompositions,
+        "decomposition-sizes": ported.report_decomposition_sizes,
         "solver-sizes": solvers.report_sizes,
         "solver-processes": solvers.report_processes,
         "programs": lambda: whole.report(
@@ -101,7 +103,11 @@ def main() -> None:
         help="what the programs are compared with: no blasx, min_size = 200 or mode = cpu",
     )
     parser.add_argument(
-        "--scale", type=float, default=1, help="multiplies the sizes in programs, ported and soak"
+        "--scale",
+        type=float,
+        default=1,
+        help="multiplies the sizes in programs, ported, decompositions and soak, "
+        "and the largest order in decomposition-sizes",
     )
     parser.add_argument(
         "--minutes",

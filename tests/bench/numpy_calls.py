@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+from call_timer import magnitude, report
 
 # Each has its label, its function in numpy.linalg, its matrix's shape and its other arguments.
 CALLS: list[tuple[str, str, int, int, dict[str, Any]]] = [
@@ -44,7 +45,7 @@ def digest_of(function: str, result: Any) -> float:
     """This uses the part of the result that is unique but for signs."""
     if isinstance(result, tuple):
         result = result[1 if function in ("svd", "qr") else 0]
-    return float(np.abs(result).sum())
+    return magnitude(result)
 
 
 def in_cupy(function: str, *arguments: Any, **options: Any) -> Any:
@@ -54,30 +55,18 @@ def in_cupy(function: str, *arguments: Any, **options: Any) -> Any:
     return tuple(map(cupy.asnumpy, result)) if isinstance(result, tuple) else result.get()
 
 
-def report(label: str, function: str, step: Callable[[], Any], calls: int) -> None:
-    """The time is the median of the later half of the calls."""
-    seconds = []
-    for _ in range(calls):
-        started = time.perf_counter()
-        result = step()
-        seconds.append(time.perf_counter() - started)
-        digest = digest_of(function, result)
-        del result
-    time_of_call = statistics.median(seconds[calls // 2 :])
-    print(json.dumps({"label": label, "seconds": time_of_call, "digest": digest}))
-
-
 def time_large(library: str, scale: float, calls: int) -> None:
     for label, function, rows, cols, options in CALLS:
         rows, cols = int(rows * scale), int(cols * scale)
         call = getattr(np.linalg, function)
         call = functools.partial(in_cupy, function) if library == "cupy" else call
         step = functools.partial(call, *arguments_for(function, rows, cols), **options)
-        report(f"{label} {rows}" + f"x{cols}" * (rows != cols), function, step, calls)
+        digest = functools.partial(digest_of, function)
+        report(f"{label} {rows}" + f"x{cols}" * (rows != cols), step, digest, calls)
     for function, order in (("solve", 7000), ("inv", 5000)) if library == "numpy" else ():
         n = int(order * scale)
         step = functools.partial(getattr(scipy.linalg, function), *arguments_for(function, n, n))
-        report(f"SciPy {function} {n}", function, step, calls)
+        report(f"SciPy {function} {n}", step, magnitude, calls)
 
 
 def time_first_solve(scale: float) -> None:
@@ -86,7 +75,7 @@ def time_first_solve(scale: float) -> None:
     a, b = arguments_for("solve", n, n)
     for ordinal in ("first", "second"):
         step = functools.partial(scipy.linalg.lu_solve, scipy.linalg.lu_factor(a.T), b)
-        report(f"lu_solve {n} after the {ordinal} lu_factor", "solve", step, 1)
+        report(f"lu_solve {n} after the {ordinal} lu_factor", step, magnitude, 1)
 
 
 def repeat(step: Callable[[], Any]) -> float:

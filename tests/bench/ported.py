@@ -1,4 +1,4 @@
-"""Whole NumPy calls under `blasx run`, against plain NumPy and against their port to CuPy."""
+"""NumPy's and SciPy's calls under `blasx run`, against plain and against their port to CuPy."""
 
 import importlib.util
 import os
@@ -8,16 +8,43 @@ from pathlib import Path
 from typing import Any
 
 from solvers import compared, gain_cells
-from tools import ms, print_table, run
+from tools import ms, noting_failure, print_table, run
 
 SCRIPT = Path(__file__).with_name("numpy_calls.py")
 SMALL_ORDERS = (50, 200, 500, 1000)
 SMALL_ROUNDS = 3
+MAX_RATIO = 1.1
+
+
+def checked(plain: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
+    """One wrong result is noted as a failure, but does not cost the other rows."""
+    pairs = list(zip(plain, ours, strict=True))
+    for x, y in pairs:
+        with noting_failure(x["label"]):
+            compared([x], [y])
+    return pairs
+
+
+def best_ratios(plain: list[Any], ours: list[Any], **variables: Any) -> dict[str, float]:
+    """Alternates the commands, and returns blasx's best time over plain's best for each call."""
+    rounds = [checked(run(plain, **variables), run(ours, **variables)) for _ in range(SMALL_ROUNDS)]
+    return {
+        pairs[0][0]["label"]: min(y["seconds"] for _, y in pairs)
+        / min(x["seconds"] for x, _ in pairs)
+        for pairs in zip(*rounds, strict=True)
+    }
+
+
+def print_ratios(title: str, columns: dict[int, dict[str, float]]) -> None:
+    labels = next(iter(columns.values()))
+    rows = [[label, *(f"{x[label]:.2f}" for x in columns.values())] for label in labels]
+    print_table([title, *map(str, columns)], rows)
 
 
 class PortedBench:
     def __init__(self, build: Path, scale: float) -> None:
-        self.launcher, self.scale = [build / "blasx", "run", "--"], scale
+        self.launcher: list[Any] = [build / "blasx", "run", "--"]
+        self.scale = scale
         self.other_kernel = build / "bench/other_kernel.so"
 
     def time_large(self, launcher: list[Any], library: str, calls: int) -> list[Any]:
@@ -52,23 +79,39 @@ class PortedBench:
         print_table(["without userfaultfd", "plain", "blasx", "gain"], rows)
 
     def small_ratios(self, order: int, cpus: list[int], threads: int) -> dict[str, float]:
-        """Returns blasx's best time over plain's best, for each call."""
-        confined = ["taskset", "-c", ",".join(map(str, cpus))]
-        command = [sys.executable, SCRIPT, "small", order, threads]
+        confined: list[Any] = ["taskset", "-c", ",".join(map(str, cpus))]
+        command: list[Any] = [sys.executable, SCRIPT, "small", order, threads]
         variables: dict[str, Any] = {"OPENBLAS_NUM_THREADS": 1} if threads > 1 else {}
-        rounds = [
-            compared(*(run([*confined, *x, *command], **variables) for x in ([], self.launcher)))
-            for _ in range(SMALL_ROUNDS)
-        ]
-        return {
-            pairs[0][0]["label"]: min(ours["seconds"] for _, ours in pairs)
-            / min(plain["seconds"] for plain, _ in pairs)
-            for pairs in zip(*rounds, strict=True)
-        }
+        return best_ratios(confined + command, confined + self.launcher + command, **variables)
 
     def report_small(self) -> None:
         cpus = sorted(os.sched_getaffinity(0))
         for title, used, threads in (("two cores", cpus[:2], 1), ("16 threads", cpus, 16)):
-            columns = [self.small_ratios(order, used, threads) for order in SMALL_ORDERS]
-            rows = [[label, *(f"{x[label]:.2f}" for x in columns)] for label in columns[0]]
-            print_table([f"time over plain's, {title}", *map(str, SMALL_ORDERS)], rows)
+            columns = {order: self.small_ratios(order, used, threads) for order in SMALL_ORDERS}
+            print_ratios(f"time over plain's, {title}", columns)
+
+    def commands(self, script: str, plain_calls: int, our_calls: int) -> list[list[Any]]:
+        """Returns plain's command and blasx's, which first starts CUDA with an untimed call."""
+        command = [sys.executable, SCRIPT.with_name(script), self.scale]
+        return [[*command, plain_calls], [*self.launcher, *command, our_calls, "start-cuda"]]
+
+    def report_decompositions(self) -> None:
+        """Each of blasx's calls is shown, since a failure on the GPU costs only the first ones."""
+        rows = []
+        for plain, ours in checked(*map(run, self.commands("decomposition_calls.py", 1, 3))):
+            times = [plain["seconds"], *ours["times"]]
+            gains = (f"{times[0] / times[call]:.1f}x" for call in (1, -1))
+            rows.append([plain["label"], *map(ms, times), *gains])
+        calls = ["blasx, first", "second", "steady"]
+        print_table(["whole call", "plain", *calls, "first gain", "steady gain"], rows)
+
+    def report_decomposition_sizes(self) -> None:
+        """At the large orders plain has no route to learn, and one call can take seconds."""
+        ratios = best_ratios(*self.commands("lapack_calls.py", 1, 4))
+        columns: dict[int, dict[str, float]] = {}
+        for label, ratio in ratios.items():
+            routine, order = label.split(":")
+            columns.setdefault(int(order), {})[routine] = ratio
+        print_ratios("time over plain's", columns)
+        over = [label for label, ratio in ratios.items() if ratio > MAX_RATIO]
+        print(f"Over {MAX_RATIO:.2f}: {'; '.join(over) or 'none'}.\n")
