@@ -1,6 +1,6 @@
 #include "shim/plan/profile.h"
 
-/* Fitted on an H200 over PCIe 5, with cuSOLVER 12.0. */
+/* Fitted on an H200 and an H100 over PCIe 5, with cuSOLVER 12.0. */
 const struct gpu_profile hopper_profile = {
     .flops = 57e12,
     .link = 48e9,
@@ -27,17 +27,17 @@ const struct gpu_profile hopper_profile = {
             [STAGE_LU] = {2.1e-6, true, 1.1, 0},
             [STAGE_CHOLESKY] = {0.7e-6, false, 1.5, 0},
             [STAGE_INDEFINITE] = {37e-6, false, 8, 0},
-            [STAGE_HERMITIAN_INDEFINITE] = {70e-6, false, 8, 0},
-            [STAGE_INDEFINITE_SOLVE] = {10e-6, false, 3, 0},
+            [STAGE_HERMITIAN_INDEFINITE] = {55e-6, false, 8, 0},
+            [STAGE_INDEFINITE_SOLVE] = {4e-6, false, 3, 0},
             [STAGE_QR] = {4e-6, true, 1.1, 0},
-            [STAGE_PIVOTED_QR] = {60e-6, false, 2.5, 0.7e-12},
+            [STAGE_PIVOTED_QR] = {50e-6, false, 2.5, 0.7e-12},
             [STAGE_INVERSE] = {1.2e-6, false, 2, 0.05e-12},
             [STAGE_SUBSTITUTION] = {0.3e-6, false, 2, 0},
             [STAGE_ESTIMATE] = {1.5e-6, false, 2, 0}, /* as measured at order 2000 */
             [STAGE_PRODUCTS] = {1.1e-6, false, 1.2, 0},
             [STAGE_TRIDIAGONAL] = {10e-6, false, 1, 0.55e-12},
             [STAGE_BIDIAGONAL] = {30e-6, false, 12, 0.5e-12},
-            [STAGE_SCHUR] = {190e-6, false, 1, 0.6e-12},
+            [STAGE_SCHUR] = {240e-6, false, 1, 0.5e-12},
         },
 };
 

@@ -84,6 +84,11 @@ static size_t elements_needed(const struct solving *s) {
     return per_row * (size_t)s->a.rows + (size_t)s->a.cols + (size_t)s->b.cols;
 }
 
+static size_t host_bytes_needed(const struct solving *s) {
+    size_t matrix_bytes = (size_t)s->a.rows * (size_t)s->a.cols * element_size(s->a.type);
+    return HOST_BYTES + (s->is_hybrid ? 2 * matrix_bytes : 0);
+}
+
 /* Past FAKE_CUDA_SOLVER_LIMIT, the generic routines refuse, and the others' count wraps round. */
 static cuda_status size_up(const char *function, cusolver_handle handle, struct solving s,
                            size_t *device, size_t *host, int *elements) {
@@ -97,7 +102,7 @@ static cuda_status size_up(const char *function, cusolver_handle handle, struct 
         return NV_CUDA_SUCCESS;
     }
     *device = elements_needed(&s) * element_size(s.a.type);
-    *host = HOST_BYTES;
+    *host = host_bytes_needed(&s);
     return is_too_large ? NV_CUSOLVER_STATUS_INVALID_VALUE : NV_CUDA_SUCCESS;
 }
 
@@ -107,7 +112,7 @@ static void run_launch(void *payload) {
     if (workspace.rows)
         memset(workspace.data, NAN_BYTE, (size_t)workspace.rows * element_size(workspace.type));
     if (launch->host)
-        memset(launch->host, NAN_BYTE, HOST_BYTES);
+        memset(launch->host, NAN_BYTE, host_bytes_needed(&launch->solving));
     launch->compute(&launch->solving);
 }
 
@@ -130,6 +135,8 @@ static cuda_status enqueue(const char *function, cusolver_handle handle,
         fake_require(workspace.device_bytes >= elements_needed(&s) * element_size(s.a.type) &&
                          (!workspace.host_bytes || workspace.host),
                      "too small a workspace");
+        fake_require(!fake_meets_pin(workspace.host, workspace.host_bytes),
+                     "a host workspace that meets a registration, whose edge would fail a copy");
     }
     struct array *arrays[] = {&s.a, &s.list, &s.b, &s.v, &s.workspace, NULL};
     for (struct array **array = arrays; *array; array++)
@@ -166,6 +173,7 @@ static struct solving geev_of(struct solving s, unsigned wants_left, const void 
     int count = element_is_complex(s.a.type) ? s.a.rows : 2 * s.a.rows;
     s.list = array_of(s.a.type, values, count, 1, count);
     fake_require(element_of(v_type) == s.a.type && ldv > 0, "an invalid matrix of eigenvectors");
+    s.is_hybrid = true;
     if (s.vectors)
         s.v = array_of(s.a.type, v, s.a.rows, s.a.rows, ldv);
     return s;

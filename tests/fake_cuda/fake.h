@@ -100,6 +100,8 @@ struct fake_copy {
 
 enum { NO_PIN = -1, MAX_PINS = 256 };
 
+bool fake_meets_pin(const void *start, size_t bytes);
+
 /* The pin that holds all of this host memory. */
 int fake_pin_holding(const void *start, size_t bytes);
 

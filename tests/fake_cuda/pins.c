@@ -18,6 +18,10 @@ static int pin_meeting(const void *start, size_t bytes) {
     return NO_PIN;
 }
 
+bool fake_meets_pin(const void *start, size_t bytes) {
+    return pin_meeting(start, bytes) != NO_PIN;
+}
+
 int fake_pin_holding(const void *start, size_t bytes) {
     int pin = pin_meeting(start, bytes);
     fake_require(pin != NO_PIN &&

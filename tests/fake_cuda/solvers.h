@@ -14,6 +14,7 @@ struct solving {
     struct array a, list, b, v, workspace;
     char option; /* uplo, trans or the job */
     bool vectors;
+    bool is_hybrid; /* works partly on the host, in a workspace larger than A */
     int *info;
     double *perturbation;
 };

@@ -58,6 +58,13 @@ def test_a_fork_leaves_the_parents_copy_in_use_and_true(run):
     assert hits[-3:] == [1, 1, 0]
 
 
+@pytest.mark.uninstrumented
+def test_cusolvers_workspace_is_never_under_the_pin_of_a_freed_matrix(run):
+    result = run("solver_after_free.c", resident="off")
+    assert result.counts("pin_hits")[-2] > 0
+    assert result.reasons[-1] == "mode_gpu"
+
+
 def test_monitoring_does_not_split_a_mapping(run):
     assert run("memory_changes.c", "growing_the_mapping").total("resident_hits") > 0
 

@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "core/os/meminfo.h"
 #include "core/util/clock.h"
+#include "shim/cache/pin_cache.h"
 #include "shim/plan/plan.h"
 #include "shim/runtime/gpu_lock.h"
 
-enum { ALIGNMENT = 256, SMALL_SCRATCH_BYTES = 16 << 20 };
+enum { ALIGNMENT = 256, SMALL_WORKSPACE_BYTES = 16 << 20 };
 
 struct scratch {
     struct scratch *next;
@@ -48,8 +50,10 @@ bool solve_begin(struct solve *solve, cuda_pointer arena) {
 
 void solve_end(struct solve *solve) {
     if (solve->has_failed)
-        gpu_drain(solve->gpu); /* cuSOLVER may still be using host scratch memory */
+        gpu_drain(solve->gpu); /* cuSOLVER may still be using its host workspace */
     backup_end(&solve->backup, solve->has_failed && solve->has_written);
+    if (solve->workspace.host)
+        munmap(solve->workspace.host, solve->workspace.host_bytes);
     for (struct scratch *next; solve->scratches; solve->scratches = next) {
         next = solve->scratches->next;
         free(solve->scratches);
@@ -75,9 +79,7 @@ struct view solve_allocate(struct solve *solve, enum element type, int64_t rows,
 void *solve_scratch(struct solve *solve, size_t bytes) {
     if (!solve_is_live(solve))
         return NULL;
-    /* The kernel overcommits, and would kill the program when the memory was touched. */
-    bool fits = bytes <= SMALL_SCRATCH_BYTES || (int64_t)bytes <= process_spare_memory();
-    struct scratch *scratch = fits ? calloc(1, sizeof *scratch + bytes) : NULL;
+    struct scratch *scratch = calloc(1, sizeof *scratch + bytes);
     if (!scratch) {
         solve_require(solve, false, REASON_NO_MEMORY);
         return NULL;
@@ -116,6 +118,25 @@ static bool can_compute(struct solve *solve) {
     return true;
 }
 
+/*
+ * cuSOLVER copies to and from this memory, and a copy that crosses the edge of a pin fails. A block
+ * from malloc may reuse the pinned memory of a matrix that the program has freed, so this is a new
+ * mapping. Any pin at that address is stale, and is dropped here.
+ */
+static bool map_host_workspace(struct solve *solve) {
+    size_t bytes = solve->workspace.host_bytes;
+    /* The kernel overcommits, and would kill the program when the memory was touched. */
+    if (bytes > SMALL_WORKSPACE_BYTES && (int64_t)bytes > process_spare_memory())
+        return false;
+    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return false;
+    madvise(mapping, bytes, MADV_HUGEPAGE);
+    pin_cache_reap(solve->channel);
+    solve->workspace.host = mapping;
+    return true;
+}
+
 void solve_require_workspace(struct solve *solve, struct solver_kernel kernel) {
     struct solver_workspace needed = {0};
     if (solve_is_live(solve))
@@ -133,8 +154,8 @@ void solve_kernel(struct solve *solve, struct solver_kernel kernel) {
     if (solve->is_measuring && solve_is_ok(solve))
         solve_require(solve, gpu_solver_measure(solve->gpu, &kernel, &solve->workspace),
                       REASON_UNSUPPORTED);
-    if (!solve->workspace.host)
-        solve->workspace.host = solve_scratch(solve, solve->workspace.host_bytes);
+    if (solve_is_live(solve) && solve->workspace.host_bytes > 0 && !solve->workspace.host)
+        solve_require(solve, map_host_workspace(solve), REASON_NO_MEMORY);
     if (can_compute(solve))
         solve_require(solve, gpu_solver_submit(solve->gpu, &kernel, &solve->workspace),
                       REASON_UNSUPPORTED);
