@@ -30,6 +30,18 @@ def sweep_faults(shim, program):
     return sweep
 
 
+@pytest.fixture
+def sweep_solver(shim, sweep_faults):
+    def sweep(variable, problem, **settings):
+        routine = lapack.routine_name(problem[0], problem.split()[0][1:])
+        only_it = {"trace": "off", f"{routine}_trace": shim.scratch / "trace.jsonl"}
+        sweep_faults(
+            variable, *problem.split(), keeps_parts=False, **BLAS_ON_CPU | only_it | settings
+        )
+
+    return sweep
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("variable", FAULTS)
 @pytest.mark.parametrize(
@@ -112,10 +124,31 @@ def test_a_fault_while_an_operand_is_cached(sweep_faults, variable, problem, cou
     ["dgesv random 9 9 2", "zsyevd random 9 9 0", "sgelsd half_rank 5 9 2", "ctrcon random 5 5 0"],
 )
 @pytest.mark.slow_under_asan
-def test_a_fault_in_any_cuda_call_of_a_solver(shim, sweep_faults, variable, problem):
-    routine = lapack.routine_name(problem[0], problem.split()[0][1:])
-    only_it = {"trace": "off", f"{routine}_trace": shim.scratch / "trace.jsonl"}
-    sweep_faults(variable, *problem.split(), keeps_parts=False, **BLAS_ON_CPU, **only_it)
+def test_a_fault_in_any_cuda_call_of_a_solver(sweep_solver, variable, problem):
+    sweep_solver(variable, problem)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "dgeev random 4 4 0",
+        "zhesv zero_diagonal 3 3 1",
+        "dsytri kkt 3 3 0",
+        "dgelsy half_rank 3 4 1",
+        "cormqr random 4 3 1",
+        "ssygvx random 3 3 0",
+    ],
+)
+@pytest.mark.slow_under_asan
+def test_one_fault_in_any_cuda_call_of_the_other_families(sweep_solver, problem):
+    sweep_solver("FAKE_CUDA_FAIL_ONCE", problem)
+
+
+@pytest.mark.sweep
+@pytest.mark.slow_under_asan
+def test_a_fault_before_or_after_gees_calls_select(sweep_solver):
+    sweep_solver("FAKE_CUDA_FAIL_ONCE", "dgees random 4 4 0", VARIANT=1)
 
 
 def test_a_dead_gpu_is_named_once_and_dropped(shim, product):

@@ -77,11 +77,11 @@ def test_timing_a_routine_does_not_change_its_result(shim):
     command = sys.executable, HERE / "clients/uncovered_calls.py"
     timed = shim.command("run", "--report", "--mode=cpu", *command, quiet=False)
     assert timed.stdout == shim.run(*command, preload=False).stdout
-    assert {"dgeev", "dggev", "zuncsd"} <= set(seconds_in(timed.stderr)[0])
+    assert {"dgges", "dggev", "zuncsd"} <= set(seconds_in(timed.stderr)[0])
 
 
 def test_explain_knows_a_routine_that_is_not_covered(shim):
-    for name in ("dgeev", "ZHETRF", "dznrm2"):
+    for name in ("dggev", "ZHPTRF", "dznrm2"):
         assert f"{name} is not covered" in shim.command("explain", name, 100).stdout
     assert "dcopy never runs on a GPU" in shim.command("explain", "dcopy", 100).stdout
     assert "needs a routine" in shim.command("explain", "dgeevy", status=2, quiet=False).stderr

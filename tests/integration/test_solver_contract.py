@@ -11,18 +11,27 @@ def on_cpu(*routines):
     return {f"{routine}_mode": "cpu" for routine in routines}
 
 
-def contract(shim, case, **settings):
-    return shim.client("solver_contract.py", case, **SOLVERS_ON_GPU | settings)
+APPLYING_Q = on_cpu("ormqr", "unmqr")
+FORMING_Q = APPLYING_Q | on_cpu("orgqr", "ungqr", "orglq", "unglq")
+
+
+def contract(shim, case, client="solver", **settings):
+    return shim.client(f"{client}_contract.py", case, **SOLVERS_ON_GPU | settings)
 
 
 @pytest.mark.parametrize(
     "case",
     [
         "not_finite",
+        "sides_not_finite",
         "breakdowns",
         with_threads("overflows"),
         "estimates_left_to_cpu",
         "strange_pivots",
+        "thresholds_of_rank",
+        "vectors_of_a_wide_gelss",
+        "short_columns_of_a_small_matrix",
+        "fixed_columns",
         "workspaces",
         "documented_workspaces",
         "one_factor_many_solves",
@@ -30,7 +39,53 @@ def contract(shim, case, **settings):
     ],
 )
 def test_contract(shim, case):
-    assert contract(shim, case, **(on_cpu("geqrf") if case == "breakdowns" else {})).trace
+    inner = {
+        "breakdowns": on_cpu("geqrf") | APPLYING_Q,
+        "sides_not_finite": on_cpu("sytrf", "hetrf", "geqp3") | FORMING_Q,
+    }
+    assert contract(shim, case, **inner.get(case, {})).trace
+
+
+@pytest.mark.parametrize("ops", ["geqp3", "gelsy gelss syevx sygv sygvx geev gees"])
+def test_a_badly_scaled_matrix_gets_the_cpus_own_answer(shim, ops):
+    inner = on_cpu("potrf", "syev", "heev") | ({} if ops == "geqp3" else on_cpu("geqp3"))
+    result = contract(shim, "badly_scaled", SOLVERS=ops, **FORMING_Q, **inner)
+    assert "gpu" not in result.routes
+
+
+@pytest.mark.parametrize("case", ["not_finite", "no_basis_of_eigenvectors"])
+def test_nonsymmetric_eigenproblems_that_are_left_to_the_cpu(shim, case):
+    assert "gpu" not in contract(shim, case, "nonsymmetric", **FORMING_Q).routes
+
+
+def test_gees_goes_to_the_cpu_if_cusolver_leaves_no_schur_form(shim):
+    shim.needs_fake()
+    options = FORMING_Q | {"FAKE_CUDA_NO_SCHUR_FORM": 1}
+    assert "gpu" not in contract(shim, "no_basis_of_eigenvectors", "nonsymmetric", **options).routes
+
+
+def test_gees_recovers_from_wrong_eigenvectors(shim):
+    shim.needs_fake()
+    fake = {"FAKE_CUDA_WRONG_VECTORS": 1, "FAKE_CUDA_LOG": "cuda.log"}
+    assert contract(shim, "second_basis", "nonsymmetric", **fake).cuda_calls["cusolverDnXgeev"] == 8
+
+
+@pytest.mark.parametrize("case", ["all_or_none_selected", with_threads("select_uses_the_gpu")])
+def test_the_callback_of_gees(shim, case):
+    assert set(contract(shim, case, "nonsymmetric").reasons) == {"mode_gpu", "workspace_query"}
+
+
+@pytest.mark.parametrize("fault", ["VECTORS=1", "VALUES=1", "VALUES=2", "VALUES=3"])
+def test_nonsymmetric_eigenpairs_that_are_silently_wrong_are_found_out(shim, fault):
+    shim.needs_fake()
+    fake = dict([f"FAKE_CUDA_WRONG_{fault}".split("=")], FAKE_CUDA_NO_SCHUR_FORM=1)
+    assert "gpu" not in contract(shim, "wrong_results", "nonsymmetric", **fake, **FORMING_Q).routes
+
+
+def test_a_cusolver_without_geev_still_runs_the_other_solvers(shim):
+    shim.needs_fake()
+    result = contract(shim, "old_cusolver", "nonsymmetric", FAKE_CUDA_CUSOLVER=110700, **FORMING_Q)
+    assert set(result.reasons) == {"unsupported", "mode_gpu", "mode_cpu", "workspace_query"}
 
 
 def test_the_cpu_can_use_factors_from_the_gpu(shim):
@@ -45,16 +100,16 @@ def test_solvers_from_several_threads(shim):
 
 def test_a_size_that_cusolver_refuses_or_miscounts_is_no_fault(shim):
     shim.needs_fake()
-    result = contract(
-        shim, "refusals", FAKE_CUDA_SOLVER_LIMIT=11, **on_cpu("trtri", "trtrs", "geqrf")
-    )
+    inner = on_cpu("trtri", "trtrs", "geqrf", "lauum") | APPLYING_Q
+    result = contract(shim, "refusals", FAKE_CUDA_SOLVER_LIMIT=11, **inner)
     assert "gpu_failed" not in result.reasons
 
 
 @pytest.mark.parametrize(("fault", "case"), [(1, "factors"), (2, "factors"), (3, "pivots")])
 def test_factors_that_are_silently_wrong_are_found_out(shim, fault, case):
     shim.needs_fake()
-    inner = on_cpu("trtrs", "getrs", "potrs", "syevd", "heevd")
+    inner = on_cpu("trtrs", "getrs", "potrs", "sytrs", "syev", "heev", "syevd", "heevd")
+    inner |= on_cpu("syevx", "heevx") | FORMING_Q
     result = contract(shim, f"wrong_{case}", FAKE_CUDA_WRONG_FACTORS=fault, **inner)
     assert "gpu" not in result.routes
 
@@ -71,13 +126,15 @@ def test_a_solver_that_was_handed_back_is_not_tried_again_in_pieces(shim):
 
 def test_vectors_that_are_silently_wrong_are_found_out(shim):
     shim.needs_fake()
-    result = contract(shim, "wrong_vectors", FAKE_CUDA_WRONG_VECTORS=1, FAKE_CUDA_LOG="cuda.log")
+    fake = {"FAKE_CUDA_WRONG_VECTORS": 1, "FAKE_CUDA_LOG": "cuda.log"}
+    result = contract(shim, "wrong_vectors", **fake, **FORMING_Q)
     assert result.cuda_calls["cusolverDnXgesvd"] == 2
 
 
 def test_an_error_of_rank_one_in_the_vectors_is_found_out(shim):
     shim.needs_fake()
-    assert "gpu" not in contract(shim, "skewed_vectors", FAKE_CUDA_WRONG_VECTORS=2).routes
+    result = contract(shim, "skewed_vectors", FAKE_CUDA_WRONG_VECTORS=2, **APPLYING_Q)
+    assert "gpu" not in result.routes
 
 
 @pytest.mark.parametrize("fault", [1, 2, 3])

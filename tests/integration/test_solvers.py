@@ -1,6 +1,7 @@
 """LAPACK on the GPU has LAPACK's accuracy."""
 
 import json
+import re
 
 import pytest
 from clients import lapack, matrices
@@ -9,7 +10,16 @@ from harness import SOLVERS_ON_GPU
 THRESHOLD = 30
 GIVEN_UP = {"breakdown", "not_finite", "inaccurate"}
 # What LAPACK itself would rescale.
-RESCALED = ("gels", "gelsd", "ev", "evd", "evr", "gvd", "gesdd", "gesvd")
+RESCALED = {"gels", "gelsd", "gelss", "gelsy", "geqp3", "geev", "gees", "gesdd", "gesvd"}
+RESCALED |= {"syev", "syevd", "syevr", "syevx", "sygv", "sygvd", "sygvx"}
+OF_ANY_RANK = RESCALED - {"gels"} | {"geqrf", "orgqr", "ormqr", "gelqf", "orglq", "lauum"}
+
+
+def needs_a_basis(shim, call):
+    """Left eigenvectors and a sorted Schur form are made from the right eigenvectors. An unsorted
+    one has another way, which only the fake is sure to allow."""
+    is_schur = call["op"] == "gees" and (shim.on_gpu or call["sort"] == "S")
+    return is_schur or call.get("jobvl") == "V"
 
 
 def measured(shim, letter, kinds, max_variants, sizes, **settings):
@@ -36,7 +46,39 @@ def test_matrices_of_several_panels_and_slots(shim):
 @pytest.mark.parametrize("letter", "dc")
 def test_several_blocks_of_reflectors(shim, letter):
     calls = measured(shim, letter, matrices.EASY, 2, "270,262,2", SOLVERS="orgqr gels")
-    assert [call["reason"] for call in calls] == ["mode_gpu"] * 3
+    calls += measured(shim, letter, matrices.EASY, 4, "262,270,2", SOLVERS="ormqr gelqf orglq")
+    assert [call["reason"] for call in calls] == ["mode_gpu"] * 9
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_indefinite_matrices_of_several_panels(shim, letter):
+    """On the saddles, pivots of order 2 fall across the edges of panels."""
+    ops = " ".join(op for op in lapack.operations(letter) if re.match("(sy|he)(tr|sv|con)", op))
+    sizes = "6,6,1 1,99,3" + (" 1,700,2" if shim.on_gpu else "")
+    calls = measured(shim, letter, matrices.EASY + matrices.SADDLES, 2, sizes, SOLVERS=ops)
+    assert [call["reason"] for call in calls] == ["mode_gpu"] * 6 * len(ops.split()) * len(
+        sizes.split()
+    )
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_pivoted_qr_of_several_blocks(shim, letter):
+    sizes = "700,600,2 300,900,1" if shim.on_gpu else "150,135,2" if letter in "dc" else "70,140,1"
+    kinds = ["random", "half_rank", "graded", "ill"]
+    calls = measured(shim, letter, kinds, 2, sizes, SOLVERS="geqp3")
+    calls += measured(shim, letter, kinds[:2], 1, sizes, SOLVERS="gelsy")
+    assert [call["reason"] for call in calls] == ["mode_gpu"] * 10 * len(sizes.split())
+
+
+@pytest.mark.parametrize("letter", "sdcz")
+def test_nonsymmetric_eigenproblems(shim, letter):
+    sizes = "1,2,1 1,13,1 " + ("1,300,1" if shim.on_gpu else "")
+    kinds = matrices.DIAGONALISABLE + matrices.NON_NORMAL
+    calls = measured(shim, letter, kinds, 4, sizes, SOLVERS="geev gees")
+    assert len(calls) == 8 * len(kinds) * len(sizes.split())
+    for call in calls:
+        is_uncertain = call["kind"] in matrices.NON_NORMAL and needs_a_basis(shim, call)
+        assert call["reason"] in {"mode_gpu"} | (GIVEN_UP if is_uncertain else set()), call
 
 
 @pytest.mark.parametrize("letter", "sz")
@@ -52,14 +94,15 @@ def test_values_alone_of_several_blocks(shim, letter, case):
 def test_hard_matrices(shim, letter, group):
     sizes = "6,5,2 100,140,6 260,150,1" if shim.on_gpu else "12,20,6 30,16,1"
     for call in measured(shim, letter, getattr(matrices, group), 2, sizes):
-        is_rescaled = group == "EXTREME" and call["routine"].endswith(RESCALED)
-        can_break = group == "SINGULAR" and not call["routine"].endswith(
-            (*RESCALED[1:], "qr", "qrf")
+        is_rescaled = group == "EXTREME" and call["op"] in RESCALED
+        can_break = group == "SINGULAR" and call["op"] not in OF_ANY_RANK
+        can_break |= needs_a_basis(shim, call) and (
+            group == "SINGULAR" or call["kind"] in ("ill", "graded")
         )
         allowed = {"badly_scaled" if is_rescaled else "mode_gpu"}
         # cuSOLVER cannot bear a reduced problem that is graded down to underflow, and where all
         # elements are equal its errors add up.
-        is_graded_twice = call["kind"] == "graded" and call["routine"].endswith("gvd")
+        is_graded_twice = call["kind"] == "graded" and call["op"].startswith("sygv")
         if can_break or is_graded_twice or call["kind"] == "ones":
             allowed |= GIVEN_UP
         # The norm of the inverse counts too, and a unit triangle is never scaled.
@@ -105,7 +148,11 @@ def test_numpy_and_scipy(shim):
     assert set(result.reasons) - {"breakdown"} == {"mode_gpu", "workspace_query"}
     on_gpu = {record["routine"]: record["engine"] for record in result.trace if record["gpus"]}
     expected = "gesv getrf getrs getri potrf potrs trtrs geqrf orgqr gelsd syevd syevr sygvd gesdd"
-    assert {on_gpu.get(f"d{op}") for op in expected.split()} == {"cusolver"}
+    expected += " sytrf sytrs sytri sycon sygv sygvx syevx geev gees geqp3 ormqr gelsy gelss"
+    names = [f"d{op}" for op in expected.split()]
+    expected = "hetrf hetrs hetri hecon geev gees geqp3 unmqr gelsy"
+    names += [f"z{op}" for op in expected.split()]
+    assert {name: on_gpu.get(name) for name in names} == dict.fromkeys(names, "cusolver")
 
 
 @pytest.mark.uninstrumented

@@ -1,7 +1,8 @@
 """Usage: fault_sweep.py PRELOAD SERVER VARIABLE ROUTINE LETTERS M N K
 
 Makes each CUDA call of one problem fail in turn, each time in a fresh process, and checks the
-result of that call and of the next. For a solver, LETTERS is the kind of matrix.
+result of that call and of the next. For a solver, LETTERS is the kind of matrix, and the
+variable VARIANT may choose its options.
 """
 
 import functools
@@ -36,7 +37,8 @@ def check_blas(library):
 def check_solver(library):
     letter, op = routine[0], routine[1:]
     run = functools.partial(lapack.call, letter, op, library=library)
-    trial = Trial(letter, Source(0, letter, letters), map(int, sizes), variants(op)[0], run)
+    options = variants(op)[int(os.environ.get("VARIANT", 0))]
+    trial = Trial(letter, Source(0, letter, letters), map(int, sizes), options, run)
     assert trial.worst(op) < THRESHOLD
 
 

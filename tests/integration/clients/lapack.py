@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,24 +27,44 @@ SIGNATURES = {
     "posv": "uplo n nrhs A B",
     "potri": "uplo n A",
     "pocon": "uplo n A anorm rcond work +rwork -iwork",
+    "lauum": "uplo n A",
     "sytrf": "uplo n A ipiv work lwork",
+    "sytrs": "uplo n nrhs A ipiv B",
     "sysv": "uplo n nrhs A ipiv B work lwork",
+    "sytri": "uplo n A ipiv work",
+    "sycon": "uplo n A ipiv anorm rcond work -iwork",
+    "hetrf": "uplo n A ipiv work lwork",
+    "hetrs": "uplo n nrhs A ipiv B",
+    "hesv": "uplo n nrhs A ipiv B work lwork",
+    "hetri": "uplo n A ipiv work",
+    "hecon": "uplo n A ipiv anorm rcond work",
     "trtrs": "uplo trans diag n nrhs A B",
     "trtri": "uplo diag n A",
     "trcon": "norm uplo diag n A rcond work +rwork -iwork",
     "geqrf": "m n A tau work lwork",
+    "geqp3": "m n A jpvt tau work lwork +rwork",
     "orgqr": "m n k A tau work lwork",
+    "ormqr": "side trans m n k A tau C work lwork",
+    "gelqf": "m n A tau work lwork",
+    "orglq": "m n k A tau work lwork",
     "gels": "trans m n nrhs A B work lwork",
     "gelsd": "m n nrhs A B s rcond rank work lwork +rwork iwork",
+    "gelss": "m n nrhs A B s rcond rank work lwork +rwork",
+    "gelsy": "m n nrhs A B jpvt rcond rank work lwork +rwork",
     "syev": "jobz uplo n A w work lwork +rwork",
     "syevd": "jobz uplo n A w work lwork +rwork +lrwork iwork liwork",
     "syevr": "jobz range uplo n A vl vu il iu abstol found w Z isuppz work lwork +rwork +lrwork"
     " iwork liwork",
+    "syevx": "jobz range uplo n A vl vu il iu abstol found w Z work lwork +rwork iwork ifail",
+    "sygv": "itype jobz uplo n A B w work lwork +rwork",
     "sygvd": "itype jobz uplo n A B w work lwork +rwork +lrwork iwork liwork",
+    "sygvx": "itype jobz range uplo n A B vl vu il iu abstol found w Z work lwork +rwork iwork"
+    " ifail",
+    "geev": "jobvl jobvr n A -wr -wi +values VL VR work lwork +rwork",
+    "gees": "jobvs sort select n A sdim -wr -wi +values VS work lwork +rwork bwork",
     "gesdd": "jobz m n A s U VT work lwork +rwork iwork",
     "gesvd": "jobu jobvt m n A s U VT work lwork +rwork",
 }
-NOT_INTERCEPTED = {"sytrs": "uplo n nrhs A ipiv B"}
 SPELLINGS = [spelling for spelling in blas.SPELLINGS if not spelling.cblas]
 LENGTHS = {"lwork": "work", "lrwork": "rwork", "liwork": "iwork"}
 SENTINEL = -77
@@ -51,11 +72,15 @@ SENTINEL = -77
 
 def routine_name(letter, op):
     if letter in "cz":
-        op = op.replace("orgqr", "ungqr").replace("syev", "heev").replace("sygv", "hegv")
+        op = re.sub("^or", "un", re.sub("^sy(?=ev|gv)", "he", op))
     return letter + op
 
 
-ROUTINES = [routine_name(letter, op) for op in SIGNATURES for letter in "sdcz"]
+def operations(letter):
+    return [op for op in SIGNATURES if letter in "cz" or not op.startswith("he")]
+
+
+ROUTINES = [routine_name(letter, op) for letter in "sdcz" for op in operations(letter)]
 
 
 @functools.cache
@@ -71,16 +96,30 @@ def last_record():
 
 
 def parameters(letter, op):
-    names = (SIGNATURES | NOT_INTERCEPTED)[op].split()
+    names = SIGNATURES[op].split()
     absent = "-" if letter in "cz" else "+"
     return [name.lstrip("+-") for name in names if name[0] != absent] + ["info"]
 
 
 def type_of(name, letter, integer):
     element = np.dtype(blas.TYPES[letter])
-    if name in ("s", "w", "rwork", "rcond", "vl", "vu", "abstol", "anorm"):
+    if name in ("s", "w", "wr", "wi", "rwork", "rcond", "vl", "vu", "abstol", "anorm"):
         return np.finfo(element).dtype
-    return element if name[0].isupper() or name in ("tau", "work") else integer
+    return element if name[0].isupper() or name in ("tau", "values", "work") else integer
+
+
+def callback(select, letter, integer):
+    """gees's SELECT, for a function of one complex number. A 32-bit LOGICAL fills only half of
+    its register, so the other half gets nonsense."""
+    part = ctypes.POINTER(ctypes.c_float if letter in "sc" else ctypes.c_double)
+    nonsense = 0x5A5A << 32 if integer == np.int32 else 0
+    if letter in "cz":
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int64, part)
+        return prototype(lambda z: nonsense | bool(select(complex(z[0], z[1]))))
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int64, part, part)
+    function = prototype(lambda x, y: nonsense | bool(select(complex(x[0], y[0]))))
+    function.select = select  # for remote.py
+    return function
 
 
 def invoke(letter, op, given, library, spelling):
@@ -92,6 +131,8 @@ def invoke(letter, op, given, library, spelling):
         if isinstance(value, str):
             raw.append(value.encode())
             lengths.append(ctypes.c_size_t(1))
+        elif name == "select":
+            raw.append(callback(value, letter, integer) if value else bytes(8))
         elif name[0].isupper():
             if not isinstance(value, blas.Matrix):
                 value = blas.Matrix(value.astype(dtype), 3, is_fenced=given.get("is_fenced", False))

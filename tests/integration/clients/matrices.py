@@ -6,7 +6,11 @@ EASY = ["random"]
 REGULAR = ["mild", "ill", "graded", "large", "small", "identity", "clustered"]
 SINGULAR = ["hopeless", "half_rank", "nearly_full", "ones", "zero_column"]
 EXTREME = ["near_overflow", "near_underflow"]
-KINDS = EASY + REGULAR + SINGULAR + EXTREME
+# These need pivots of order 2.
+SADDLES = ["zero_diagonal", "kkt"]
+# Nonsymmetric matrices whose eigenvectors are far from dependent, and ones with no such basis.
+DIAGONALISABLE = ["normal", "skew", "cycle", "real_spectrum", "close_values", "triangular"]
+NON_NORMAL = ["jordan", "defective", "convection", "unbalanced", "repeated"]
 
 
 class Source:
@@ -65,6 +69,11 @@ class Source:
             np.fill_diagonal(weakness, 1)
             weakness[0, 0] = 1 if is_symmetric else weakness[-1, 0]
             return a * weakness
+        if self.kind == "zero_diagonal":
+            np.fill_diagonal(a, 0)
+        if self.kind == "kkt":
+            constraints = self.rng.permutation(cols)[: cols // 3]
+            a[np.ix_(constraints, constraints)] = 0
         if self.kind == "zero_column" and cols > 1:
             a[:, cols // 2] = 0
             a[cols // 2 if is_symmetric else [], :] = 0
@@ -74,6 +83,29 @@ class Source:
         count = min(rows, cols)
         u, v = self.orthonormal(rows, count), self.orthonormal(cols, count)
         return self.shaped(u * self.spectrum(count) @ v.conj().T, False)
+
+    def nonsymmetric(self, order):
+        if self.kind not in DIAGONALISABLE + NON_NORMAL:
+            return self.general(order, order)
+        q, index = self.orthonormal(order, order), np.arange(order)
+        x, identity, shift = self.random(order, order), np.eye(order), np.eye(order, k=1)
+        # The columns of `basis` are not orthogonal, and its condition number is 4.
+        other, lengths = self.orthonormal(order, order), np.geomspace(1, 4, order)
+        basis, inverse = q * lengths @ other, other.conj().T / lengths @ q.conj().T
+        grades = 2.0 ** np.round(np.linspace(0, self.limits.nmant, order))
+        return {
+            "normal": q,
+            "skew": x - x.conj().T,
+            "cycle": np.roll(identity, 1, axis=0),
+            "real_spectrum": basis * np.linspace(-1, 2, order) @ inverse,
+            "close_values": basis * (index % 3 + index * self.eps**0.5) @ inverse,
+            "triangular": np.triu(x, 1) / order + np.diag(index + 1),
+            "jordan": 2 * identity + shift,
+            "defective": q @ (np.diag(index // 4) + shift * (index % 4 > 0)) @ q.conj().T,
+            "convection": 2 * identity - 1.9 * shift.T - 0.1 * shift,
+            "unbalanced": x * grades / grades[:, None],
+            "repeated": basis * (index % 3) @ inverse,
+        }[self.kind]
 
     def hermitian(self, order, is_definite=False):
         q = self.orthonormal(order, order)

@@ -3,7 +3,8 @@
 A number is sent as 64 bits, and a block as its size and then its bytes. A session is one byte, a
 block that sets an environment variable, any number of calls and an empty block. The server echoes
 the first byte once the session has ended. A call is its symbol as a block, the number of arguments,
-and a block for each. The answer is the bytes of every argument after the call.
+and a block for each. The answer is the bytes of every argument after the call. In place of
+dgees's SELECT goes the word "select" and a double, which the real parts are to exceed.
 """
 
 import contextlib
@@ -20,6 +21,12 @@ def number(value):
 
 def block(data):
     return number(len(data)) + data
+
+
+def buffer_of(argument):
+    if hasattr(argument, "select"):
+        return memoryview(b"select" + bytes(ctypes.c_double(argument.select.cut)))
+    return memoryview(argument.array.view("u1") if isinstance(argument, Address) else argument)
 
 
 class Server:
@@ -57,11 +64,7 @@ class RemoteLibrary:
 
     def call(self, symbol, *arguments):
         """The server adds the lengths of the options itself."""
-        buffers = [
-            memoryview(x.array.view("u1") if isinstance(x, Address) else x)
-            for x in arguments
-            if not isinstance(x, ctypes.c_size_t)
-        ]
+        buffers = [buffer_of(x) for x in arguments if not isinstance(x, ctypes.c_size_t)]
         request = [block(symbol.encode()), number(len(buffers)), *map(block, buffers)]
         answer = memoryview(self.exchange(b"".join(request), sum(map(len, buffers))))
         for buffer in buffers:

@@ -19,6 +19,7 @@ np.seterr(all="ignore")
 
 # These may not differ from the CPU's by more than rounding, where the matrix is an easy one.
 UNIQUE = {"getri": "A", "potrf": "A", "posv": "A B", "geqrf": "A tau", "orgqr": "A", "gels": "A B"}
+UNIQUE |= {"gelqf": "A tau", "orglq": "A", "sytri": "A", "hetri": "A"}
 
 
 def compare_with_cpu(op, given, ours):
@@ -28,12 +29,16 @@ def compare_with_cpu(op, given, ours):
         pair = [np.nan_to_num(getattr(result, name)) for result in (ours, theirs)]
         tolerance = np.finfo(pair[0].dtype).eps ** 0.4 * np.abs(pair[1]).max()
         assert np.abs(pair[0] - pair[1]).max() <= tolerance, name
-    if op == "gelsd":
+    # In a large matrix of single precision, rounding may decide between two pivots.
+    if op in ("hetrf", "hesv") and (letter == "z" or given["n"] < 100):
+        assert (ours.ipiv == theirs.ipiv).all()
+    if op in ("gelsd", "gelss", "gelsy"):
         assert np.allclose(ours.B[: given["n"]], theirs.B[: given["n"]], atol=0.01)
 
 
 def try_one(op, kind, sizes, options, seed):
-    found = {"routine": lapack.routine_name(letter, op), "kind": kind, "sizes": sizes} | options
+    found = {"routine": lapack.routine_name(letter, op), "op": op, "kind": kind, "sizes": sizes}
+    found |= options
 
     def run(given):
         fenced = given | {"is_fenced": kind == "random"}
@@ -58,7 +63,7 @@ def try_one(op, kind, sizes, options, seed):
         print(json.dumps(found))
 
 
-ops = os.environ.get("SOLVERS", " ".join(lapack.SIGNATURES)).split()
+ops = os.environ.get("SOLVERS", "").split() or lapack.operations(letter)
 for op, kind, sizes in itertools.product(ops, kinds.split(","), all_sizes):
     for options in rng.permutation(variants(op))[: int(max_variants)]:
         try_one(op, kind, list(map(int, sizes.split(","))), options, rng.integers(1 << 30))

@@ -13,54 +13,43 @@ from concurrent.futures import ThreadPoolExecutor
 import blas
 import lapack
 import numpy as np
+from contract import K, N, arguments, assert_left_to_cpu, check, on_gpu, spoilt, with_hermitian
 from matrices import Source
 from solver_checks import THRESHOLD, Trial, variants
-
-N, K = 12, 5
-np.seterr(all="ignore")
-
-
-def arguments(letter, n=N, **changes):
-    """Enough for any routine. A is definite, and passes for any factorisation."""
-    source = Source(0, letter, "random")
-    a = source.random(n, n) / n
-    given = {"m": n, "n": n, "k": n, "nrhs": 2, "A": a + a.conj().T + 3 * np.eye(n)}
-    given |= {"B": source.random(n, 2), "ipiv": np.full(n, n), "itype": 1, "rcond": -1}
-    given |= {"uplo": "L", "trans": "N", "diag": "N", "jobz": "N", "range": "A"}
-    given |= {"norm": "1", "anorm": 1}
-    given |= {name: np.zeros(n) for name in ("tau", "s", "w")}
-    return given | {name: np.zeros((n, n)) for name in ("U", "VT", "Z")} | changes
-
-
-def spoilt(given, name, place, value):
-    given[name][place] = value
-    return given
-
-
-def assert_left_to_cpu(letter, op, given, reason):
-    """Equal bits also show that the input reached the CPU intact."""
-    ours = lapack.call(letter, op, given)
-    assert lapack.last_record()["reason"] == reason, (op, lapack.last_record())
-    theirs = lapack.call(letter, op, given, lapack.cpu())
-    for name, value in vars(theirs).items():
-        if "work" not in name:
-            assert np.array_equal(getattr(ours, name), value, equal_nan=True), (op, name)
-    return ours
 
 
 def not_finite():
     for letter, value in zip("sdcz", [np.nan, np.inf, -np.inf, complex(1, np.nan)], strict=True):
         for op in (
-            "getrf", "gesv", "getrs", "potrf", "posv", "sysv", "trtrs", "trtri", "geqrf", "orgqr"
+            "getrf", "gesv", "getrs", "potrf", "posv", "lauum", "trtrs", "trtri",
+            "geqrf", "geqp3", "orgqr", "ormqr", "gelqf",
+            *with_hermitian(letter, "sytrf", "sytrs", "sysv", "sytri", "sycon"),
         ):  # fmt: skip
             given = spoilt(arguments(letter), "A", (N - 1, K), value)
             assert_left_to_cpu(letter, op, given, "not_finite")
-        for op in ("gesv", "getrs", "potrs", "trtrs"):
+        for op in ("gesv", "getrs", "potrs", "trtrs", *with_hermitian(letter, "sytrs")):
             given = spoilt(arguments(letter), "B", (N - 1, 1), value)
             assert_left_to_cpu(letter, op, given, "not_finite")
+        for op, name, place in (
+            ("ormqr", "C", (K, K)), ("ormqr", "tau", K), ("orglq", "A", (K, N - 1)),
+        ):  # fmt: skip
+            given = spoilt(
+                arguments(letter, tau=np.full(N, 0.5, blas.TYPES[letter])), name, place, value
+            )
+            assert_left_to_cpu(letter, op, given, "not_finite")
+        for op in ("gelsy", "gelss", "syevx", "sygv", "sygvx"):
+            given = arguments(letter, B=np.eye(N))
+            assert_left_to_cpu(letter, op, spoilt(given, "A", (N - 1, K), np.nan), "not_finite")
     for op in ("potrf", "getrf", "syevd", "gesdd"):
         given = spoilt(arguments("d", 600), "A", (599, 599), np.nan)
         assert_left_to_cpu("d", op, given, "not_finite")
+
+
+def sides_not_finite():
+    for letter in "dc":
+        for op in ("gelsy", "gelss", *with_hermitian(letter, "sysv")):
+            given = spoilt(arguments(letter), "B", (N - 1, 1), np.nan)
+            assert_left_to_cpu(letter, op, given, "not_finite")
 
 
 def breakdowns():
@@ -73,14 +62,22 @@ def breakdowns():
             result = assert_left_to_cpu(letter, op, given, "breakdown")
             assert result.info == K + 1
             assert op == "gels" or ((result.ipiv > np.arange(N)) & (result.ipiv <= N)).all()
-        for op in ("trtrs", "trtri", "getri", "potri"):
+        for op in ("trtrs", "trtri", "getri", "potri", *with_hermitian(letter, "sytri")):
             given = spoilt(arguments(letter, B=np.zeros((N, 2))), "A", (K, K), 0)
             assert assert_left_to_cpu(letter, op, given, "breakdown").info == K + 1
-        for op in ("sytrf", "sysv"):
+        for op in with_hermitian(letter, "sytrs", "sycon"):
+            given = spoilt(arguments(letter), "A", (K, K), 0)
+            assert assert_left_to_cpu(letter, op, given, "breakdown or not_finite").info == 0
+        for op in with_hermitian(letter, "sytrf", "sysv"):
             given = spoilt(spoilt(arguments(letter), "A", K, 0), "A", np.s_[:, K], 0)
             assert assert_left_to_cpu(letter, op, given, "breakdown").info == K + 1
         given = spoilt(arguments(letter, B=np.eye(N)), "B", (K, K), -1)
-        assert assert_left_to_cpu(letter, "sygvd", given, "breakdown").info == N + K + 1
+        for op in ("sygv", "sygvd", "sygvx"):
+            assert assert_left_to_cpu(letter, op, given, "breakdown").info == N + K + 1
+    # This one is found in a later panel.
+    for uplo in "LU":
+        given = spoilt(spoilt(arguments("z", 80, uplo=uplo), "A", 40, 0), "A", np.s_[:, 40], 0)
+        assert assert_left_to_cpu("z", "hetrf", given, "breakdown").info == 41
 
 
 def overflows():
@@ -99,10 +96,76 @@ def overflows():
 
 def strange_pivots():
     assert_left_to_cpu("d", "getrs", arguments("d", ipiv=np.ones(N)), "unsupported")
+    # Rows that are already done, and half of a pair. With these, LAPACK stays inside its arrays.
+    unpaired = np.where(np.arange(N) == K, -K - 1, np.arange(1, N + 1))
+    for uplo, done in (("L", np.ones(N)), ("U", np.full(N, N))):
+        for ipiv, op in itertools.product((done, unpaired), with_hermitian("z", "sytrs", "sycon")):
+            assert_left_to_cpu("z", op, arguments("z", uplo=uplo, ipiv=ipiv), "unsupported")
+        assert_left_to_cpu("d", "sytri", arguments("d", uplo=uplo, ipiv=unpaired), "unsupported")
+
+
+def thresholds_of_rank():
+    """A negative rcond means eps to gelss and nothing to gelsy. To both, 0 means 0."""
+    for letter, op in itertools.product("dc", ("gelss", "gelsy")):
+        a = np.diag([1.0] * (N - 3) + [1e-3, np.finfo(blas.TYPES[letter]).eps / 64, 0])
+        ranks = {1e-2: N - 3, 1e-4: N - 2} | ({-1: N - 2, 0: N - 1} if op == "gelss" else {})
+        for rcond, rank in ranks.items():
+            result = on_gpu(letter, op, given := arguments(letter, A=a, rcond=rcond))
+            assert result.rank == rank and not result.B[rank:].any(), (op, rcond)
+            assert np.allclose(a[:rank] @ result.B, given["B"][:rank], rtol=1e-4)
+    for rcond in (-1, 0):
+        given = arguments("d", A=np.diag([1.0] * (N - 1) + [1e-30]), rcond=rcond)
+        assert on_gpu("d", "gelsy", given).rank == N
+
+
+def vectors_of_a_wide_gelss():
+    """LAPACK documents these, but does not always leave them."""
+    for letter in "dz":
+        a = Source(0, letter, "half_rank").general(K, N)
+        result = on_gpu(letter, "gelss", arguments(letter, m=K, A=a))
+        vt = result.A
+        assert np.allclose(vt @ vt.conj().T, np.eye(K))
+        assert np.allclose(vt.conj().T * result.s[:K] ** 2 @ vt, a.conj().T @ a)
+
+
+def short_columns_of_a_small_matrix():
+    """A is in range, but the square of its last column underflows."""
+    for letter, scale, short in (("s", 2.0**-62, 1e-5), ("z", 2.0**-510, 1e-9)):
+        a = scale * np.array([[1, 0, 0], [0, 0, short]])
+        given = arguments(letter, 3, m=2, A=a, B=np.full((3, 2), scale), rcond=short / 10)
+        for op in ("geqp3", "gelsy"):
+            result = lapack.call(letter, op, given)
+            assert lapack.last_record()["reason"] in ("mode_gpu", "badly_scaled")
+            assert list(result.jpvt) == [1, 3, 2], op
+        assert result.rank == 2 and np.allclose(result.B.T, [1, 0, 1 / short])
+
+
+def fixed_columns():
+    """All of them, and more of them than there are rows."""
+    for letter, marks in itertools.product("sz", (np.ones(N), np.arange(N) >= 3)):
+        for rows in (N, K):
+            given = arguments(letter, m=rows, jpvt=marks)
+            ours = on_gpu(letter, "geqp3", given)
+            theirs = lapack.call(letter, "geqp3", given, lapack.cpu())
+            count = np.count_nonzero(marks)
+            assert (ours.jpvt[:count] == theirs.jpvt[:count]).all()
+            assert sorted(ours.jpvt) == list(range(1, N + 1))
+            assert np.allclose(ours.A[:, :count], theirs.A[:, :count], atol=1e-4)
+
+
+def badly_scaled():
+    for letter, op in itertools.product("sz", os.environ["SOLVERS"].split()):
+        limits = np.finfo(blas.TYPES[letter])
+        for scale in (0, float(limits.tiny) * 64, float(limits.max) / 64):
+            given = arguments(letter, B=np.eye(N), jobz="V", jobvr="V", jobvs="V")
+            assert_left_to_cpu(
+                letter, op, spoilt(given, "A", ..., given["A"] * scale), "badly_scaled"
+            )
 
 
 def least_accepted(letter, op, given, length, most):
-    low = 0
+    # LAPACK's real gelsy accepts less than it needs, and then writes outside its workspace.
+    low = min(given["m"], given["n"]) + 3 * given["n"] if op == "gelsy" and letter in "sd" else 0
     while most - low > 1:
         middle = (low + most) // 2
         lapack.call(letter, op, given | {length: middle})
@@ -136,8 +199,8 @@ def with_least_workspace(letter, op):
 def workspaces():
     """The GPU takes no call that LAPACK would refuse, and any with the workspace it asks for."""
     for letter, sizes in zip("dzzd", [(4, 9, 2), (4, 9, 2), (30, 5, 1), (30, 5, 1)], strict=True):
-        for op in (op for op, names in lapack.SIGNATURES.items() if "lwork" in names):
-            for options in variants(op)[:: 1 if op == "gesdd" else 3]:
+        for op in (op for op in lapack.operations(letter) if "lwork" in lapack.SIGNATURES[op]):
+            for options in variants(op)[:: {"gesdd": 1, "sygvx": 21}.get(op, 3)]:
                 run = with_least_workspace(letter, op)
                 assert (
                     Trial(letter, Source(0, letter, "random"), sizes, options, run).worst(op)
@@ -154,13 +217,29 @@ def documented_workspaces():
         "gels": {"lwork": 2 * N},
         "gelsd": {"lwork": 12 * N + 50 * N + 2 * N + 26**2},
         "syev": {"lwork": 3 * N - 1},
+        "geqp3": {"lwork": 3 * N + 1},
+        "ormqr": {"lwork": N},
+        "gelqf": {"lwork": N},
+        "orglq": {"lwork": N},
+        "gelss": {"lwork": 5 * N},
+        "gelsy": {"lwork": 4 * N + 1},
+        "syevx": {"lwork": 8 * N},
+        "sygv": {"lwork": 3 * N - 1, "B": np.eye(N)},
+        "sygvx": {"lwork": 8 * N, "B": np.eye(N)},
+        "geev": {"lwork": 4 * N, "jobvl": "v", "jobvr": "v"},
+        "gees": {"lwork": 3 * N, "jobvs": "v"},
         "sygvd": square,
         "syevr": {"lwork": 26 * N, "liwork": 10 * N},
         "gesdd": {"lwork": 10 * N},
         "gesvd": {"lwork": 5 * N, "jobu": "a", "jobvt": "s"},
     }.items():
-        assert lapack.call("d", op, arguments("d", **given)).info == 0
-        assert lapack.last_record()["route"] == "gpu", op
+        on_gpu("d", op, arguments("d", **given))
+    on_gpu("d", "geev", arguments("d", lwork=3 * N))
+    for op, length in {
+        "hetrf": 1, "hesv": 1, "geqp3": N + 1, "gelss": 3 * N, "gelsy": 3 * N,
+        "syevx": 2 * N, "sygv": 2 * N - 1, "sygvx": 2 * N, "geev": 2 * N, "gees": 2 * N,
+    }.items():  # fmt: skip
+        on_gpu("z", op, arguments("z", B=np.eye(N), lwork=length))
 
 
 def condition_from_our_factors():
@@ -232,25 +311,16 @@ def one_factor_many_solves():
         assert_left_to_cpu(letter, op, given, "not_finite")
 
 
-def check(op, seed=0, size=N, **changes):
-    def run(given):
-        return lapack.call("d", op, given | changes)
-
-    trial = Trial("d", Source(seed, "d", "random"), (size, size, 2), variants(op)[0], run)
-    assert trial.worst(op) < THRESHOLD
-
-
 def threads():
     with ThreadPoolExecutor(4) as pool:
-        list(
-            pool.map(check, ["gesv", "posv", "syevd", "gels"] * 3, range(12), [30, 280, 40, 50] * 3)
-        )
+        ops = ["gesv", "posv", "syevd", "gels"] * 3 + ["geev", "gees", "gelsy", "sytri"]
+        list(pool.map(check, ops, range(16), [30, 280, 40, 50] * 3 + [20] * 4))
 
 
 def wrong_vectors():
     for letter in "sz":
-        assert_left_to_cpu(letter, "syevd", arguments(letter, jobz="V"), "inaccurate")
-        assert_left_to_cpu(letter, "sygvd", arguments(letter, B=np.eye(N), jobz="V"), "inaccurate")
+        for op in ("syevd", "syevx", "sygv", "sygvd", "sygvx"):
+            assert_left_to_cpu(letter, op, arguments(letter, B=np.eye(N), jobz="V"), "inaccurate")
     check("gesdd")
     wide = spoilt(arguments("d", m=5, jobz="S"), "A", np.s_[:, -1], 0)
     assert np.abs(lapack.call("d", "gesdd", wide).VT[:5, -1]).max() < 1e-15
@@ -310,9 +380,9 @@ def wrong_factors():
     for letter, uplo in zip("sdcz", "LUUL", strict=True):
         for op in ("getrf", "gesv", "potrf", "posv", "sytrf", "sysv", "geqrf", "gels", "gelsd"):
             assert_left_to_cpu(letter, op, arguments(letter, uplo=uplo), "inaccurate")
-        given = arguments(letter, uplo=uplo, B=np.eye(N))
-        assert_left_to_cpu(letter, "sygvd", given, "inaccurate")
-        for op, sizes in itertools.product(("getrf", "geqrf"), ({"m": K}, {"n": K})):
+        for op in ("sygv", "sygvd", "sygvx", "geqp3", "gelsy", "gelss"):
+            assert_left_to_cpu(letter, op, arguments(letter, uplo=uplo, B=np.eye(N)), "inaccurate")
+        for op, sizes in itertools.product(("getrf", "geqrf", "gelqf"), ({"m": K}, {"n": K})):
             assert_left_to_cpu(letter, op, arguments(letter) | sizes, "inaccurate")
     assert_left_to_cpu("d", "sytrf", arguments("d", 300), "inaccurate")
     for op in ("getrf", "potrf", "geqrf"):
@@ -364,13 +434,15 @@ def exit_during_a_solver():
 
 def other_width_on_the_cpu():
     for letter in "dc":
-        for op in lapack.SIGNATURES:
+        for op in lapack.operations(letter):
 
             def run(given, letter=letter, op=op):
                 return lapack.call(letter, op, given, spelling=blas.Spelling("", "64_"))
 
-            trial = Trial(letter, Source(0, letter, "random"), (40, 30, 2), variants(op)[0], run)
-            assert trial.worst(op) < THRESHOLD
+            # These options pass integers, or a function that returns one.
+            options = variants(op)[-1 if op in ("geqp3", "gelsy", "gees") else 0]
+            trial = Trial(letter, Source(0, letter, "random"), (40, 30, 2), options, run)
+            assert trial.worst(op) < THRESHOLD, op
 
 
 globals()[sys.argv[1]]()

@@ -95,5 +95,5 @@ for spelling in SPELLINGS:
             if routine[0] == letter:
                 try_blas(rng, routine, spelling)
     elif not spelling.cblas:
-        for op in lapack.SIGNATURES:
+        for op in lapack.operations(letter):
             try_lapack(letter, op, spelling)

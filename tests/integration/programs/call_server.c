@@ -63,6 +63,20 @@ static void receive_argument(size_t i) {
     }
 }
 
+static double cut;
+
+static int is_beyond_cut(const double *real, const double *imaginary) {
+    return *real > cut && *imaginary <= 0;
+}
+
+static uintptr_t address_of_argument(size_t i) {
+    size_t length = strlen("select");
+    if (sizes[i] != length + sizeof cut || memcmp(arguments[i], "select", length) != 0)
+        return (uintptr_t)arguments[i];
+    memcpy(&cut, arguments[i] + length, sizeof cut);
+    return (uintptr_t)is_beyond_cut;
+}
+
 #define EIGHT(a, i)                                                                             \
     (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4], (a)[(i) + 5], (a)[(i) + 6], \
         (a)[(i) + 7]
@@ -74,7 +88,7 @@ static void serve_call(const char *symbol) {
     for (size_t i = 0; i < MAX_ARGUMENTS; i++) {
         if (i < count)
             receive_argument(i);
-        passed[i] = i < count ? (uintptr_t)arguments[i] : 1; /* the length of an option */
+        passed[i] = i < count ? address_of_argument(i) : 1; /* the length of an option */
     }
     void (*routine)() = dlsym(RTLD_DEFAULT, symbol);
     CHECK(routine != NULL);

@@ -65,6 +65,11 @@ class Checks:
         assert np.isnan(a[~is_used]).all(), "the other triangle was written"
         return self.to_f64(np.where(is_used, a, 0))
 
+    def mirrored(self, a, trans="C"):
+        """The whole of a matrix whose one triangle a call has written."""
+        half = self.triangle(a)
+        return half + transposed(half - np.diag(np.diag(half)), trans)
+
     def ratio(self, error, size):
         return norm(error) / (size * self.eps) if norm(error) else 0
 

@@ -62,8 +62,14 @@ class Linear(Checks):
 
     def potri(self):
         a, _ = self.definite()
-        half = self.triangle(self.call(A=self.on_cpu("potrf", A=self.stored(a * self.scale)).A).A)
-        yield self.inverse(a, (half + adjoint(half) - np.diag(np.diag(half))) * self.scale)
+        factor = self.on_cpu("potrf", A=self.stored(a * self.scale)).A
+        yield self.inverse(a, self.mirrored(self.call(A=factor).A) * self.scale)
+
+    def lauum(self):
+        factor = self.on_cpu("potrf", A=self.stored(self.definite()[0] * self.scale)).A
+        upper = transposed(self.triangle(factor), "N" if self.uplo == "U" else "C")
+        expected = upper @ adjoint(upper)
+        yield self.ratio(self.mirrored(self.call(A=factor).A) - expected, self.n * norm(expected))
 
     def triangular(self):
         """Returns one factor of an LU, and the array that stores it."""

@@ -27,42 +27,63 @@ class Spectral(Checks):
 
     syevd = syev
 
-    def syevr(self):
-        a, n = self.rounded(self.source.hermitian(self.n)), self.n
-        w, given = self.eigenvalues(a), {"il": n // 3 + 1, "iu": n // 2 + 1}
+    def selection(self, w):
+        """Returns the arguments for a range, and its slice of w. Bounds lie in the widest gaps."""
+        n, given = self.n, {"il": self.n // 3 + 1, "iu": self.n // 2 + 1}
         wanted = slice(n // 3, n // 2 + 1) if self.options["range"] == "I" else slice(n)
         if self.options["range"] == "V":
-            ends = np.concatenate([[w[0] - 1], w, [w[-1] + 1]])
+            margin = np.abs(w).max() / 20
+            ends = np.concatenate([[w[0] - margin], w, [w[-1] + margin]])
             low, high = np.sort(np.argsort(np.diff(ends))[-2:])
             given = {"vl": ends[low : low + 2].mean() * self.scale}
             given["vu"], wanted = ends[high : high + 2].mean() * self.scale, slice(low, high)
         count = len(w[wanted])
         given |= {"Z": np.zeros((n, count)), "w": np.zeros(n), "isuppz": np.zeros(2 * count)}
-        result = self.call(A=self.stored(a * self.scale, True), **given)
+        return given | {"ifail": np.full(n, -5)}, wanted
+
+    def selected(self, result, count):
         self.triangle(result.A)
         assert result.found == count
-        if self.options["jobz"] == "V" and self.options["range"] == "A":
+        if self.options["jobz"] == "N":
+            assert not result.Z.any()
+        elif hasattr(result, "ifail"):
+            assert not result.ifail[:count].any()
+        elif self.options["range"] == "A":
             first, last = result.isuppz.reshape(-1, 2).T
-            assert ((first >= 1) & (first <= last) & (last <= n)).all()
-        yield from self.eigenpairs(a, w[wanted], result.w[:count], result.Z)
+            assert ((first >= 1) & (first <= last) & (last <= self.n)).all()
+        return result.w[:count], result.Z
+
+    def syevr(self):
+        a = self.rounded(self.source.hermitian(self.n))
+        w = self.eigenvalues(a)
+        given, wanted = self.selection(w)
+        result = self.call(A=self.stored(a * self.scale, True), **given)
+        yield from self.eigenpairs(a, w[wanted], *self.selected(result, len(w[wanted])))
+
+    syevx = syevr
 
     def sygvd(self):
         """B is as hard as A, but for staying definite and of unit size."""
         a, kind = self.rounded(self.source.hermitian(self.n)), self.source.kind
         self.source.kind = kind if kind in ("graded", "identity", "clustered") else "random"
         b = self.to_f64(self.source.hermitian(self.n, True).astype(blas.TYPES[self.letter]))
-        given = {"w": np.zeros(self.n), "itype": self.options["itype"]}
+        itype, given, wanted = self.options["itype"], {"w": np.zeros(self.n)}, slice(None)
+        spectrum = self.on_cpu("sygvd", itype=itype, jobz="N", A=a, B=b, **given).w.astype(float)
+        if "range" in self.options:
+            given, wanted = self.selection(spectrum)
         result = self.call(A=self.stored(a * self.scale, True), B=self.stored(b, True), **given)
-        w, self.scale = result.w.astype(float) / self.scale, 1
+        expected = spectrum[wanted]
+        w, z = self.selected(result, len(expected)) if "Z" in given else (result.w, result.A)
+        w, z, self.scale = w.astype(float) / self.scale, self.to_f64(z), 1
         yield self.cholesky(b, result.B)
-        expected = self.on_cpu("sygvd", jobz="N", A=a, B=b, **given).w
-        yield self.ratio(np.abs(w - expected)[None], 20 * self.n * np.abs(expected).max())
+        yield self.ratio(np.abs(w - expected)[None], 20 * self.n * np.abs(spectrum).max())
         if self.options["jobz"] == "V":
-            z = self.to_f64(result.A)
             errors = [a @ z - b @ z * w, a @ (b @ z) - z * w, b @ (a @ z) - z * w]
-            yield self.ratio(errors[given["itype"] - 1], self.n * norm(a) * norm(z))
-            if given["itype"] < 3:
-                yield self.ratio(adjoint(z) @ b @ z - np.eye(self.n), 20 * self.n)
+            yield self.ratio(errors[itype - 1], self.n * norm(a) * norm(z))
+            if itype < 3:
+                yield self.ratio(adjoint(z) @ b @ z - np.eye(len(w)), 20 * self.n)
+
+    sygv = sygvx = sygvd
 
     def gesvd(self):
         a, (m, n), count = self.general(self.m), (self.m, self.n), min(self.m, self.n)
