@@ -149,6 +149,7 @@ double call_flops(const struct call *call) {
 }
 
 int64_t call_volume(const struct call *call) {
-    return call_is_lapack(call) ? lapack_volume(call_substitutes(call), call->m, call->n, call->k)
-                                : volume_of(call->m, call->n, call->k);
+    return call_is_lapack(call)
+               ? lapack_volume(call_substitutes(call) || call->side, call->m, call->n, call->k)
+               : volume_of(call->m, call->n, call->k);
 }

@@ -82,9 +82,12 @@ static inline bool lapack_is_hermitian(const struct call *call) {
     return *operation_name(call->op) == 'h';
 }
 
-/* Computes call_volume for a LAPACK call from its sizes. `k` is as in struct call. */
-static inline int64_t lapack_volume(bool substitutes, int64_t m, int64_t n, int64_t k) {
-    return volume_of(m, n, substitutes ? k : max64(min64(m, n), k));
+/*
+ * Computes call_volume for a LAPACK call from its sizes. `k` is as in struct call. `only_applies`
+ * is for a routine that applies given factors to a matrix, as getrs and ormqr do.
+ */
+static inline int64_t lapack_volume(bool only_applies, int64_t m, int64_t n, int64_t k) {
+    return volume_of(m, n, only_applies ? k : max64(min64(m, n), k));
 }
 
 /* Fills in a call whose operation and type are already set. `lapack` must outlive the call. */

@@ -22,7 +22,7 @@ static void run_general(struct symbol *symbol, const void *caller,
 __attribute__((always_inline)) static inline int64_t volume_from(const struct lapack *lapack,
                                                                  bool only_reads_a) {
     int64_t n = lapack_integer(lapack, ARG_n);
-    return lapack_volume(only_reads_a && lapack->at[ARG_nrhs],
+    return lapack_volume(only_reads_a && (lapack->at[ARG_nrhs] || lapack->at[ARG_side]),
                          lapack->at[ARG_m] ? lapack_integer(lapack, ARG_m) : n, n,
                          lapack_integer(lapack, lapack->at[ARG_k] ? ARG_k : ARG_nrhs));
 }

@@ -110,22 +110,42 @@ void recipe_gelss(struct solve *solve) {
     solve_download(solve, rows, WHOLE, CALLERS_A(solve));
 }
 
+static void reverse(struct solve *solve, __typeof__(solve_swap_rows) swap, struct view matrix,
+                    int64_t count) {
+    for (int64_t i = 0; i < count / 2; i++)
+        swap(solve, matrix, i, count - 1 - i);
+}
+
+/* Reverses the columns of a tall matrix, and as many of its first rows. */
+static void reverse_corner(struct solve *solve, struct view tall) {
+    reverse(solve, solve_swap_rows, tall, tall.cols);
+    reverse(solve, solve_swap_columns, tall, tall.cols);
+}
+
 /*
  * Overwrites X, whose top is the right-hand sides, with the solution of least norm. `trapezoid` is
- * the first rows of R. Its adjoint is Z S by QR, so the solution is Z times that of S' Y = X.
+ * the first rows of R. Returns their RZ factorisation, which is the QR of their adjoint with its
+ * corner reversed.
  */
-static void solve_trapezoid(struct solve *solve, struct view trapezoid, int exponent,
-                            struct view x) {
+static struct view solve_trapezoid(struct solve *solve, struct view trapezoid, int exponent,
+                                   struct view x) {
     int64_t rank = trapezoid.rows;
-    struct view adjoint = new_copy(solve, trapezoid, 'C');
+    struct view adjoint = new_copy(solve, trapezoid, 'C'), y = new_rhs(solve, rank);
+    int64_t used = solve->used;
     solve_copy(solve, new_r(solve, view_left(trapezoid, rank), 'C'), 'N', view_top(adjoint, rank));
+    solve_release(solve, used);
+    reverse_corner(solve, adjoint);
     solve_require_workspace(solve, (struct solver_kernel){KERNEL_geqrf, .a = adjoint, .list = x});
     struct factors qr = factorise_qr(solve, adjoint, exponent);
     factors_check(solve, &qr);
-    struct view y = new_rhs(solve, rank);
+
     solve_copy(solve, view_top(x, rank), 'N', y);
+    reverse(solve, solve_swap_rows, y, rank);
     substitute(solve, (struct factor){adjoint, 'U', 'C', 'N'}, y);
     solve_copy(solve, reflectors_extend(solve, (struct reflectors){adjoint, qr.list}, y), 'N', x);
+    reverse(solve, solve_swap_rows, x, rank);
+    reverse_corner(solve, adjoint);
+    return new_copy(solve, adjoint, 'C');
 }
 
 /* Moves each row of X to the place that its column had in A, by following the cycles. */
@@ -139,7 +159,6 @@ static void restore_order(struct solve *solve, const struct pivoted_qr *qr, stru
     }
 }
 
-/* A is left with geqp3's factors. LAPACK's further ones are useless without its workspace. */
 void recipe_gelsy(struct solve *solve) {
     const struct call *call = solve->call;
     struct view b = new_rhs(solve, max64(call->m, call->n)), x = view_top(b, call->n);
@@ -151,10 +170,14 @@ void recipe_gelsy(struct solve *solve) {
     int64_t rank = rank_estimate(solve, view_on_host(CALLERS_A(solve), r, WHOLE),
                                  lapack_real(call, ARG_rcond));
     solve_require(solve, rank > 0 || solve->is_measuring, REASON_BREAKDOWN);
-    if (rank == call->n)
+    if (rank == call->n) {
         substitute(solve, (struct factor){r, 'U', 'N', 'N'}, x);
-    else
-        solve_trapezoid(solve, view_top(r, rank > 0 ? rank : qr.factors.tau.rows), qr.exponent, x);
+    } else {
+        struct view rz = solve_trapezoid(solve, view_top(r, rank > 0 ? rank : qr.factors.tau.rows),
+                                         qr.exponent, x);
+        if (!solve->is_measuring) /* all of A is backed up already */
+            solve_download(solve, rz, (struct triangle){.uplo = 'U'}, CALLERS_A(solve));
+    }
     restore_order(solve, &qr, x);
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
     if (solve_is_live(solve))

@@ -10,31 +10,19 @@ enum { BLOCK_WIDTH = 64, NORMS_AT_ONCE = 128 };
 /* Subtracting from a squared norm loses digits, so a block ends once they shrink by this factor. */
 #define MAX_SHRINKAGE 64
 
+/* A smaller squared norm is too near underflow, so the columns are scaled up first. */
+#define MIN_SQUARE 0x1p-60
+
 /* The columns are numbered from the first one that has not been factorised. */
 struct search {
     struct solve *solve;
-    struct view products;        /* of NORMS_AT_ONCE columns with each other */
+    double scale;                /* a power of two, by which the search multiplies A */
+    struct view scaled;          /* up to NORMS_AT_ONCE columns */
+    struct view products;        /* of those columns with each other */
     struct view cholesky;        /* the block's columns of the lower Cholesky factor */
     void *column;                /* on the host, as are the rest */
     double *initial, *remaining; /* squared norms, at the start of the block and now */
 };
-
-static void measure_columns(const struct search *search, struct view a) {
-    struct solve *solve = search->solve;
-    struct view squares = view_corner(search->cholesky, a.cols, 1);
-    for (int64_t j = 0; j < a.cols; j += NORMS_AT_ONCE) {
-        struct span own = span_slice(view_rect(a).cols, j, NORMS_AT_ONCE);
-        struct view products = view_corner(search->products, own.count, own.count);
-        multiply(solve, view_columns(a, own), 'C', view_columns(a, own), products);
-        solve_copy(solve, view_diagonal(products), 'T', view_rows(squares, own));
-    }
-    if (!solve_read_column(solve, squares, search->column))
-        return;
-    for (int64_t j = 0; j < a.cols; j++) {
-        search->initial[j] = search->remaining[j] = creal(complex_at(a.type, search->column, j));
-        solve_require(solve, isfinite(search->initial[j]), REASON_BADLY_SCALED);
-    }
-}
 
 static int64_t index_of_largest(const double *values, int64_t count) {
     int64_t best = 0;
@@ -43,34 +31,70 @@ static int64_t index_of_largest(const double *values, int64_t count) {
     return best;
 }
 
+static double largest_initial(const struct search *search, struct view a) {
+    return search->initial[index_of_largest(search->initial, a.cols)];
+}
+
+/* Returns whether the solve is live. */
+static bool measure_columns(const struct search *search, struct view a) {
+    struct solve *solve = search->solve;
+    struct view squares = view_corner(search->cholesky, a.cols, 1);
+    for (int64_t j = 0; j < a.cols; j += NORMS_AT_ONCE) {
+        struct span own = span_slice(view_rect(a).cols, j, NORMS_AT_ONCE);
+        struct view scaled = view_corner(search->scaled, a.rows, own.count),
+                    products = view_corner(search->products, own.count, own.count);
+        solve_scale(solve, (struct term){search->scale, view_columns(a, own)}, scaled);
+        multiply(solve, scaled, 'C', scaled, products);
+        solve_copy(solve, view_diagonal(products), 'T', view_rows(squares, own));
+    }
+    if (!solve_read_column(solve, squares, search->column))
+        return false;
+    for (int64_t j = 0; j < a.cols; j++) {
+        search->initial[j] = search->remaining[j] = creal(complex_at(a.type, search->column, j));
+        solve_require(solve, isfinite(search->initial[j]), REASON_NOT_FINITE);
+    }
+    return solve_is_live(solve);
+}
+
+/* Returns false if the columns are zero or about to underflow, or the solve is not live. */
+static bool measure_in_range(struct search *search, struct view a) {
+    double max_scale = scale_for_exponent(a.type, 0) * square_root(MIN_SQUARE);
+    while (measure_columns(search, a)) {
+        double largest = largest_initial(search, a);
+        if (largest >= MIN_SQUARE || search->scale == max_scale)
+            return largest >= MIN_SQUARE;
+        search->scale = smaller(search->scale / square_root(MIN_SQUARE), max_scale);
+    }
+    return false;
+}
+
 /* Computes the Cholesky factor's next column, and subtracts its squares from the squared norms. */
 static void downdate(const struct search *search, struct view a, int64_t pivot, int64_t step) {
     struct solve *solve = search->solve;
-    double scale = 1 / square_root(search->remaining[pivot]);
-    struct view earlier = view_corner(search->cholesky, a.cols, step),
+    double inverse = 1 / square_root(search->remaining[pivot]);
+    struct view scaled = view_corner(search->scaled, a.rows, 1),
+                earlier = view_corner(search->cholesky, a.cols, step),
                 next = view_top(view_column(search->cholesky, step), a.cols);
-    general_product(solve, "CN", (struct term){scale, a}, view_column(a, pivot),
-                    (struct term){0, next});
-    general_product(solve, "NC", (struct term){-scale, earlier}, view_row(earlier, pivot),
+    solve_scale(solve, (struct term){search->scale * inverse, view_column(a, pivot)}, scaled);
+    general_product(solve, "CN", (struct term){search->scale, a}, scaled, (struct term){0, next});
+    general_product(solve, "NC", (struct term){-inverse, earlier}, view_row(earlier, pivot),
                     (struct term){1, next});
     if (solve_read_column(solve, next, search->column))
         for (int64_t j = 0; j < a.cols; j++)
             search->remaining[j] -= complex_square(complex_at(a.type, search->column, j));
 }
 
-/* Returns how many pivots it chose. Squares that may have underflowed are not downdated. */
-static int64_t choose_pivots(const struct search *search, struct view a,
-                             int64_t pivots[BLOCK_WIDTH]) {
-    double negligible = element_is_single(a.type) ? 0x1p-102 : 0x1p-969;
+/* Returns how many pivots it chose. */
+static int64_t choose_pivots(struct search *search, struct view a, int64_t pivots[BLOCK_WIDTH]) {
     int64_t wanted = min64(BLOCK_WIDTH, min64(a.rows, a.cols)), count = 0;
-    measure_columns(search, a);
+    bool has_nonzeros = measure_in_range(search, a);
     while (count < wanted && solve_is_live(search->solve)) {
         int64_t pivot = index_of_largest(search->remaining, a.cols);
-        double square = search->remaining[pivot];
-        if (count > 0 &&
-            square < search->initial[index_of_largest(search->initial, a.cols)] / MAX_SHRINKAGE)
+        if (count > 0 && has_nonzeros &&
+            search->remaining[pivot] <
+                larger(largest_initial(search, a) / MAX_SHRINKAGE, MIN_SQUARE))
             break;
-        if (count + 1 < wanted && square > negligible)
+        if (count + 1 < wanted && has_nonzeros)
             downdate(search, a, pivot, count);
         search->initial[pivot] = search->remaining[pivot] = -INFINITY;
         pivots[count++] = pivot;
@@ -116,7 +140,7 @@ static int64_t factorise_fixed(struct solve *solve, const struct pivoted_qr *qr)
     return count;
 }
 
-static void factorise_free(const struct search *search, const struct pivoted_qr *qr, int64_t done) {
+static void factorise_free(struct search *search, const struct pivoted_qr *qr, int64_t done) {
     struct solve *solve = search->solve;
     while (done < qr->factors.tau.rows && solve_is_live(solve)) {
         int64_t pivots[BLOCK_WIDTH],
@@ -155,8 +179,11 @@ static struct view times_probe(struct solve *solve, const struct pivoted_qr *qr)
     return y;
 }
 
-static struct search new_search(struct solve *solve, int64_t cols) {
-    struct search search = {solve, .products = new_matrix(solve, NORMS_AT_ONCE, NORMS_AT_ONCE)};
+static struct search new_search(struct solve *solve, int exponent) {
+    int64_t cols = solve->call->n, width = min64(NORMS_AT_ONCE, cols);
+    struct search search = {solve, .scale = scale_for_exponent(solve->call->type, exponent)};
+    search.scaled = new_matrix(solve, solve->call->m, width);
+    search.products = new_matrix(solve, width, width);
     search.cholesky = new_matrix(solve, cols, min64(BLOCK_WIDTH, solve->call->m));
     search.column = solve_scratch(solve, (size_t)cols * element_size(solve->call->type));
     search.initial = solve_scratch(solve, (size_t)cols * sizeof(double));
@@ -173,10 +200,9 @@ struct pivoted_qr pivoted_qr_compute(struct solve *solve) {
     int64_t used = solve->used;
     struct view expected = new_matrix(solve, m, 1);
     multiply(solve, a, 'N', new_probe(solve, n, NULL, NULL), expected);
-    struct search search = new_search(solve, n);
-    measure_columns(&search, a);
+    struct search search = new_search(solve, qr.exponent);
     double norm =
-        solve_is_live(solve) ? square_root(search.initial[index_of_largest(search.initial, n)]) : 1;
+        measure_columns(&search, a) ? square_root(largest_initial(&search, a)) / search.scale : 1;
 
     /* The blocks depend on the data, so their memory is measured on typical and extreme widths. */
     const int64_t widths[] = {1, min64(BLOCK_WIDTH, count), count};
