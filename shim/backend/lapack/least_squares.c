@@ -1,4 +1,6 @@
 /* The recipes for least squares. */
+#include <float.h>
+
 #include "shim/backend/lapack/factorise.h"
 #include "shim/backend/lapack/pivoted_qr.h"
 #include "shim/backend/lapack/rank.h"
@@ -58,13 +60,18 @@ void recipe_gels(struct solve *solve) {
     factors_check_and_download(solve, &problem.qr, problem.a, WHOLE, CALLERS_A(solve));
 }
 
-/* Puts the singular values above the cutoff on the diagonal of `square`, and returns the rank. */
+/*
+ * Puts the singular values above the cutoff on the diagonal of `square`, and returns the rank. A
+ * subnormal value never counts.
+ */
 static int64_t truncate_values(struct solve *solve, struct values values, double rcond,
                                struct view square) {
     enum element type = square.type;
     void *kept = solve_scratch(solve, (size_t)values.count * element_size(type));
+    double cutoff =
+        larger(element_is_single(type) ? FLT_MIN : DBL_MIN, rcond * values_largest(values));
     int64_t rank = 0;
-    for (; kept && rank < values.count && values.list[rank] > rcond * values.list[0]; rank++)
+    for (; kept && rank < values.count && values.list[rank] > cutoff; rank++)
         complex_store(type, kept, rank, values.list[rank]);
     solve_require(solve, rank > 0 || solve->is_measuring, REASON_BREAKDOWN);
     solve_clear(solve, square);
@@ -135,7 +142,8 @@ static struct view solve_trapezoid(struct solve *solve, struct view trapezoid, i
     solve_copy(solve, new_r(solve, view_left(trapezoid, rank), 'C'), 'N', view_top(adjoint, rank));
     solve_release(solve, used);
     reverse_corner(solve, adjoint);
-    solve_require_workspace(solve, (struct solver_kernel){KERNEL_geqrf, .a = adjoint, .list = x});
+    solve_require_workspace(solve, (struct solver_kernel){KERNEL_geqrf, .a = adjoint,
+                                                          .list = new_matrix(solve, rank, 1)});
     struct factors qr = factorise_qr(solve, adjoint, exponent);
     factors_check(solve, &qr);
 
@@ -170,14 +178,13 @@ void recipe_gelsy(struct solve *solve) {
     int64_t rank = rank_estimate(solve, view_on_host(CALLERS_A(solve), r, WHOLE),
                                  lapack_real(call, ARG_rcond));
     solve_require(solve, rank > 0 || solve->is_measuring, REASON_BREAKDOWN);
-    if (rank == call->n) {
+    if (!solve_is_live(solve)) /* the measuring pass allows for the largest trapezoid */
+        solve_trapezoid(solve, view_top(r, qr.factors.tau.rows), qr.exponent, x);
+    else if (rank == call->n)
         substitute(solve, (struct factor){r, 'U', 'N', 'N'}, x);
-    } else {
-        struct view rz = solve_trapezoid(solve, view_top(r, rank > 0 ? rank : qr.factors.tau.rows),
-                                         qr.exponent, x);
-        if (!solve->is_measuring) /* all of A is backed up already */
-            solve_download(solve, rz, (struct triangle){.uplo = 'U'}, CALLERS_A(solve));
-    }
+    else
+        solve_download(solve, solve_trapezoid(solve, view_top(r, rank), qr.exponent, x),
+                       (struct triangle){.uplo = 'U'}, CALLERS_A(solve));
     restore_order(solve, &qr, x);
     solve_download(solve, b, WHOLE, CALLERS_B(solve));
     if (solve_is_live(solve))

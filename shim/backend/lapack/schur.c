@@ -13,7 +13,10 @@
 #include "shim/backend/lapack/tridiagonal.h"
 #include "shim/backend/lapack/verify.h"
 
-/* Puts the selected eigenpairs first, and returns the eigenvalues in their new order. */
+/*
+ * Puts the selected eigenpairs first, and returns the eigenvalues in their new order. gees has no
+ * VT of its own, so the eigenvectors arrive as that argument.
+ */
 static double complex *sorted_eigenvectors(struct solve *solve, struct view a, struct view v) {
     const struct call *call = solve->call;
     int64_t placed = 0;
