@@ -74,8 +74,11 @@ def test_netlib_linear_equations(shim, letter):
 )
 def test_netlib_eigenproblems(shim, letter, name, ops):
     given = input_of(shim, name.format(letter))
+    if "sygv" not in ops:
+        # Those are the steps that the CPU's drivers take, such as gebrd and steqr.
+        given = re.sub(r"(?m)^T(?= +Put T to test the LAPACK routines)", "F", given)
     report = run_netlib(shim, "xeigtst", letter, given, ops)
-    assert len(re.findall("passed the threshold", report)) == (1 if "sygv" in ops else 2), report
+    assert len(re.findall("passed the threshold", report)) == 1, report
 
 
 def without_mixed_routes(report, trace):

@@ -340,7 +340,7 @@ def wrong_values():
         given = arguments(letter, n, uplo=uplo)
         given["A"] = given["A"] - 3 * np.eye(n)
         assert_left_to_cpu(letter, "syevd", given, "inaccurate")
-        given["A"] = given["A"] + 3 * np.eye(n)
+        given = arguments(letter, n if os.environ["FAKE_CUDA_WRONG_VALUES"] == "2" else N)
         given["A"][:, -1] /= 100
         assert_left_to_cpu(letter, "gesdd", given, "inaccurate")
 
