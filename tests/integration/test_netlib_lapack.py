@@ -53,7 +53,8 @@ def input_of(shim, name):
 def test_netlib_linear_equations(shim, letter):
     given = input_of(shim, f"{letter}test.in")
     others = rf"(?m)^{letter.upper()}(?!GE|PO|SY|HE|TR|QR|LQ|QP|LS)[A-Z][A-Z\d]\b.*\n"
-    ops = [op for op in operations(letter) if not re.search("ev|gv|gees|svd|sdd", op)]
+    # No test of netlib's calls lauum itself.
+    ops = [op for op in operations(letter) if not re.search("ev|gv|gees|svd|sdd|lauum", op)]
     report = run_netlib(shim, "xlintst", letter, re.sub(others, "", given), " ".join(ops))
     # QP has no test of its error exits.
     count = 13 if letter in "cz" else 11
