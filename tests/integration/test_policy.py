@@ -43,8 +43,9 @@ def test_cuda_starts_in_the_background_once_it_would_gain(shim, slow_cpu):
 
 @pytest.mark.uninstrumented
 def test_cusolver_starts_in_the_background(shim, slow_cpu):
+    inner_calls = BLAS_ON_CPU | {"ormqr_mode": "cpu", "ormqr_trace": "off"}
     with on_cpus(1):
-        result = shim.client("until_started.py", "dsyevd", also=slow_cpu, **BLAS_ON_CPU)
+        result = shim.client("until_started.py", "dsyevd", also=slow_cpu, **inner_calls)
     assert stages(result) == ["start_up", "large"]
     assert result.routes[-1] == "gpu"
     assert result.trace[-1]["background_seconds"] > 0

@@ -141,6 +141,8 @@ def invoke(letter, op, given, library, spelling):
             raw += [blas.Address(matrix.memory), ld.tobytes()]
         else:
             held[name] = np.append(value, SENTINEL).astype(dtype)
+            if name == "work":  # OpenBLAS's cgemv reads one stride past a row of a panel in it
+                held[name] = np.pad(held[name], (0, max(given.get("n", 0), 0)))[: len(held[name])]
             raw.append(blas.Address(held[name]))
     library[spelling.name(routine_name(letter, op))](*raw, *lengths)
 
