@@ -38,7 +38,7 @@ static inline double complex_square(double complex value) {
 }
 
 static inline double complex_modulus(double complex value) {
-    return modulus_at(TYPE_Z, (const double[]){creal(value), cimag(value)}, 0);
+    return hypotenuse(creal(value), cimag(value));
 }
 
 /* Returns the number of modulus 1 that has the same argument, or 1 for 0. */

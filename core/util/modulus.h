@@ -13,14 +13,18 @@ static inline double square_root(double value) {
     return value;
 }
 
-/* The result is not finite if any part of the element is not. */
+/* The result is not finite if either part is not. */
+static inline double hypotenuse(double x, double y) {
+    x = __builtin_fabs(x);
+    y = __builtin_fabs(y);
+    if (!(x > 0 && y > 0))
+        return x + y;
+    double most = larger(x, y), ratio = smaller(x, y) / most;
+    return most * square_root(1 + ratio * ratio);
+}
+
 static inline double modulus_at(enum element type, const void *array, int64_t index) {
     if (!element_is_complex(type))
         return __builtin_fabs(real_at(type, array, index));
-    double real = __builtin_fabs(real_at(type, array, 2 * index)),
-           imaginary = __builtin_fabs(real_at(type, array, 2 * index + 1));
-    if (!(real > 0 && imaginary > 0))
-        return real + imaginary;
-    double most = larger(real, imaginary), ratio = smaller(real, imaginary) / most;
-    return most * square_root(1 + ratio * ratio);
+    return hypotenuse(real_at(type, array, 2 * index), real_at(type, array, 2 * index + 1));
 }

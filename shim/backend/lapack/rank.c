@@ -13,15 +13,14 @@ struct small_svd {
 };
 
 static struct small_svd decompose_triangle(double f, double g, double h) {
-    double greater =
-        (complex_modulus(complex_of(f + h, g)) + complex_modulus(complex_of(f - h, g))) / 2;
+    double greater = (hypotenuse(f + h, g) + hypotenuse(f - h, g)) / 2;
     if (!(greater > 0))
         return (struct small_svd){0, 0, 1};
     double lesser = f * (h / greater);
     f /= greater;
     g /= greater;
     h /= greater;
-    double gap = (f * f + g * g - h * h) / 2, radius = complex_modulus(complex_of(gap, g * h));
+    double gap = (f * f + g * g - h * h) / 2, radius = hypotenuse(gap, g * h);
     return (struct small_svd){greater, lesser,
                               complex_phase(gap >= 0 ? complex_of(gap + radius, g * h)
                                                      : complex_of(g * h, radius - gap))};
@@ -46,7 +45,9 @@ static void extend(struct estimate *estimate, bool seeks_least, struct view r, i
 int64_t rank_estimate(struct solve *solve, struct view r, double rcond) {
     int64_t count = min64(r.rows, r.cols), rank = 1;
     double complex *vectors = solve_scratch(solve, 2 * (size_t)count * sizeof *vectors);
-    double first = vectors ? modulus_at(r.type, r.data, 0) : 0;
+    if (!vectors)
+        return 0;
+    double first = modulus_at(r.type, r.data, 0);
     if (!(first > 0))
         return 0;
     struct estimate least = {first, vectors}, most = {first, vectors + count};
