@@ -27,6 +27,7 @@ def contract(shim, case, client="solver", **settings):
         "breakdowns",
         with_threads("overflows"),
         "estimates_left_to_cpu",
+        "null_vector_in_workspace",
         "strange_pivots",
         "thresholds_of_rank",
         "vectors_of_a_wide_gelss",

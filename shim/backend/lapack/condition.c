@@ -92,6 +92,13 @@ static int64_t index_of_largest(const struct inverse *inverse) {
     return best;
 }
 
+/* lacn2 leaves the estimate's image in work(n+1:2n), and LAPACK's latdf reads it from gecon's. */
+static void keep_image(const struct inverse *inverse) {
+    const struct call *call = inverse->solve->call;
+    size_t bytes = (size_t)call->n * element_size(call->type);
+    memcpy((char *)call->lapack->at[ARG_work] + bytes, inverse->x, bytes);
+}
+
 /* Each gradient points to a column that should have a larger sum, until it points to the same. */
 static double climb(const struct inverse *inverse, bool *signs) {
     enum element type = inverse->on_gpu.type;
@@ -99,6 +106,7 @@ static double climb(const struct inverse *inverse, bool *signs) {
     for (int64_t i = 0; i < n; i++)
         store(inverse, i, 1 / (double)n, 0);
     double estimate = apply(inverse, false);
+    keep_image(inverse);
     take_signs(inverse, signs);
     for (int tried = 0; tried < MAX_COLUMNS_TRIED && n > 1; tried++) {
         apply(inverse, true);
@@ -112,6 +120,7 @@ static double climb(const struct inverse *inverse, bool *signs) {
         store(inverse, column, 1, 0);
         double earlier = estimate;
         estimate = apply(inverse, false);
+        keep_image(inverse);
         if (take_signs(inverse, signs) || estimate <= earlier)
             break;
     }
@@ -119,13 +128,16 @@ static double climb(const struct inverse *inverse, bool *signs) {
 }
 
 /* This last vector catches the matrices that are known to mislead the method. */
-static double try_alternating(const struct inverse *inverse) {
+static double try_alternating(const struct inverse *inverse, double climbed) {
     int64_t n = inverse->on_gpu.rows;
     if (n == 1)
-        return 0;
+        return climbed;
     for (int64_t i = 0; i < n; i++)
         store(inverse, i, (i % 2 ? -1 : 1) * (1 + (double)i / (double)(n - 1)), 0);
-    return 2 * apply(inverse, false) / (3 * (double)n);
+    double estimate = 2 * apply(inverse, false) / (3 * (double)n);
+    if (estimate > climbed)
+        keep_image(inverse);
+    return larger(climbed, estimate);
 }
 
 /* Libraries differ near overflow and underflow, so both norms must be well inside the range. */
@@ -147,7 +159,7 @@ static void estimate_condition(struct solve *solve, double norm, struct inverse 
     bool *signs = solve_scratch(solve, (size_t)call->n);
     if (!solve_is_live(solve))
         return;
-    double climbed = climb(&inverse, signs), estimate = larger(climbed, try_alternating(&inverse));
+    double estimate = try_alternating(&inverse, climb(&inverse, signs));
     require_moderate(solve, estimate);
     if (solve_is_live(solve))
         real_store(call->type, call->lapack->at[ARG_rcond], 0, 1 / estimate / norm);

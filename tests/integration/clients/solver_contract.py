@@ -251,6 +251,19 @@ def condition_from_our_factors():
     assert estimates[0] > 0 and np.isclose(*estimates)
 
 
+def null_vector_in_workspace():
+    """LAPACK's latdf, and so tgsyl, take it from there."""
+    for letter, n, norm in itertools.product("dz", (1, 2, 8), "1I"):
+        given = arguments(letter, n, norm=norm)
+        ours, theirs = (
+            on_gpu(letter, "gecon", given),
+            lapack.call(letter, "gecon", given, lapack.cpu()),
+        )
+        assert ours.work[n : 2 * n].any() and np.allclose(
+            ours.work[n : 2 * n], theirs.work[n : 2 * n]
+        )
+
+
 def estimates_left_to_cpu():
     for letter, op in itertools.product("sz", ("gecon", "pocon", "trcon")):
         for place, value, reason in (((K, K), 0, "breakdown"), ((N - 1, K), np.inf, "not_finite")):
