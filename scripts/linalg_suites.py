@@ -17,6 +17,7 @@ from pathlib import Path
 DESTROYS_A = "it wants A changed, where LAPACK leaves its contents unspecified"
 NOT_PROMISED = {
     "test_basic.TestLstsq.test_overwrite": DESTROYS_A,
+    "test_decomp.TestEig.test_overwrite_reg": DESTROYS_A,
     "test_decomp.TestSVD_GESDD.test_overwrite": DESTROYS_A,
     "test_decomp.TestSVD_GESVD.test_overwrite": DESTROYS_A,
 }
