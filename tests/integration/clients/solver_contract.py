@@ -254,7 +254,7 @@ def condition_from_our_factors():
 def null_vector_in_workspace():
     """LAPACK's latdf, and so tgsyl, take it from there."""
     for letter, n, norm in itertools.product("dz", (1, 2, 8), "1I"):
-        given = arguments(letter, n, norm=norm)
+        given = arguments(letter, n, norm=norm, lwork=(4 if letter == "d" else 2) * n)
         ours, theirs = (
             on_gpu(letter, "gecon", given),
             lapack.call(letter, "gecon", given, lapack.cpu()),
