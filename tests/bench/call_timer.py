@@ -10,6 +10,8 @@ import numpy as np
 
 # This is so slow on the CPU that blasx waits for CUDA, instead of starting it in the background.
 STARTING_SVD_ORDER = 4000
+# OpenBLAS's threads spin for a while after a call, which would slow the first timed calls.
+SETTLING_SECONDS = 0.5
 
 Step = Callable[[], Any]
 Digest = Callable[[Any], float]
@@ -23,6 +25,7 @@ def magnitude(values: Any) -> float:
 def start_cuda(scale: float) -> None:
     n = int(STARTING_SVD_ORDER * scale)
     np.linalg.svd(np.random.default_rng(0).random((n, n)))
+    time.sleep(SETTLING_SECONDS)
 
 
 def report(label: str, step: Step, digest: Digest, calls: int, min_seconds: float = 0) -> None:
